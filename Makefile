@@ -1,0 +1,109 @@
+# Every target does its own set-up, and everything it makes goes to build/out/.
+#
+#   make demo     index, look up and upsert a year of New York flights
+#   make test     Go tests, then Python, C, C++ and interop tests (PYTEST_ARGS="-k upsert")
+#   make lint     formatters, linters and the type checker
+#   make bench    compare with other engines (ARGS="--suite main --engines paimonidx,lance --scale 1")
+#   make lib      build/out/lib/libpaimonidx.so
+#   make wheel    build/out/dist/*.whl
+
+PYTHON ?= python3
+GOLANGCI_VERSION := v2.15.0
+
+OUT := build/out
+LIBRARY := $(OUT)/lib/libpaimonidx.so
+GOLANGCI := $(OUT)/bin/golangci-lint
+BIN := $(OUT)/venv/bin
+JAVA_PEER := tests/interop/peers/java
+
+DEV_ENV := $(OUT)/venv/.installed
+PYPAIMON_ENV := $(OUT)/venv-pypaimon/.installed
+BENCH_ENV := $(OUT)/venv-bench/.installed
+JAVA_JARS := $(OUT)/java/.fetched
+JAVA_CLASSES := $(OUT)/java/.compiled
+GOLANGCI_STAMP := $(OUT)/bin/.golangci-lint-$(GOLANGCI_VERSION)
+
+HAVE_JAVA := $(shell command -v javac >/dev/null && command -v mvn >/dev/null && echo yes)
+
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: lib wheel demo test test-go test-python lint lint-go lint-python bench env peers clean
+.DELETE_ON_ERROR:
+
+# Go decides what is out of date. The rename leaves running programs their old copy.
+lib:
+	@mkdir -p $(OUT)/lib
+	@set -e; work=$$(mktemp -d $(OUT)/lib/.link-XXXXXX); trap 'rm -rf $$work' EXIT; \
+	if [ -f $(LIBRARY) ]; then cp $(LIBRARY) $$work; fi; \
+	go build -buildmode=c-shared -o $$work/libpaimonidx.so \
+		-ldflags '-extldflags "-Wl,--version-script=$(CURDIR)/build/exports.map -Wl,-soname,libpaimonidx.so"' ./capi; \
+	mv $$work/libpaimonidx.so $(LIBRARY)
+
+wheel: $(DEV_ENV)
+	$(BIN)/python -m hatchling build --target wheel --directory $(OUT)/dist
+
+demo: lib $(DEV_ENV)
+	@$(BIN)/python examples/flights.py
+
+test: test-go test-python
+
+test-go:
+	go test -race ./...
+
+test-python: lib $(DEV_ENV) peers
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: lint-go lint-python
+
+lint-go: $(GOLANGCI_STAMP)
+	@files=$$(gofmt -l capi core); [ -z "$$files" ] || { echo "gofmt would change:"; echo "$$files"; exit 1; }
+	$(GOLANGCI) run ./...
+
+lint-python: $(DEV_ENV)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict bindings/python examples
+
+bench: lib $(BENCH_ENV) $(PYPAIMON_ENV)
+	@PYTHONPATH=tests $(OUT)/venv-bench/bin/python -m bench $(ARGS)
+
+clean:
+	rm -rf $(OUT)
+
+# Environments
+
+env: $(DEV_ENV)
+
+peers: $(PYPAIMON_ENV) $(if $(HAVE_JAVA),$(JAVA_CLASSES))
+	$(if $(HAVE_JAVA),,@echo "No JDK or no Maven: the tests against Paimon Java cannot run.")
+
+# Installs the first prerequisite's packages, and puts this checkout's package on the path.
+define install-environment
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	echo "$(CURDIR)/bindings/python" \
+		> "$$($(@D)/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/paimonidx-checkout.pth"
+	@touch $@
+endef
+
+$(DEV_ENV): tests/requirements.txt
+	$(install-environment)
+
+$(PYPAIMON_ENV): tests/requirements-pypaimon.txt
+	$(install-environment)
+
+$(BENCH_ENV): tests/requirements-bench.txt
+	$(install-environment)
+
+$(JAVA_JARS): $(JAVA_PEER)/pom.xml
+	rm -rf $(@D)/lib
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$(@D)/lib
+	@touch $@
+
+$(JAVA_CLASSES): $(JAVA_JARS) $(wildcard $(JAVA_PEER)/*.java)
+	javac -proc:none -cp '$(@D)/lib/*' -d $(@D)/classes $(filter %.java,$^)
+	@touch $@
+
+$(GOLANGCI_STAMP):
+	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	@touch $@
