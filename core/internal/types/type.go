@@ -1,0 +1,157 @@
+// Package types describes Paimon's data types, their single values, and how both
+// map to JSON and Arrow.
+package types
+
+import "math"
+
+// Kind is a type without its parameters.
+type Kind uint8
+
+// The kinds. Opaque stands for one whose values we cannot read or write, such as BLOB or VARIANT.
+const (
+	Opaque Kind = iota
+	Boolean
+	TinyInt
+	SmallInt
+	Int
+	BigInt
+	Float
+	Double
+	Decimal
+	Char
+	VarChar
+	Binary
+	VarBinary
+	Date
+	Time
+	Timestamp
+	TimestampLTZ
+	Array
+	Map
+	Row
+)
+
+// MaxLength is the length of STRING and BYTES.
+const MaxLength = math.MaxInt32
+
+// Type is an immutable Paimon type.
+type Type struct {
+	Kind      Kind
+	NotNull   bool
+	Length    int // Char, VarChar, Binary, VarBinary
+	Precision int // Decimal, Time, Timestamp, TimestampLTZ
+	Scale     int // Decimal
+	// Children holds an Array's element, a Map's key and value, or a Row's fields.
+	// Only a Row's have ids.
+	Children []Field
+	// Source is the schema JSON of a type that the fields above do not describe in
+	// full: an Opaque one, a MULTISET (read as a Map to counts) or a VECTOR (an Array).
+	Source string
+}
+
+// Field is a named, typed column, or a member of a nested type.
+type Field struct {
+	ID          int
+	Name        string
+	Type        *Type
+	Description *string
+	Default     *string
+}
+
+// System columns, which tables have beside those of their schema.
+var (
+	RowID          = Field{ID: 2147483642, Name: "_ROW_ID", Type: &Type{Kind: BigInt, NotNull: true}}
+	SequenceNumber = Field{ID: 2147483646, Name: "_SEQUENCE_NUMBER", Type: &Type{Kind: BigInt, NotNull: true}}
+)
+
+// Width is the size in bytes of one value in memory, or 0 if that varies.
+func (t *Type) Width() int {
+	switch t.Kind {
+	case Boolean, TinyInt:
+		return 1
+	case SmallInt:
+		return 2
+	case Int, Float, Date, Time:
+		return 4
+	case BigInt, Double, Timestamp, TimestampLTZ:
+		return 8
+	case Decimal:
+		return 16
+	default:
+		return 0
+	}
+}
+
+// IsInteger reports whether t is TINYINT, SMALLINT, INT or BIGINT.
+func (t *Type) IsInteger() bool { return t.Kind >= TinyInt && t.Kind <= BigInt }
+
+// IsFloat reports whether t is FLOAT or DOUBLE.
+func (t *Type) IsFloat() bool { return t.Kind == Float || t.Kind == Double }
+
+// IsText reports whether t is CHAR or VARCHAR.
+func (t *Type) IsText() bool { return t.Kind == Char || t.Kind == VarChar }
+
+// IsBytes reports whether values of t are byte strings: text or binary.
+func (t *Type) IsBytes() bool { return t.Kind >= Char && t.Kind <= VarBinary }
+
+// IsTimestamp reports whether t is a TIMESTAMP, with or without a zone.
+func (t *Type) IsTimestamp() bool { return t.Kind == Timestamp || t.Kind == TimestampLTZ }
+
+// IsNested reports whether t is ARRAY, MAP or ROW.
+func (t *Type) IsNested() bool { return t.Kind >= Array }
+
+// IsScalar reports whether values of t fit a Value and have an order.
+func (t *Type) IsScalar() bool { return t.Kind != Opaque && !t.IsNested() }
+
+// TicksPerSecond is the unit in which a Time or a timestamp is held: milliseconds
+// for Time and up to precision 3, microseconds up to 6, else nanoseconds.
+func (t *Type) TicksPerSecond() int64 {
+	switch {
+	case t.Kind == Time || t.Precision <= 3:
+		return 1e3
+	case t.Precision <= 6:
+		return 1e6
+	default:
+		return 1e9
+	}
+}
+
+// Names returns the names of fields.
+func Names(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+// IDs returns the ids of fields.
+func IDs(fields []Field) []int {
+	ids := make([]int, len(fields))
+	for i, f := range fields {
+		ids[i] = f.ID
+	}
+	return ids
+}
+
+// TypesOf returns the types of fields.
+func TypesOf(fields []Field) []*Type {
+	list := make([]*Type, len(fields))
+	for i, f := range fields {
+		list[i] = f.Type
+	}
+	return list
+}
+
+// IndexOf returns the position of the field with the given id, or -1.
+func IndexOf(fields []Field, id int) int {
+	if id >= 0 && id < len(fields) && fields[id].ID == id {
+		return id
+	}
+	for i := range fields {
+		if fields[i].ID == id {
+			return i
+		}
+	}
+	return -1
+}
