@@ -1,0 +1,85 @@
+package types
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Format returns a scalar value as a SQL literal, for messages and plans.
+func Format(t *Type, v Value) string {
+	switch {
+	case v.Null:
+		return "NULL"
+	case t.IsText():
+		return "'" + strings.ReplaceAll(strings.ToValidUTF8(v.Bytes, "\uFFFD"), "'", "''") + "'"
+	case t.IsBytes():
+		return fmt.Sprintf("X'%X'", v.Bytes)
+	case t.IsFloat():
+		return formatFloat(v.Float(), 8*t.Width())
+	}
+	switch t.Kind {
+	case Boolean:
+		return strings.ToUpper(strconv.FormatBool(v.Lo != 0))
+	case Decimal:
+		return FormatDecimal(v.Big(), t.Scale)
+	case Date:
+		return "DATE '" + time.Unix(v.Int()*86400, 0).UTC().Format(time.DateOnly) + "'"
+	case Time:
+		return "TIME '" + t.Instant(v.Int()).Format("15:04:05.999") + "'"
+	case Timestamp:
+		return "TIMESTAMP '" + t.Instant(v.Int()).Format("2006-01-02 15:04:05.999999999") + "'"
+	case TimestampLTZ:
+		return "TIMESTAMP '" + t.Instant(v.Int()).Format("2006-01-02 15:04:05.999999999-07:00") + "'"
+	default:
+		return strconv.FormatInt(v.Int(), 10)
+	}
+}
+
+func formatFloat(f float64, bits int) string {
+	switch {
+	case math.IsNaN(f):
+		return "'NaN'"
+	case math.IsInf(f, 1):
+		return "'Infinity'"
+	case math.IsInf(f, -1):
+		return "'-Infinity'"
+	}
+	notation := byte('g')
+	if size := math.Abs(f); size >= 1e-4 && size < 1e16 {
+		notation = 'f'
+	}
+	text := strconv.FormatFloat(f, notation, -1, bits)
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	return text
+}
+
+// Instant returns the UTC time that lies the given ticks of t after 1970 began.
+func (t *Type) Instant(ticks int64) time.Time {
+	perSecond := t.TicksPerSecond()
+	return time.Unix(ticks/perSecond, ticks%perSecond*(1e9/perSecond)).UTC()
+}
+
+// Big returns the ordinal of v.
+func (v Value) Big() *big.Int {
+	n := big.NewInt(v.Hi)
+	return n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(v.Lo))
+}
+
+// FormatDecimal writes an unscaled number with scale digits after the point.
+func FormatDecimal(unscaled *big.Int, scale int) string {
+	digits, negative := strings.CutPrefix(unscaled.String(), "-")
+	if scale > 0 {
+		digits = strings.Repeat("0", max(scale+1-len(digits), 0)) + digits
+		digits = digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
+}
