@@ -1,0 +1,4 @@
+package filter
+
+// MaxLength is the longest filter, in bytes.
+const MaxLength = 64 << 20
