@@ -1,0 +1,1 @@
+"""Tests against the released Paimon implementations."""
