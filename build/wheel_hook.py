@@ -1,0 +1,38 @@
+"""Builds libpaimonidx into the wheel, so that `pip install .` needs only Go and a C compiler."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+LIBRARY = "libpaimonidx.so"
+
+
+class LibraryHook(BuildHookInterface[Any]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if shutil.which("go") is None:
+            raise RuntimeError("building paimonidx from source needs Go (https://go.dev/dl) and a C compiler")
+        root = Path(self.root)
+        self._work = tempfile.TemporaryDirectory()
+        # An editable install runs from the checkout, and looks for the library where `make lib` puts it.
+        editable = version == "editable"
+        library = (root / "build/out/lib" if editable else Path(self._work.name)) / LIBRARY
+        linker = f"'-Wl,--version-script={root / 'build/exports.map'}' -Wl,-soname,{LIBRARY}"
+        flags = ["-buildmode=c-shared", "-buildvcs=false", "-trimpath", f'-ldflags=-s -w -extldflags "{linker}"']
+        environment = {**os.environ, "CGO_ENABLED": "1"}
+        subprocess.run(["go", "build", *flags, "-o", library, "./capi"], cwd=root, env=environment, check=True)
+        if editable:
+            return
+        # The library is loaded through ctypes, so one wheel serves every Python version.
+        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data["tag"] = f"py3-none-{platform}"
+        build_data["pure_python"] = False
+        build_data["force_include"][str(library)] = f"paimonidx/{LIBRARY}"
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._work.cleanup()
