@@ -46,3 +46,22 @@ func (a *Arena) Free() {
 	}
 	a.buffers = a.buffers[:0]
 }
+
+// handOver gives up the allocation that begins with data, and returns it. It
+// returns nil if there is none, or if a result would pin far more than it uses.
+func (a *Arena) handOver(data []byte) []byte {
+	const tolerated = 4096
+	if a == nil {
+		return nil
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for i, b := range a.buffers {
+		if &b[0] == &data[0] && len(b) <= 2*len(data)+tolerated {
+			last := len(a.buffers) - 1
+			a.buffers[i], a.buffers = a.buffers[last], a.buffers[:last]
+			return b
+		}
+	}
+	return nil
+}
