@@ -212,7 +212,7 @@ func intersection(domains []Domain) Domain {
 
 // isInverted reports whether the bounds of r exclude each other.
 func (r *Range) isInverted() bool {
-	return r.endsBefore(r.Lo) || r.LoOpen && r.Lo == r.Hi
+	return r.endsBefore(r.Lo) || r.LoOpen && !r.Lo.Null && r.Lo == r.Hi
 }
 
 // tidy normalises, in place, ranges that are sorted by their starts: it drops the

@@ -1,0 +1,217 @@
+package filter
+
+import (
+	"slices"
+	"sync"
+
+	"paimonidx/core/internal/types"
+	"paimonidx/core/internal/vec"
+)
+
+// Select returns the ascending rows, of so many, that e selects; never nil. column
+// gives the vector of a field, in the field's type. It may be asked for one field
+// several times, and is not asked once the outcome is settled.
+func Select(e Expr, rows int, column func(fieldID int) *vec.Vector) []int32 {
+	s := selectors.Get().(*selector)
+	s.prepare(rows, column)
+	buffer := s.borrow()
+	selected := append([]int32{}, s.keep(e, s.all[:rows], buffer)...)
+	s.giveBack(buffer)
+	s.column = nil
+	selectors.Put(s)
+	return selected
+}
+
+// selector holds the working memory of one Select. Each of its slices has room for every row.
+type selector struct {
+	column   func(fieldID int) *vec.Vector
+	all      []int32 // 0, 1, 2, ...
+	marks    []bool  // all false between uses
+	ordinals [2][]int64
+	spare    [][]int32
+	text     []byte
+}
+
+var selectors = sync.Pool{New: func() any { return new(selector) }}
+
+func (s *selector) prepare(rows int, column func(fieldID int) *vec.Vector) {
+	if rows > len(s.all) {
+		*s = selector{all: make([]int32, rows), marks: make([]bool, rows)}
+		for i := range s.all {
+			s.all[i] = int32(i)
+		}
+	}
+	s.column = column
+}
+
+func (s *selector) borrow() []int32 {
+	if len(s.spare) == 0 {
+		return make([]int32, len(s.all))
+	}
+	buffer := s.spare[len(s.spare)-1]
+	s.spare = s.spare[:len(s.spare)-1]
+	return buffer
+}
+
+func (s *selector) giveBack(buffer []int32) { s.spare = append(s.spare, buffer) }
+
+// keep copies to out the rows of in that e selects, and returns them. out is a whole buffer, and in may lie at its start.
+func (s *selector) keep(e Expr, in, out []int32) []int32 {
+	if len(in) == 0 {
+		return out[:0]
+	}
+	switch e := e.(type) {
+	case And:
+		return s.keepAll(e, in, out)
+	case Or:
+		return s.keepAny(e, in, out)
+	case *In:
+		return s.keepIn(e, in, out)
+	case *Like:
+		v := s.column(e.Field.ID)
+		matches := func(row int) bool { return e.selects(borrow(v.Bytes(row)), &s.text) }
+		return keepIf(matches, dropNulls(v, in, out), out)
+	case *Compare:
+		return s.keepCompared(e, in, out)
+	}
+	if e == Const(true) {
+		return out[:copy(out, in)]
+	}
+	return out[:0]
+}
+
+// keepAll gives each conjunct only the survivors of those before it, and the cheapest go first.
+func (s *selector) keepAll(conjuncts And, in, out []int32) []int32 {
+	for turn := range 3 {
+		for _, e := range conjuncts {
+			if cost(e) != turn {
+				continue
+			}
+			if in = s.keep(e, in, out); len(in) == 0 {
+				return in
+			}
+		}
+	}
+	return in
+}
+
+// cost ranks an expression from 0 to 2 by its time a row.
+func cost(e Expr) int {
+	if in, ok := e.(*In); ok {
+		return bit(!isNarrow(in.Field.Type))
+	}
+	return 2
+}
+
+// keepAny gives each alternative only the rows that those before it left.
+func (s *selector) keepAny(alternatives Or, in, out []int32) []int32 {
+	hitBuffer, restBuffer := s.borrow(), s.borrow()
+	rest := in
+	for i := 0; i < len(alternatives) && len(rest) > 0; i++ {
+		if hits := s.keep(alternatives[i], rest, hitBuffer); len(hits) > 0 {
+			rest = s.subtract(rest, hits, restBuffer)
+		}
+	}
+	kept := s.subtract(in, rest, out)
+	s.giveBack(hitBuffer)
+	s.giveBack(restBuffer)
+	return kept
+}
+
+// subtract keeps the rows of in that are not in drop, which must not share memory with out.
+func (s *selector) subtract(in, drop, out []int32) []int32 {
+	marks := s.marks
+	for _, row := range drop {
+		marks[row] = true
+	}
+	kept := keepFlagged(marks, false, in, out)
+	if len(drop) > len(marks)/32 {
+		clear(marks)
+		return kept
+	}
+	for _, row := range drop {
+		marks[row] = false
+	}
+	return kept
+}
+
+// dropNulls returns in itself if v has no NULLs.
+func dropNulls(v *vec.Vector, in, out []int32) []int32 {
+	if v.Nulls == nil {
+		return in
+	}
+	return keepFlagged(v.Nulls, false, in, out)
+}
+
+func (s *selector) keepIn(e *In, in, out []int32) []int32 {
+	v, l := s.column(e.Field.ID), e.prepared()
+	switch {
+	case l.inverted == e.Domain.Null || v.Nulls == nil:
+		return s.keepListed(l, v, l.inverted, in, out)
+	case l.inverted:
+		return s.keepListed(l, v, true, dropNulls(v, in, out), out)
+	}
+	// The listed values and NULL: all but the other values.
+	buffer := s.borrow()
+	kept := s.subtract(in, s.keepListed(l, v, true, dropNulls(v, in, buffer), buffer), out)
+	s.giveBack(buffer)
+	return kept
+}
+
+// keepListed keeps the rows whose value is in the ranges of l or, if opposite, all other rows, NULL ones too.
+func (s *selector) keepListed(l *lookup, v *vec.Vector, opposite bool, in, out []int32) []int32 {
+	if !opposite {
+		return dropNulls(v, s.probe(l, v, in, out), out)
+	}
+	buffer := s.borrow()
+	kept := s.subtract(in, s.keepListed(l, v, false, in, buffer), out)
+	s.giveBack(buffer)
+	return kept
+}
+
+// probe keeps the rows whose value is in the ranges of l. It may keep NULL rows too.
+func (s *selector) probe(l *lookup, v *vec.Vector, in, out []int32) []int32 {
+	switch width := v.Type.Width(); {
+	case len(l.ranges) == 0:
+		return out[:0]
+	case l.spans == nil:
+		return l.keepWide(v, dropNulls(v, in, out), out)
+	case v.Type.IsFloat() || width > 8:
+		return keepIntegers(l, s.ordinalsOf(0, v, in), in, out)
+	case width == 1:
+		return keepIntegers(l, vec.Values[int8](v), in, out)
+	case width == 2:
+		return keepIntegers(l, vec.Values[int16](v), in, out)
+	case width == 4:
+		return keepIntegers(l, vec.Values[int32](v), in, out)
+	}
+	return keepIntegers(l, vec.Values[int64](v), in, out)
+}
+
+// ordinalsOf returns the ordinals of a narrow vector, valid at the given rows until the slot is used again.
+func (s *selector) ordinalsOf(slot int, v *vec.Vector, rows []int32) []int64 {
+	if v.Type.Width() == 8 && v.Type.Kind != types.Double {
+		return vec.Values[int64](v)
+	}
+	s.ordinals[slot] = slices.Grow(s.ordinals[slot][:0], len(s.all))[:len(s.all)]
+	ordinals(s.ordinals[slot], v, rows)
+	return s.ordinals[slot]
+}
+
+func (s *selector) keepCompared(c *Compare, in, out []int32) []int32 {
+	left, right := s.column(c.Left.ID), s.column(c.Right.ID)
+	t, u := c.Left.Type, c.Right.Type
+	in = dropNulls(right, dropNulls(left, in, out), out)
+	if !isNarrow(t) || !isNarrow(u) || !sameUnit(t, u) {
+		return keepIf(func(row int) bool {
+			return c.Op.holds(compareValues(t, borrowValue(left, row), u, borrowValue(right, row)))
+		}, in, out)
+	}
+	x, y := s.ordinalsOf(0, left, in), s.ordinalsOf(1, right, in)
+	n, op := 0, c.Op
+	for _, row := range in {
+		out[n] = row
+		n += bit(op.holds(bit(x[row] > y[row]) - bit(x[row] < y[row])))
+	}
+	return out[:n]
+}
