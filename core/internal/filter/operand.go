@@ -171,7 +171,7 @@ func (p *parser) element(at int, v *vec.Vector, i int) term {
 	case v.Type.IsScalar():
 		return term{at: at, literal: literalOf(v.Type, v.Value(i))}
 	case v.Type.Kind != types.Row || len(v.Children) == 0:
-		panic(p.refuse(at, "this parameter holds a %s; pass a value, a list of values or a list of rows", v.Type))
+		panic(p.refuse(at, "this parameter holds %s values; pass a value, a list of values or a list of rows", v.Type))
 	}
 	row := make([]term, len(v.Children))
 	for j, child := range v.Children {

@@ -14,39 +14,54 @@ import (
 func Select(e Expr, rows int, column func(fieldID int) *vec.Vector) []int32 {
 	s := selectors.Get().(*selector)
 	s.prepare(rows, column)
-	buffer := s.borrow()
-	selected := append([]int32{}, s.keep(e, s.all[:rows], buffer)...)
-	s.giveBack(buffer)
+	n := 0
+	for start := 0; start < rows; start += blockRows {
+		end := min(start+blockRows, rows)
+		n += len(s.keep(e, s.all[start:end], s.selected[n:end]))
+	}
+	selected := append([]int32{}, s.selected[:n]...)
 	s.column = nil
 	selectors.Put(s)
 	return selected
 }
 
-// selector holds the working memory of one Select. Each of its slices has room for every row.
+// blockRows is how many rows go through the whole expression at a time. It keeps
+// row lists in the CPU's cache, and bounds the memory that each level of nesting takes.
+const blockRows = 2048
+
+// selector holds the working memory of Select.
 type selector struct {
-	column   func(fieldID int) *vec.Vector
+	column func(fieldID int) *vec.Vector
+
+	// These have room for every row.
 	all      []int32 // 0, 1, 2, ...
-	marks    []bool  // all false between uses
+	selected []int32
+	marks    []bool // all false between uses
 	ordinals [2][]int64
-	spare    [][]int32
-	text     []byte
+
+	spare [][]int32 // of blockRows each
+	text  []byte
+
+	// The directories of this Select and of the last, which is likely to have run the same filter.
+	directories, lastDirectories map[orIdentity]*directory
 }
 
 var selectors = sync.Pool{New: func() any { return new(selector) }}
 
 func (s *selector) prepare(rows int, column func(fieldID int) *vec.Vector) {
 	if rows > len(s.all) {
-		*s = selector{all: make([]int32, rows), marks: make([]bool, rows)}
+		s.all, s.selected, s.marks = make([]int32, rows), make([]int32, rows), make([]bool, rows)
 		for i := range s.all {
 			s.all[i] = int32(i)
 		}
 	}
 	s.column = column
+	s.lastDirectories, s.directories = s.directories, nil
 }
 
 func (s *selector) borrow() []int32 {
 	if len(s.spare) == 0 {
-		return make([]int32, len(s.all))
+		return make([]int32, blockRows)
 	}
 	buffer := s.spare[len(s.spare)-1]
 	s.spare = s.spare[:len(s.spare)-1]
@@ -55,7 +70,8 @@ func (s *selector) borrow() []int32 {
 
 func (s *selector) giveBack(buffer []int32) { s.spare = append(s.spare, buffer) }
 
-// keep copies to out the rows of in that e selects, and returns them. out is a whole buffer, and in may lie at its start.
+// keep copies to the start of out the rows of in that e selects, and returns them.
+// out is at least as long as in, which may lie at its start.
 func (s *selector) keep(e Expr, in, out []int32) []int32 {
 	if len(in) == 0 {
 		return out[:0]
@@ -107,6 +123,9 @@ func cost(e Expr) int {
 func (s *selector) keepAny(alternatives Or, in, out []int32) []int32 {
 	hitBuffer, restBuffer := s.borrow(), s.borrow()
 	rest := in
+	if d := s.directoryOf(alternatives, len(in)); d != nil {
+		rest, alternatives = s.subtract(in, s.keepFiled(d, in, hitBuffer), restBuffer), d.others
+	}
 	for i := 0; i < len(alternatives) && len(rest) > 0; i++ {
 		if hits := s.keep(alternatives[i], rest, hitBuffer); len(hits) > 0 {
 			rest = s.subtract(rest, hits, restBuffer)
@@ -118,20 +137,18 @@ func (s *selector) keepAny(alternatives Or, in, out []int32) []int32 {
 	return kept
 }
 
-// subtract keeps the rows of in that are not in drop, which must not share memory with out.
+// subtract keeps the rows of in that are not in drop. All three may share memory.
 func (s *selector) subtract(in, drop, out []int32) []int32 {
+	if len(drop) == 0 {
+		return out[:copy(out, in)]
+	}
 	marks := s.marks
 	for _, row := range drop {
 		marks[row] = true
 	}
+	marked := marks[drop[0] : drop[len(drop)-1]+1]
 	kept := keepFlagged(marks, false, in, out)
-	if len(drop) > len(marks)/32 {
-		clear(marks)
-		return kept
-	}
-	for _, row := range drop {
-		marks[row] = false
-	}
+	clear(marked)
 	return kept
 }
 
