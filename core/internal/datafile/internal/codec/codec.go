@@ -1,0 +1,228 @@
+// Package codec compresses and decompresses Parquet pages.
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+// ID is a value of Parquet's CompressionCodec enum.
+type ID int32
+
+// The codecs. LZ4Hadoop is a series of: raw size (4, big-endian), stored size (4), LZ4 block.
+const (
+	None ID = iota
+	Snappy
+	Gzip
+	LZO
+	Brotli
+	LZ4Hadoop
+	Zstd
+	LZ4Raw
+)
+
+var errSize = errors.New("its size is not the one in its header")
+
+// MaxExpansion bounds the ratio of raw to stored size, so that a damaged size is caught before it is allocated.
+func (id ID) MaxExpansion() int64 {
+	switch id {
+	case Snappy:
+		return 32
+	case LZ4Hadoop, LZ4Raw:
+		return 256
+	case Gzip:
+		return 1040
+	case Zstd:
+		return 1 << 15
+	default:
+		return 1 << 21
+	}
+}
+
+// Decompress fills dst, which must have the exact raw size. Spare capacity in dst speeds it up, and is overwritten.
+func Decompress(id ID, dst, src []byte) error {
+	if err := decompress(id, dst, src); err != nil {
+		return fmt.Errorf("a page does not decompress: %w", err)
+	}
+	return nil
+}
+
+var zstdDecoders = sync.Pool{New: func() any {
+	// It fails only on invalid options. With one worker it starts no goroutine.
+	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+	return d
+}}
+
+func decompress(id ID, dst, src []byte) error {
+	switch id {
+	case Snappy:
+		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
+			return errSize
+		}
+		_, err := s2.Decode(dst, src)
+		return err
+	case Zstd:
+		d := zstdDecoders.Get().(*zstd.Decoder)
+		defer zstdDecoders.Put(d)
+		out, err := d.DecodeAll(src, dst[:0])
+		if err == nil && len(out) > 0 && &out[0] != &dst[:1][0] {
+			copy(dst, out)
+		}
+		return exactly(len(dst), len(out), err)
+	case Gzip:
+		r, err := gzip.NewReader(bytes.NewReader(src))
+		if err != nil {
+			return err
+		}
+		return readAll(dst, r)
+	case Brotli:
+		return readAll(dst, brotli.NewReader(bytes.NewReader(src)))
+	case LZ4Hadoop:
+		if decompressHadoop(dst, src) {
+			return nil
+		}
+		fallthrough // some writers put a bare block under this id
+	case LZ4Raw:
+		n, err := lz4.UncompressBlock(src, dst)
+		return exactly(len(dst), n, err)
+	default:
+		return fmt.Errorf("unknown codec %d", id)
+	}
+}
+
+func exactly(want, got int, err error) error {
+	if err == nil && got != want {
+		return errSize
+	}
+	return err
+}
+
+// readAll reads to the end of the stream, where its checksum is.
+func readAll(dst []byte, r io.Reader) error {
+	if _, err := io.ReadFull(r, dst); err != nil {
+		return err
+	}
+	extra, err := io.Copy(io.Discard, io.LimitReader(r, 1))
+	return exactly(0, int(extra), err)
+}
+
+// decompressHadoop allows several blocks after one raw size, as Hadoop writes for a large page.
+func decompressHadoop(dst, src []byte) bool {
+	for len(src) >= 4 {
+		raw := int(binary.BigEndian.Uint32(src))
+		if src = src[4:]; raw > len(dst) {
+			return false
+		}
+		for raw > 0 {
+			if len(src) < 4 || int(binary.BigEndian.Uint32(src)) > len(src)-4 {
+				return false
+			}
+			end := 4 + int(binary.BigEndian.Uint32(src))
+			n, err := lz4.UncompressBlock(src[4:end], dst[:raw])
+			if err != nil {
+				return false
+			}
+			src, dst, raw = src[end:], dst[n:], raw-n
+		}
+	}
+	return len(src) == 0 && len(dst) == 0
+}
+
+// Compressor keeps the state of the encoders between pages. It serves one goroutine at a time.
+type Compressor struct {
+	zstd      *zstd.Encoder
+	zstdLevel int
+	gzip      *gzip.Writer
+	brotli    *brotli.Writer
+	lz4       *lz4.Compressor
+}
+
+// Compress returns the compressed form of src, in buf if that is large enough. Only zstd has levels.
+func (c *Compressor) Compress(id ID, level int, buf, src []byte) ([]byte, error) {
+	switch id {
+	case Snappy:
+		return s2.EncodeSnappy(buf[:cap(buf)], src), nil
+	case Zstd:
+		return c.compressZstd(level, buf, src)
+	case Gzip:
+		if c.gzip == nil {
+			c.gzip = gzip.NewWriter(nil)
+		}
+		return stream(c.gzip, buf, src)
+	case Brotli:
+		if c.brotli == nil {
+			c.brotli = brotli.NewWriterLevel(nil, 1)
+		}
+		return stream(c.brotli, buf, src)
+	case LZ4Raw:
+		return c.appendLZ4(buf[:0], src)
+	case LZ4Hadoop:
+		return c.compressHadoop(buf, src)
+	default:
+		return nil, fmt.Errorf("cannot compress with codec %d", id)
+	}
+}
+
+func (c *Compressor) compressZstd(level int, buf, src []byte) ([]byte, error) {
+	if c.zstd == nil || c.zstdLevel != level {
+		e, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false),
+			zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(level)), zstd.WithAllLitEntropyCompression(true),
+			zstd.WithZeroFrames(true), zstd.WithWindowSize(1<<20))
+		if err != nil {
+			return nil, err
+		}
+		c.zstd, c.zstdLevel = e, level
+	}
+	return c.zstd.EncodeAll(src, buf[:0]), nil
+}
+
+type resettable interface {
+	io.WriteCloser
+	Reset(io.Writer)
+}
+
+func stream(w resettable, buf, src []byte) ([]byte, error) {
+	out := bytes.NewBuffer(buf[:0])
+	w.Reset(out)
+	if _, err := w.Write(src); err != nil {
+		return nil, err
+	}
+	err := w.Close()
+	return out.Bytes(), err
+}
+
+func (c *Compressor) appendLZ4(dst, src []byte) ([]byte, error) {
+	if c.lz4 == nil {
+		c.lz4 = new(lz4.Compressor)
+	}
+	dst = slices.Grow(dst, lz4.CompressBlockBound(len(src)))
+	n, err := c.lz4.CompressBlock(src, dst[len(dst):cap(dst)])
+	return dst[:len(dst)+n], err
+}
+
+// hadoopBlock fits the buffer that Hadoop's decompressor has by default.
+const hadoopBlock = 128 << 10
+
+func (c *Compressor) compressHadoop(buf, src []byte) (out []byte, err error) {
+	out = buf[:0]
+	for block := range slices.Chunk(src, hadoopBlock) {
+		out = append(binary.BigEndian.AppendUint32(out, uint32(len(block))), 0, 0, 0, 0)
+		start := len(out)
+		if out, err = c.appendLZ4(out, block); err != nil {
+			return nil, err
+		}
+		binary.BigEndian.PutUint32(out[start-4:], uint32(len(out)-start))
+	}
+	return out, nil
+}
