@@ -5,15 +5,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/rowset"
-	"paimonidx/core/internal/types"
 )
-
-// Partition is the values of the partition columns. An unpartitioned table has one, with no values.
-type Partition struct {
-	Values []types.Value
-	Bytes  []byte // the BinaryRow as stored; equal values can be stored in more than one way
-	Key    string // equal for equal values
-}
 
 // FileSource tells how a data file came to be.
 type FileSource int8
@@ -125,22 +117,4 @@ func (f *DataFile) Format() string {
 // RowIDs returns the row ids of a file that has a FirstRowID.
 func (f *DataFile) RowIDs() rowset.Range {
 	return rowset.Range{Start: f.FirstRowID, End: f.FirstRowID + f.Rows}
-}
-
-// Identity is what a DELETE entry must repeat to cancel an ADD, as in Java's FileEntry.Identifier.
-type Identity struct {
-	name, partition, rest string
-	bucket, level         int32
-}
-
-// Identity returns the identity of f.
-func (f *DataFile) Identity() Identity {
-	id := Identity{name: f.Name, partition: f.Partition.Key, bucket: f.Bucket, level: f.Level, rest: f.ExternalPath}
-	if id.partition != string(f.Partition.Bytes) {
-		id.partition = string(f.Partition.Bytes)
-	}
-	if len(f.ExtraFiles) > 0 || len(f.EmbeddedIndex) > 0 {
-		id.rest += "\x00" + strings.Join(f.ExtraFiles, "/") + "\x00" + string(f.EmbeddedIndex)
-	}
-	return id
 }
