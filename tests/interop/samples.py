@@ -88,7 +88,7 @@ def column(name):
 def table(names, ids, shift=0):
     """Make rows that take each type's four values and NULL in turn, with an `id` and a partition `part`."""
     ids = list(ids)
-    columns = {"id": pa.array(ids, pa.int64()), "part": pa.array([f"p{i % 2}" for i in ids])}
+    columns = {"id": pa.array(ids, pa.int64()), "part": pa.array([f"p{i % 2}" for i in ids], pa.string())}
     for name in names:
         cycle = [*TYPES[name].values, None]
         columns[column(name)] = pa.array([cycle[(i + shift) % 5] for i in ids], TYPES[name].arrow)

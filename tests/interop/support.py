@@ -19,6 +19,12 @@ def only(*names):
     return pytest.mark.parametrize("peer", names, indirect=True)
 
 
+def each_peer_with(name, values, *, but):
+    """Run a test with every peer and every value, except the (peer, value) pairs that the peer lacks."""
+    pairs = [(peer, value) for peer in ("java", "pypaimon", "rust") for value in values if (peer, value) not in but]
+    return pytest.mark.parametrize(("peer", name), pairs, indirect=["peer"])
+
+
 def as_filter(table, where):
     """Return the SQL text and the parameters for a `where` list."""
     conjuncts, params = [], {}

@@ -21,7 +21,9 @@ class Compactions {
             messages.addAll(new DataEvolutionCompactionCommitPreparation(table, snapshot).prepare(messages));
         } else if (table.primaryKeys().isEmpty() && table.coreOptions().bucket() == -1) {
             var write = (BaseAppendFileStoreWrite) table.store().newWrite("peer");
-            for (var task : new AppendCompactCoordinator(table, false).run()) messages.add(task.doCompact(table, write));
+            for (var task : new AppendCompactCoordinator(table, false).run()) {
+                messages.add(task.doCompact(table, write));
+            }
             write.close();
         } else {
             try (BatchTableWrite write = Writes.newWrite(table.copy(Map.of("write-only", "false")))) {

@@ -76,7 +76,8 @@ public class PaimonPeer {
     static void create(Path path, JsonNode request, Map<String, String> options) throws Exception {
         List<DataField> fields = new ArrayList<>();
         request.get("fields").forEach(field -> fields.add(DataTypeJsonParser.parseDataField(field)));
-        Schema schema = new Schema(fields, texts(request, "partition_by"), texts(request, "primary_key"), options, null);
+        List<String> partitionBy = texts(request, "partition_by"), primaryKey = texts(request, "primary_key");
+        Schema schema = new Schema(fields, partitionBy, primaryKey, options, null);
         new FileSystemSchemaManager(LocalFileIO.create(), path).createTable(schema);
     }
 

@@ -36,11 +36,13 @@ class Values {
             case VARIANT -> GenericVariant.fromJson(value.asText());
             case DECIMAL -> {
                 DecimalType decimal = (DecimalType) type;
-                yield Decimal.fromBigDecimal(new BigDecimal(value.asText()), decimal.getPrecision(), decimal.getScale());
+                BigDecimal number = new BigDecimal(value.asText());
+                yield Decimal.fromBigDecimal(number, decimal.getPrecision(), decimal.getScale());
             }
             case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE -> {
                 BigInteger nanos = value.bigIntegerValue(), rest = nanos.mod(NANOS_PER_MILLI);
-                yield Timestamp.fromEpochMillis(nanos.subtract(rest).divide(NANOS_PER_MILLI).longValue(), rest.intValue());
+                long millis = nanos.subtract(rest).divide(NANOS_PER_MILLI).longValue();
+                yield Timestamp.fromEpochMillis(millis, rest.intValue());
             }
             case ARRAY -> {
                 List<Object> elements = new ArrayList<>();
@@ -50,7 +52,9 @@ class Values {
             case MAP -> {
                 MapType map = (MapType) type;
                 Map<Object, Object> entries = new LinkedHashMap<>();
-                value.forEach(e -> entries.put(decode(map.getKeyType(), e.get(0)), decode(map.getValueType(), e.get(1))));
+                for (JsonNode entry : value) {
+                    entries.put(decode(map.getKeyType(), entry.get(0)), decode(map.getValueType(), entry.get(1)));
+                }
                 yield new GenericMap(entries);
             }
             case ROW -> decodeRow((RowType) type, value);

@@ -106,10 +106,11 @@ class Writes {
     }
 
     /** Returns the positions of the matching rows, by the name of the file that their vector belongs to. */
-    static Map<String, DeletionVector> matches(FileStoreTable table, DataSplit split, Predicate filter) throws Exception {
+    static Map<String, DeletionVector> matches(FileStoreTable table, DataSplit split, Predicate filter)
+            throws Exception {
         Map<String, DeletionVector> vectors = new HashMap<>();
-        Function<String, DeletionVector> empty = name ->
-                table.coreOptions().deletionVectorBitmap64() ? new Bitmap64DeletionVector() : new BitmapDeletionVector();
+        boolean wide = table.coreOptions().deletionVectorBitmap64();
+        Function<String, DeletionVector> empty = name -> wide ? new Bitmap64DeletionVector() : new BitmapDeletionVector();
         if (table.coreOptions().dataEvolutionEnabled()) {
             for (InternalRow row : Reads.withRowIds(table, table.rowType(), List.of(split))) {
                 if (!filter.test(row)) continue;
