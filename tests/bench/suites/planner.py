@@ -1,0 +1,74 @@
+"""The planner: an index never makes a scan slower, and long IN lists plan in linear time"""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from ..datasets import LINEITEM
+from ..engines import OURS
+from ..report import Target, targets
+from ..workload import Job, timed
+
+JOB = "Planner"
+SHARES = {f"{share * 100:g}% of the rows": share for share in (1e-5, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 1)}
+LISTS = {"IN list": [], "IN list and a second key column": [("l_linenumber", "=", 1)]}
+
+
+def sweep(work, keys):
+    def key_range(share):
+        rows = max(1, int(share * len(keys)))
+        first = int(work.model.rng.integers(len(keys) - rows + 1))
+        return [("l_orderkey", ">=", int(keys[first])), ("l_orderkey", "<", int(keys[first + rows - 1]) + 1)]
+
+    queries = {name: [key_range(share) for _ in range(5 if share < 0.1 else 3)] for name, share in SHARES.items()}
+    for name, drawn in {"One row": work.one_key(LINEITEM.key, 9), **queries}.items():
+        work.read(f"{name}, with indexes", drawn)
+        work.read(f"{name}, without", drawn, partial(work.engine.read, use_index=False))
+
+
+def plan_lists(work, keys):
+    def plan(query):
+        return work.engine.scan(query).plan()
+
+    # Not every value is an order's key, so a small table gets lists of the full length too.
+    span = max(int(keys[-1]), 1_000_000)
+    for name, more in LISTS.items():
+        for size in (10_000, 100_000):
+            samples = []
+            for _ in range(5):
+                query = [("l_orderkey", "in", work.model.rng.choice(span, size, replace=False).tolist()), *more]
+                seconds, planned = timed(plan, query)
+                samples.append(seconds)
+                found = [split.to_arrow() for split in planned.splits]
+                work.model.check([query], [pa.concat_tables(found) if found else pa.table({})])
+            work.record(f"{name}, {size:,} values", samples)
+
+
+def run(work):
+    work.load()
+    work.index_keys()
+    keys = np.sort(work.model.source["l_orderkey"].to_numpy())
+    sweep(work, keys)
+    plan_lists(work, keys)
+
+
+JOBS = [Job(JOB, LINEITEM, run, (OURS,))]
+
+
+def report(results):
+    figure = partial(results.figure, JOB)
+    yield targets(
+        "Scan",
+        [
+            Target(name, figure(f"{name}, with indexes"), figure(f"{name}, without"), "use_index=False", at_most=1.2)
+            for name in ["One row", *SHARES]
+        ],
+    )
+    yield targets(
+        "Planning 100,000 values",
+        [
+            Target(name, figure(f"{name}, 100,000 values"), figure(f"{name}, 10,000 values"), "10,000", at_most=15)
+            for name in LISTS
+        ],
+    )

@@ -1,0 +1,24 @@
+"""Runs one job on one engine: python -m bench.worker SUITE JOB ENGINE SCALE DIRECTORY"""
+
+import json
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from .engines import ENGINES, OURS
+from .model import Model
+from .suites import SUITES
+from .workload import Workload
+
+
+def main(suite, label, engine_name, scale, directory):
+    job = next(job for job in SUITES[suite].JOBS if job.label == label)
+    engine = ENGINES[engine_name](Path(directory))
+    workload = Workload(engine, Model(job.dataset, job.dataset.load(float(scale)), job.copies))
+    job.run(workload)
+    version = engine.library.__version__ if engine_name == OURS else metadata.version(engine.package)
+    Path(directory, "result.json").write_text(json.dumps({"version": version, "figures": workload.figures}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
