@@ -117,6 +117,15 @@ func (c *Codec) Decode(key []byte) ([]types.Value, error) {
 	return values, nil
 }
 
+// First returns the first field of a stored key, or NULL if it is malformed. Text shares its memory.
+func (c *Codec) First(key []byte) types.Value {
+	if len(key) < c.header || c.isNull(key, 0) {
+		return types.Null
+	}
+	v, _ := c.fields[0].read(key[c.header:])
+	return v
+}
+
 // Compare orders a stored key against a tuple prefix, on the prefix's length,
 // without allocating. It is not ok if the key is malformed.
 func (c *Codec) Compare(key []byte, prefix []types.Value) (order int, ok bool) {

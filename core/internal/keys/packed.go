@@ -103,16 +103,32 @@ func (l lane) of(limbs []uint64) int64 {
 	return int64(n&(1<<l.bits-1)) + l.min
 }
 
+// canonical returns lane i of a word, or 0 for the ordinal of a NULL, which varies with the layout.
+func (y layout) canonical(limbs []uint64, i int) int64 {
+	if i%2 == 1 && y.lanes[i-1].of(limbs) != 0 {
+		return 0
+	}
+	return y.lanes[i].of(limbs)
+}
+
 // repack fills dst with the words of src, whose lanes have narrower ranges. It overwrites buffer.
 func (y layout) repack(dst, src []uint64, from layout, buffer []int64) {
 	clear(dst)
 	for len(src) > 0 {
 		values := buffer[:min(len(buffer), len(src)/from.limbs)]
 		for i, l := range y.lanes {
-			if l.bits > 0 {
-				from.extract(values, src, i)
-				y.deposit(dst, i, values)
+			if l.bits == 0 {
+				continue
 			}
+			from.extract(values, src, i)
+			if i%2 == 1 && from.lanes[i-1].min != 0 {
+				for row := range values {
+					if from.lanes[i-1].of(src[row*from.limbs:]) != 0 {
+						values[row] = l.min
+					}
+				}
+			}
+			y.deposit(dst, i, values)
 		}
 		dst, src = dst[len(values)*y.limbs:], src[len(values)*from.limbs:]
 	}
@@ -121,14 +137,20 @@ func (y layout) repack(dst, src []uint64, from layout, buffer []int64) {
 // laneColumns collects rows lane by lane, until their ranges are known.
 type laneColumns struct {
 	// values has a slice for each lane. A NULL flag's stays empty until there is a NULL.
-	values [][]int64
-	rows   int
+	values   [][]int64
+	rows     int
+	expected int // rows to make room for at once
 }
 
 // add appends the rows of columns from start on, one for each id.
 func (c *laneColumns) add(columns []*vec.Vector, orders []Order, start int, ids []int64) {
 	if c.values == nil {
 		c.values = make([][]int64, 2*len(columns)+1)
+		for i := range c.values {
+			if i%2 == 1 || i == len(c.values)-1 {
+				c.values[i] = make([]int64, 0, max(c.expected, len(ids)))
+			}
+		}
 	}
 	rows := c.rows + len(ids)
 	for i, v := range columns {
@@ -215,9 +237,10 @@ func levelNulls(values, flags []int64) lane {
 	return l
 }
 
-// pack fills words, which are zero, with the rows, and forgets them.
+// pack fills words with the rows, and forgets them.
 func (c *laneColumns) pack(words []uint64, y layout) {
 	for start := 0; start < c.rows; start += packStep {
+		clear(words[start*y.limbs : min(start+packStep, c.rows)*y.limbs])
 		for i, values := range c.values {
 			if len(values) > 0 {
 				y.deposit(words[start*y.limbs:], i, values[start:min(start+packStep, c.rows)])

@@ -38,12 +38,11 @@ func (r *records) add(columns []*vec.Vector, orders []Order, row int, id int64) 
 	return len(data) - start - lengthSize - idSize
 }
 
-// addStored appends records that are given as bytes.
-func (r *records) addStored(data []byte) {
-	for at := 0; at < len(data); at += lengthSize + len(bodyAt(data, at)) {
-		r.starts = append(r.starts, len(r.data)+at)
+// findStarts lists the records of the data from an offset on.
+func (r *records) findStarts(at int) {
+	for ; at < len(r.data); at += lengthSize + len(bodyAt(r.data, at)) {
+		r.starts = append(r.starts, at)
 	}
-	r.data = append(r.data, data...)
 }
 
 func bodyAt(data []byte, start int) []byte {
