@@ -81,7 +81,7 @@ func demandedValue(e Expr, fieldID int) (v types.Value, ok bool) {
 }
 
 func (in *In) isPoint() bool {
-	return !in.Domain.Null && len(in.Domain.Ranges) == 1 && in.Domain.Ranges[0].IsPoint()
+	return !in.Domain.Null && len(in.Domain.Ranges) == 1 && in.Domain.Ranges[0].isPoint()
 }
 
 // keepFiled keeps the rows that a filed alternative selects. out must not share memory with in.

@@ -22,7 +22,13 @@ type Range struct {
 var everything = Range{Lo: types.Null, Hi: types.Null}
 
 // IsPoint reports whether r is written as a single value.
-func (r Range) IsPoint() bool { return r.Lo == r.Hi && !r.Lo.Null && !r.LoOpen && !r.HiOpen }
+func (r Range) IsPoint() bool { return r.isPoint() }
+
+// isPoint spares the loops over long lists a copy of r.
+func (r *Range) isPoint() bool {
+	return r.Lo.Lo == r.Hi.Lo && r.Lo.Hi == r.Hi.Hi && !r.Lo.Null && !r.Hi.Null && !r.LoOpen && !r.HiOpen &&
+		r.Lo.Bytes == r.Hi.Bytes
+}
 
 // endsBefore reports whether all of r is less than v.
 func (r *Range) endsBefore(v types.Value) bool {
@@ -128,12 +134,16 @@ func (s *pointSet) domain() Domain {
 	slices.Sort(s.narrow)
 	slices.SortFunc(s.wide, types.Value.Compare)
 	narrow, wide := slices.Compact(s.narrow), slices.Compact(s.wide)
-	ranges := make([]Range, 0, len(narrow)+len(wide))
-	for _, n := range narrow {
-		ranges = append(ranges, equalTo(s.t, types.IntValue(n)))
+	ranges := make([]Range, len(narrow)+len(wide)) // one of the two is empty
+	for i, n := range narrow {
+		if r := &ranges[i]; n == 0 {
+			*r = equalTo(s.t, types.IntValue(0))
+		} else {
+			r.Lo.Hi, r.Lo.Lo, r.Hi.Hi, r.Hi.Lo = n>>63, uint64(n), n>>63, uint64(n)
+		}
 	}
-	for _, v := range wide {
-		ranges = append(ranges, equalTo(s.t, v))
+	for i, v := range wide {
+		ranges[i].Lo, ranges[i].Hi = v, v
 	}
 	return Domain{Null: s.null, Ranges: ranges}
 }
@@ -193,7 +203,7 @@ func intersection(domains []Domain) Domain {
 		return domains[0]
 	}
 	x, y := intersection(domains[:len(domains)/2]), intersection(domains[len(domains)/2:])
-	both := Domain{Null: x.Null && y.Null}
+	both := Domain{Null: x.Null && y.Null, Ranges: make([]Range, 0, max(0, len(x.Ranges)+len(y.Ranges)-1))}
 	for a, b := x.Ranges, y.Ranges; len(a) > 0 && len(b) > 0; {
 		if compareEnds(&a[0], &b[0]) > 0 {
 			a, b = b, a
@@ -218,9 +228,13 @@ func (r *Range) isInverted() bool {
 // tidy normalises, in place, ranges that are sorted by their starts: it drops the
 // empty ones, and joins those that overlap or, unless both are points, touch.
 func tidy(t *types.Type, ranges []Range) []Range {
-	kept := ranges[:0]
-	for _, r := range ranges {
-		if !r.IsPoint() && !simplify(t, &r) {
+	points := 0
+	for points < len(ranges) && ranges[points].isPoint() && (points == 0 || ranges[points-1].Lo != ranges[points].Lo) {
+		points++
+	}
+	kept := ranges[:points]
+	for _, r := range ranges[points:] {
+		if !r.isPoint() && !simplify(t, &r) {
 			continue
 		}
 		for len(kept) > 0 && joins(t, &kept[len(kept)-1], &r) {
@@ -240,7 +254,7 @@ func tidy(t *types.Type, ranges []Range) []Range {
 }
 
 func joins(t *types.Type, a, b *Range) bool {
-	if a.IsPoint() && b.IsPoint() {
+	if a.isPoint() && b.isPoint() {
 		return a.Lo == b.Lo
 	}
 	return touches(t, a, b)
@@ -257,7 +271,7 @@ func touches(t *types.Type, a, b *Range) bool {
 
 // coversAll reports whether tidy ranges hold every value of t.
 func coversAll(t *types.Type, ranges []Range) bool {
-	if len(ranges) > 0 && !ranges[0].Lo.Null && !ranges[0].IsPoint() {
+	if len(ranges) > 0 && !ranges[0].Lo.Null && !ranges[0].isPoint() {
 		return false
 	}
 	return len(tidy(t, gaps(ranges))) == 0

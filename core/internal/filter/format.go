@@ -125,7 +125,7 @@ func (c columnText) tests(ranges []Range, negated bool) []string {
 	var values, spans []string
 	valueCount, spanCount := 0, 0
 	for i := range ranges {
-		if r := &ranges[i]; r.IsPoint() || c.t.IsFloat() && *r == zeros {
+		if r := &ranges[i]; r.isPoint() || c.t.IsFloat() && *r == zeros {
 			if valueCount++; valueCount <= shownItems {
 				values = append(values, c.value(r.Hi))
 			}

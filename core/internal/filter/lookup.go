@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"math"
 	"math/bits"
 
 	"paimonidx/core/internal/types"
@@ -50,7 +49,7 @@ func (l *lookup) prepareSpans(t *types.Type) {
 	for i := range l.ranges {
 		r := &l.ranges[i]
 		first, last := r.Lo, r.Hi
-		if !r.IsPoint() {
+		if !r.isPoint() {
 			first, last, _ = r.members(t)
 		}
 		l.spans[i] = span{first.Int(), last.Int()}
@@ -78,7 +77,7 @@ func (l *lookup) preparePoints(t *types.Type) {
 		return
 	}
 	for i := range l.ranges {
-		if !l.ranges[i].IsPoint() {
+		if !l.ranges[i].isPoint() {
 			return
 		}
 	}
@@ -141,151 +140,4 @@ func (h *hashSet) slot(n int64) *int64 {
 		i = (i + 1) & uint64(len(h.slots)-1)
 	}
 	return &h.slots[i]
-}
-
-type integer interface {
-	int8 | int16 | int32 | int64
-}
-
-// The kernels below copy to out the rows of in that pass, and return them; out may
-// be in. They store every row and advance only past a match, which needs no branch.
-
-func keepIntegers[T integer](l *lookup, values []T, in, out []int32) []int32 {
-	switch {
-	case len(l.spans) == 1:
-		return keepInSpan(l.spans[0], values, in, out)
-	case l.bitmap != nil:
-		return keepInBitmap(l.bitmap, l.spans[0].first, values, in, out)
-	case l.hashed != nil:
-		return keepInHashSet(l.hashed, values, in, out)
-	}
-	return keepInSpans(l.spans, values, in, out)
-}
-
-func keepInSpan[T integer](s span, values []T, in, out []int32) []int32 {
-	n, first, width := 0, s.first, s.width()
-	for _, row := range in {
-		out[n] = row
-		n += bit(uint64(int64(values[row])-first) <= width)
-	}
-	return out[:n]
-}
-
-func keepInBitmap[T integer](bitmap []uint64, first int64, values []T, in, out []int32) []int32 {
-	n, lastBit := 0, uint64(len(bitmap)*64-1)
-	for _, row := range in {
-		i := uint64(int64(values[row]) - first)
-		i ^= (i ^ lastBit) & -uint64(bit(i > lastBit))
-		out[n] = row
-		n += int(bitmap[i/64] >> (i % 64) & 1)
-	}
-	return out[:n]
-}
-
-func keepInHashSet[T integer](h *hashSet, values []T, in, out []int32) []int32 {
-	n, sieve, shift := 0, h.sieve, h.sieveShift&63
-	for _, row := range in {
-		i := mix(int64(values[row])) >> shift
-		out[n] = row
-		n += int(sieve[i/64] >> (i % 64) & 1)
-	}
-	sieved := out[:n]
-	n = 0
-	for _, row := range sieved {
-		value := int64(values[row])
-		out[n] = row
-		n += bit(*h.slot(value) == value)
-	}
-	return out[:n]
-}
-
-func keepInSpans[T integer](spans []span, values []T, in, out []int32) []int32 {
-	n := 0
-	for _, row := range in {
-		value, i := int64(values[row]), 0
-		for left := len(spans); left > 1; left -= left / 2 {
-			i += left / 2 & -bit(spans[i+left/2].first <= value)
-		}
-		out[n] = row
-		n += bit(uint64(value-spans[i].first) <= spans[i].width())
-	}
-	return out[:n]
-}
-
-func keepFlagged(flags []bool, wanted bool, in, out []int32) []int32 {
-	n := 0
-	for _, row := range in {
-		out[n] = row
-		n += bit(flags[row] == wanted)
-	}
-	return out[:n]
-}
-
-func keepIf(passes func(row int) bool, in, out []int32) []int32 {
-	n := 0
-	for _, row := range in {
-		out[n] = row
-		n += bit(passes(int(row)))
-	}
-	return out[:n]
-}
-
-// keepWide tests text, binary and wide decimals.
-func (l *lookup) keepWide(v *vec.Vector, in, out []int32) []int32 {
-	switch {
-	case l.points != nil && v.Type.IsBytes():
-		return keepIf(func(row int) bool { _, ok := l.points[string(v.Bytes(row))]; return ok }, in, out)
-	case l.points != nil:
-		return keepIf(func(row int) bool { _, ok := l.points[string(v.Data[16*row:][:16])]; return ok }, in, out)
-	case len(l.ranges) == 1 && l.ranges[0].IsPoint() && v.Type.IsBytes():
-		wanted := l.ranges[0].Lo.Bytes
-		return keepIf(func(row int) bool { return string(v.Bytes(row)) == wanted }, in, out)
-	}
-	d := Domain{Ranges: l.ranges}
-	return keepIf(func(row int) bool { return d.Contains(borrowValue(v, row)) }, in, out)
-}
-
-// borrowValue is Vector.Value without the copy of text.
-func borrowValue(v *vec.Vector, row int) types.Value {
-	if v.Type.IsBytes() {
-		return types.BytesValue(borrow(v.Bytes(row)))
-	}
-	return v.Value(row)
-}
-
-// ordinals stores in dst, at the given rows only, the ordinals of a narrow vector.
-func ordinals(dst []int64, v *vec.Vector, rows []int32) {
-	switch width := v.Type.Width(); {
-	case v.Type.Kind == types.Float:
-		rank(dst, vec.Values[float32](v), rows)
-	case v.Type.Kind == types.Double:
-		rank(dst, vec.Values[float64](v), rows)
-	case width == 1:
-		widen(dst, vec.Values[int8](v), rows)
-	case width == 2:
-		widen(dst, vec.Values[int16](v), rows)
-	case width == 4:
-		widen(dst, vec.Values[int32](v), rows)
-	case width == 8:
-		widen(dst, vec.Values[int64](v), rows)
-	default:
-		values := vec.Values[vec.Int128](v)
-		for _, row := range rows {
-			dst[row] = int64(values[row].Lo)
-		}
-	}
-}
-
-func widen[T integer](dst []int64, values []T, rows []int32) {
-	for _, row := range rows {
-		dst[row] = int64(values[row])
-	}
-}
-
-// rank gives both zeros one ordinal: -0.0 + 0.0 is 0.0.
-func rank[T float32 | float64](dst []int64, values []T, rows []int32) {
-	zero := math.Float64frombits(0)
-	for _, row := range rows {
-		dst[row] = types.FloatRank(float64(values[row]) + zero)
-	}
 }

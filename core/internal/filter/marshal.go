@@ -97,7 +97,7 @@ func (w *encoder) expr(e Expr) {
 }
 
 func (w *encoder) valueRange(t *types.Type, r *Range) {
-	if r.IsPoint() {
+	if r.isPoint() {
 		w.numbers(pointFlag)
 		w.value(t, r.Lo)
 		return

@@ -114,13 +114,7 @@ type candidates struct {
 func (p *parser) addCandidate(c *candidates, t term) {
 	switch {
 	case t.list != nil:
-		from, to := int(t.list.Offsets[0]), int(t.list.Offsets[1])
-		if c.left.field != nil {
-			c.points.reserve(to - from)
-		}
-		for i := from; i < to; i++ {
-			p.addCandidate(c, p.element(t.at, t.list.Children[0], i))
-		}
+		p.addList(c, &t)
 	case c.left.field == nil || !t.isLiteral():
 		c.others = append(c.others, p.compare(c.left, Equal, &t))
 	case t.isNull():
@@ -129,6 +123,23 @@ func (p *parser) addCandidate(c *candidates, t term) {
 		c.listed = true
 		if s := p.locate(c.left.field, &t); s.side == 0 {
 			c.points.add(s.value)
+		}
+	}
+}
+
+func (p *parser) addList(c *candidates, t *term) {
+	elements, from, to := t.list.Children[0], int(t.list.Offsets[0]), int(t.list.Offsets[1])
+	asTheyAre := false
+	if f := c.left.field; f != nil {
+		c.points.reserve(to - from)
+		asTheyAre = elements.Type.IsScalar() && elements.Type.SameValues(f.Type)
+	}
+	for i := from; i < to; i++ {
+		if asTheyAre {
+			c.listed = true
+			c.points.add(elements.Value(i))
+		} else {
+			p.addCandidate(c, p.element(t.at, elements, i))
 		}
 	}
 }
