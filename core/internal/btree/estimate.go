@@ -30,13 +30,17 @@ func (r *Reader) Estimate(sorted []keys.Interval, fileRows int64) (int64, error)
 		return 0, err
 	}
 	rows := float64(nullCount)
+	density := density{
+		usual: float64(fileRows-nullCount) / float64(r.dataSize),
+		ids:   1 / float64(bits.Len64(uint64(fileRows/2))/7+1),
+	}
 	for _, s := range spans {
-		size := r.bytesInBlock(s, s.first)
+		n := r.rowsInBlock(s, s.first, density)
 		if s.last > s.first {
-			first, last := r.handle(s.first), r.handle(s.last)
-			size += float64(last.Offset-first.Offset-first.Size-sortedfile.TrailerSize) + r.bytesInBlock(s, s.last)
+			between := r.handle(s.last).Offset - r.handle(s.first+1).Offset
+			n += float64(between)*density.usual + r.rowsInBlock(s, s.last, density)
 		}
-		rows += max(size/float64(r.dataSize)*float64(fileRows-nullCount), float64(len(s.intervals)))
+		rows += max(n, float64(len(s.intervals)))
 	}
 	return int64(math.Round(min(rows, float64(fileRows)))), r.checked(nil)
 }
@@ -47,38 +51,41 @@ func (r *Reader) handle(b int) sortedfile.Handle {
 	return h
 }
 
-// bytesInBlock guesses how much of block b, at an end of the span, belongs to it.
-func (r *Reader) bytesInBlock(s span, b int) float64 {
+// density is the rows in a byte of a file's data blocks, and in a byte of one key's ids.
+type density struct{ usual, ids float64 }
+
+// rowsInBlock guesses how many rows a span has in block b, which is at one of its ends.
+func (r *Reader) rowsInBlock(s span, b int, d density) float64 {
 	iv, size := s.intervals[0], r.handle(b).Size+sortedfile.TrailerSize
 	order := r.compare(&r.index, b, iv.Hi)
 	toEnd := order < 0 || order == 0 && !iv.HiOpen
 	fromStart := b > s.first || len(iv.Lo) == 0 || len(iv.Lo) == 1 && iv.Lo[0].Null
 	if fromStart && toEnd {
-		return float64(size)
+		return float64(size) * d.usual
 	}
 	share, known := r.interpolate(iv, b)
 	switch {
-	case known:
-	case slices.Equal(iv.Lo, iv.Hi):
+	case known || slices.Equal(iv.Lo, iv.Hi):
 	case fromStart || toEnd:
 		share = 1.0 / 2
 	default:
 		share = 1.0 / 8
 	}
-	excess := lastKeyExcess(size, b == r.index.count-1)
+	excess := r.lastKeyExcess(size)
 	if toEnd {
-		return max(share*float64(size), float64(excess))
+		return max(share*float64(size)*d.usual, float64(excess)*max(d.ids, d.usual))
 	}
-	return share * float64(size-excess)
+	return share * float64(size-excess) * d.usual
 }
 
 // lastKeyExcess returns the bytes of a block that only a last key with many rows can
 // explain. A block closes as soon as it passes a target size, usually a power of two.
-func lastKeyExcess(size int64, lastBlock bool) int64 {
+func (r *Reader) lastKeyExcess(size int64) int64 {
 	const usualEntry = 256
 	target := int64(paimonBlockSize)
-	if size < target && !lastBlock {
-		target = 1 << (bits.Len64(uint64(size)) - 1)
+	if closed := r.index.count - 1; closed > 0 {
+		smallest := min(r.handle(0).Size, r.handle(closed/2).Size, r.handle(closed-1).Size)
+		target = min(target, 1<<bits.Len64(uint64(smallest/2)))
 	}
 	if size-target < usualEntry {
 		return 0

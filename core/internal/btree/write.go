@@ -22,7 +22,7 @@ func Write(
 ) ([]keys.IndexFile, error) {
 	o = o.withDefaults()
 	w := sortedfile.NewWriter(ctx, fs, newPath, maxRows, func(out *sortedfile.Output) *builder {
-		return &builder{ctx: ctx, options: o, out: out, rows: postings{version: o.Version}}
+		return newBuilder(ctx, out, o)
 	})
 	defer w.Abort()
 	prepare := func(e *keys.Entries, inner *encoded) { inner.encode(e, o) }
@@ -99,6 +99,10 @@ type builder struct {
 	index      blockBuilder
 	indexBody  []byte
 	compressed [][]byte
+}
+
+func newBuilder(ctx context.Context, out *sortedfile.Output, o Options) *builder {
+	return &builder{ctx: ctx, options: o, out: out, rows: postings{version: o.Version}}
 }
 
 // closedBlock locates a body, and its last entry, in the pending bytes.
