@@ -14,6 +14,14 @@ import (
 // Cores is the number of workers that suits CPU-bound work.
 func Cores() int { return runtime.GOMAXPROCS(0) }
 
+// Workers is the number of workers for small jobs that do I/O, which on a remote store mostly wait.
+func Workers(remote bool) int {
+	if remote {
+		return max(16, Cores())
+	}
+	return Cores()
+}
+
 // Safely calls fn and turns a panic into an error.
 func Safely(fn func() error) (err error) {
 	defer func() {

@@ -89,6 +89,14 @@ func (s Set) from(id int64) Set {
 	return s[sort.Search(len(s), func(i int) bool { return s[i].End > id }):]
 }
 
+// Next returns the first id of s that is at least id.
+func (s Set) Next(id int64) (next int64, ok bool) {
+	if s = s.from(id); len(s) == 0 {
+		return 0, false
+	}
+	return max(id, s[0].Start), true
+}
+
 // Overlaps reports whether s has an id in r.
 func (s Set) Overlaps(r Range) bool {
 	s = s.from(r.Start)

@@ -148,6 +148,8 @@ type source struct {
 	dataType arrow.DataType
 }
 
+func nullSource(rows int) source { return source{AllNull(nil, booleanType, rows), arrow.Null} }
+
 func convertNested(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
 	shown, err := withoutHidden(v)
 	if err != nil {
@@ -215,7 +217,7 @@ func memberSources(v *Vector, from *arrow.StructType, to *types.Type) ([]source,
 	}
 	for c := range sources {
 		if sources[c].values == nil {
-			sources[c] = source{AllNull(nil, booleanType, v.Len), arrow.Null}
+			sources[c] = nullSource(v.Len)
 		}
 	}
 	return sources, nil
@@ -226,7 +228,7 @@ func memberSources(v *Vector, from *arrow.StructType, to *types.Type) ([]source,
 func entrySources(v *Vector, from arrow.ListLikeType) ([]source, error) {
 	entries := v.Children[0]
 	if entries.Len == 0 {
-		return []source{{entries, arrow.Null}, {entries, arrow.Null}}, nil
+		return []source{nullSource(0), nullSource(0)}, nil
 	}
 	pair, ok := plain(from.Elem()).(*arrow.StructType)
 	if !ok || pair.NumFields() != 2 {
