@@ -212,3 +212,17 @@ def test_a_peer_reads_our_bitmap_index(peer, path, form):
         table.build_index([column], kind="bitmap", options=BITMAP_FORMS[form])
         for where in probes:
             assert_peer_finds_through_index(peer, path, data, where)
+
+
+def test_data_and_index_files_outside_the_table(java, path, tmp_path):
+    options = {
+        "global-index.external-path": (tmp_path / "indexes").as_uri(),
+        "data-file.external-paths": (tmp_path / "data").as_uri(),
+        "data-file.external-paths.strategy": "round-robin",
+    }
+    data = orders(range(20))
+    java.create(path, ORDERS, options=DATA_EVOLUTION | options)
+    java.append(path, data)
+    java.index(path, ["id"])
+    assert not [*path.rglob("*.parquet"), *path.rglob("*.index")]
+    assert_finds_through(["id"], pi.open_table(path), data, [("id", "in", [3, 19])])

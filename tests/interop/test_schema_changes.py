@@ -1,5 +1,6 @@
 """Columns that a peer added, dropped, renamed or widened, and columns that we added."""
 
+import re
 from decimal import Decimal
 
 import pyarrow as pa
@@ -118,3 +119,31 @@ def test_a_peer_reads_and_writes_the_columns_and_options_that_we_added(peer, pat
     assert_rows(peer.read(path), data)
     assert_peer_finds_through_index(peer, path, data, [("id", "=", 2)])
     assert table.options["file.compression"] == "snappy"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (pa.array([10, 9, -1, None]), pa.string()),
+        (pa.array(["10", "9", "-1", None]), pa.int64()),
+        (pa.array([2**40 + 7, 9, None]), pa.int32()),
+        (pa.array([1.75, -2.5, None]), pa.int64()),
+        (pa.array([Decimal("1.25"), Decimal("-1.35")]), pa.decimal128(5, 1)),
+        (pa.array([-1, 19_723], pa.date32()), pa.timestamp("us")),
+        (pa.array([-1, 1_999], pa.timestamp("us")), pa.timestamp("ms")),
+    ],
+    ids=lambda case: str(getattr(case, "type", case)),
+)
+def test_other_type_changes_read_as_in_java_or_are_refused(java, path, old, new):
+    java.create(path, pa.schema([("v", old.type)]), options=DATA_EVOLUTION)
+    java.append(path, {"v": old})
+    java.retype_column(path, "v", new)
+    data, table = java.read(path), pi.open_table(path)
+    try:
+        table.scan().to_arrow()
+    except pi.UnsupportedError as refusal:
+        assert re.search(r"\bv\b", str(refusal))
+    else:
+        assert_finds(table, data)
+        for value in data["v"].drop_null():
+            assert_finds(table, data, [("v", "=", value)])

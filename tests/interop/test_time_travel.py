@@ -90,3 +90,16 @@ def test_our_expiry_keeps_what_javas_tags_and_branches_need(java, path):
     assert_rows(java.read(path), orders(range(2, 5)))
     assert_rows(java.read(path, options={"scan.tag-name": "first"}), orders(range(5)))
     assert_rows(java.read(path, options={"branch": "side"}), orders([0, 1, 2, 3, 4, 9]))
+
+
+def test_a_fallback_branch_is_refused_by_name(java, path):
+    """The option adds another branch's partitions to every read, so ignoring it would lose rows."""
+    java.create(path, ORDERS, partition_by=["part"])
+    java.append(path, orders([0]))
+    java.create_tag(path, "fork", 1)
+    java.create_branch(path, "side", "fork")
+    java.append(path, orders([1]), options={"branch": "side"})
+    java.set_option(path, "scan.fallback-branch", "side")
+    assert_rows(java.read(path), orders([0, 1]))
+    with pytest.raises(pi.UnsupportedError, match=r"scan\.fallback-branch"):
+        pi.open_table(path).scan().to_arrow()
