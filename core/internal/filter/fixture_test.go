@@ -10,7 +10,8 @@ import (
 var testFields = func() (fields []types.Field) {
 	for i, column := range [][2]string{
 		{"a", "INT"}, {"b", "BIGINT"}, {"tiny", "TINYINT"}, {"small", "SMALLINT"}, {"f", "FLOAT"}, {"d", "DOUBLE"},
-		{"price", "DECIMAL(10, 2)"}, {"wide", "DECIMAL(38, 10)"}, {"ok", "BOOLEAN"}, {"s", "STRING"}, {"u", "VARCHAR(20)"},
+		{"price", "DECIMAL(10, 2)"}, {"wide", "DECIMAL(38, 10)"}, {"ok", "BOOLEAN"},
+		{"s", "STRING"}, {"u", "VARCHAR(20)"},
 		{"bin", "BYTES"}, {"date", "DATE"}, {"time", "TIME(3)"}, {"ms", "TIMESTAMP(3)"}, {"ns", "TIMESTAMP(9)"},
 		{"zoned", "TIMESTAMP(6) WITH LOCAL TIME ZONE"},
 		{"two words", "INT"}, {"größe", "INT"}, {"Twin", "INT"}, {"twiN", "INT"}, {"in", "INT"},

@@ -133,14 +133,15 @@ func (l *lookup) keepWide(v *vec.Vector, in, out []int32) []int32 {
 
 func keepInByteRange(r *Range, v *vec.Vector, in, out []int32) []int32 {
 	lo, hi, data, offsets := r.Lo.Bytes, r.Hi.Bytes, borrow(v.Data), v.Offsets
+	at := func(row int) string { return data[offsets[row]:offsets[row+1]] }
 	if r.isPoint() {
-		return keepIf(func(row int) bool { return data[offsets[row]:offsets[row+1]] == lo }, in, out)
+		return keepIf(func(row int) bool { return at(row) == lo }, in, out)
 	}
 	if least := bit(r.LoOpen); !r.Lo.Null {
-		in = keepIf(func(row int) bool { return strings.Compare(data[offsets[row]:offsets[row+1]], lo) >= least }, in, out)
+		in = keepIf(func(row int) bool { return strings.Compare(at(row), lo) >= least }, in, out)
 	}
 	if most := -bit(r.HiOpen); !r.Hi.Null {
-		in = keepIf(func(row int) bool { return strings.Compare(data[offsets[row]:offsets[row+1]], hi) <= most }, in, out)
+		in = keepIf(func(row int) bool { return strings.Compare(at(row), hi) <= most }, in, out)
 	}
 	return in
 }

@@ -180,7 +180,7 @@ func (l *lexer) takeQuoted(kind tokenKind) {
 	for doubled := false; ; doubled = true {
 		length := strings.Index(l.source[l.end+1:], mark)
 		if length < 0 {
-			panic(l.refuse(l.start, "the %s that opens here is never closed; double one that is part of the text", mark))
+			panic(l.refuse(l.start, "the %s that opens here is never closed; inside text, write it twice", mark))
 		}
 		l.end += length + 2
 		if !strings.HasPrefix(l.source[l.end:], mark) {

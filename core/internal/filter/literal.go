@@ -31,7 +31,7 @@ var families = [...]struct{ noun, example string }{
 	textFamily:    {"text", "text in single quotes, such as '7'"},
 	binaryFamily:  {"a binary value", "hexadecimal bytes, such as X'00ff'"},
 	clockFamily:   {"a time", "a time, such as TIME '13:45:00'"},
-	instantFamily: {"a date or timestamp", "a date or timestamp, such as '2024-01-31' or '2024-01-31 13:45:00.123+01:00'"},
+	instantFamily: {"a date or timestamp", "a date or timestamp, such as '2024-01-31' or '2024-01-31 13:45:00+01:00'"},
 	nestedFamily:  {"a nested value", "IS NULL or IS NOT NULL, the only tests of a nested column"},
 }
 

@@ -102,7 +102,8 @@ func (w *encoder) valueRange(t *types.Type, r *Range) {
 		w.value(t, r.Lo)
 		return
 	}
-	w.numbers(hasLoFlag*bit(!r.Lo.Null) | hasHiFlag*bit(!r.Hi.Null) | loOpenFlag*bit(r.LoOpen) | hiOpenFlag*bit(r.HiOpen))
+	bounds := hasLoFlag*bit(!r.Lo.Null) | hasHiFlag*bit(!r.Hi.Null)
+	w.numbers(bounds | loOpenFlag*bit(r.LoOpen) | hiOpenFlag*bit(r.HiOpen))
 	w.value(t, r.Lo)
 	w.value(t, r.Hi)
 }
@@ -123,7 +124,7 @@ func Unmarshal(data []byte, fields []types.Field) (e Expr, err error) {
 	r := decoder{rest: data, fields: fields}
 	r.require(len(data) > 0, "it is empty")
 	if data[0] != marshalVersion {
-		return nil, errs.Unsupported("the serialised filter has version %d; plan and read with the same release", data[0])
+		return nil, errs.Unsupported("the serialised filter has version %d; plan and read with one release", data[0])
 	}
 	r.rest = data[1:]
 	whole := r.expr(0, falseTag)

@@ -2,7 +2,6 @@ package filter
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -271,7 +270,7 @@ func (g generator) predicate(c int) drawn {
 		if g.IntN(3) == 0 {
 			x, y = y, x
 		}
-		d = drawn{fmt.Sprint(x.sql, " ", op, " ", y.sql), func(r row) truth { return compareData(x.eval(r), op, y.eval(r)) }}
+		d = drawn{x.sql + " " + op + " " + y.sql, func(r row) truth { return compareData(x.eval(r), op, y.eval(r)) }}
 	}
 	return pick(g, d, d, not(d))
 }

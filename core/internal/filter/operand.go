@@ -202,8 +202,10 @@ func castName(t *types.Type) string {
 
 var typeNames = map[string]types.Kind{
 	"BOOLEAN": types.Boolean, "BOOL": types.Boolean,
-	"TINYINT": types.TinyInt, "SMALLINT": types.SmallInt, "INT": types.Int, "INTEGER": types.Int, "BIGINT": types.BigInt,
-	"FLOAT": types.Float, "REAL": types.Float, "DOUBLE": types.Double, "DECIMAL": types.Decimal, "NUMERIC": types.Decimal,
+	"TINYINT": types.TinyInt, "SMALLINT": types.SmallInt,
+	"INT": types.Int, "INTEGER": types.Int, "BIGINT": types.BigInt,
+	"FLOAT": types.Float, "REAL": types.Float, "DOUBLE": types.Double,
+	"DECIMAL": types.Decimal, "NUMERIC": types.Decimal,
 	"CHAR": types.VarChar, "VARCHAR": types.VarChar, "STRING": types.VarChar, "TEXT": types.VarChar,
 	"BINARY": types.VarBinary, "VARBINARY": types.VarBinary, "BYTES": types.VarBinary, "BLOB": types.VarBinary,
 	"DATE": types.Date, "TIME": types.Time, "TIMESTAMP": types.Timestamp, "TIMESTAMP_NS": types.Timestamp,

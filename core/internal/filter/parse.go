@@ -181,7 +181,8 @@ func (p *parser) predicate(left *term) condition {
 		least := p.operand()
 		p.expect("AND")
 		greatest := p.operand()
-		return negatedIf(negated, both(p.compare(left, GreaterOrEqual, &least), p.compare(left, LessOrEqual, &greatest)))
+		between := both(p.compare(left, GreaterOrEqual, &least), p.compare(left, LessOrEqual, &greatest))
+		return negatedIf(negated, between)
 	case p.accept("IN"):
 		return negatedIf(negated, p.inList(left))
 	case p.accept("LIKE"):

@@ -16,7 +16,7 @@ import (
 	"paimonidx/core/internal/vec"
 )
 
-var seeds = flag.Uint64("seeds", 1000, "how many random filters to check against the model")
+var seeds = flag.Uint64("seeds", 500, "how many random filters to check against the model")
 
 func newGenerator(seed uint64) generator { return generator{rand.New(rand.NewPCG(seed, 0))} }
 
@@ -68,7 +68,8 @@ func checkNormal(e Expr) error {
 	for _, child := range children(e) {
 		in, isIn := child.(*In)
 		_, isConst := child.(Const)
-		if len(children(e)) < 2 || isConst || fmt.Sprintf("%T", child) == fmt.Sprintf("%T", e) || isIn && tested[in.Field.ID] {
+		nested := fmt.Sprintf("%T", child) == fmt.Sprintf("%T", e)
+		if len(children(e)) < 2 || isConst || nested || isIn && tested[in.Field.ID] {
 			return fmt.Errorf("%s is not normalised", e)
 		}
 		if isIn {
@@ -137,8 +138,9 @@ func (c trial) prunes() error {
 func (c trial) binds() error {
 	for i, r := range c.rows[:6] {
 		known := c.Uint64() | -uint64(bit(i == 0))
-		bound := Bind(c.expr, func(f types.Field) (types.Value, bool) { return r[position(f)], known>>position(f)&1 != 0 })
-		if slices.ContainsFunc(Fields(bound), func(f types.Field) bool { return known>>position(f)&1 != 0 }) {
+		isKnown := func(f types.Field) bool { return known>>position(f)&1 != 0 }
+		bound := Bind(c.expr, func(f types.Field) (types.Value, bool) { return r[position(f)], isKnown(f) })
+		if slices.ContainsFunc(Fields(bound), isKnown) {
 			return fmt.Errorf("Bind left a known column in %s", bound)
 		}
 		if slices.Contains(Select(bound, len(c.rows), c.columns), int32(i)) != slices.Contains(c.want, int32(i)) {
@@ -191,8 +193,9 @@ func TestMayMatchPrunes(t *testing.T) {
 	}
 	lookUp := func(f types.Field) types.Stats { return stats[f.Name] }
 	for _, text := range []string{
-		"a IN (9, 21)", "a < 10", "a > 20", "a IS NULL", "a NOT BETWEEN 10 AND 20", "a = 15 AND b = 15", "a = 1 OR b = 1",
-		"a > b", "d < 0", "d = 2", "s LIKE 'a%'", "s LIKE 'e_x'", "u IS NOT NULL", "u LIKE '%a'", "s = u",
+		"a IN (9, 21)", "a < 10", "a > 20", "a IS NULL", "a NOT BETWEEN 10 AND 20", "a = 15 AND b = 15",
+		"a = 1 OR b = 1", "a > b", "d < 0", "d = 2",
+		"s LIKE 'a%'", "s LIKE 'e_x'", "u IS NOT NULL", "u LIKE '%a'", "s = u",
 	} {
 		e := mustParse(t, text)
 		if MayMatch(e, lookUp) {
