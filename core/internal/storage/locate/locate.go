@@ -11,13 +11,14 @@ import (
 
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/storage"
+	"paimonidx/core/internal/storage/s3store"
 )
 
 // Resolve returns a new store for a path or URL, and the location's absolute,
 // clean form within it. The local file system needs no options, and ignores them.
 func Resolve(ctx context.Context, location string, options map[string]string) (fs storage.FS, root string, err error) {
 	if location == "" || strings.ContainsRune(location, 0) {
-		return nil, "", errs.Invalid("%q is not a path; give the table's directory", location)
+		return nil, "", errs.Invalid("the path is empty or holds a NUL character; give the table's directory")
 	}
 	switch scheme := storage.Scheme(location); scheme {
 	case "", "file":
@@ -25,8 +26,10 @@ func Resolve(ctx context.Context, location string, options map[string]string) (f
 			return nil, "", err
 		}
 		return storage.NewLocal(), root, nil
+	case "s3", "s3a":
+		return s3store.New(ctx, location, options)
 	default:
-		return nil, "", errs.Unsupported("%s:// storage is not supported; use a local path or file://", scheme)
+		return nil, "", errs.Unsupported("%s:// storage is not supported; use a local path, file:// or s3://", scheme)
 	}
 }
 
