@@ -226,15 +226,11 @@ func evolveTimes(a *Arena, v *Vector, to *types.Type) (*Vector, int) {
 	}
 	out, bad := mapValues(a, toBigInts(a, v), bigIntType, func(x int64) (int64, bool) {
 		ticks, fits, _ := changeUnit(x, perDay, toPerDay)
-		switch {
-		case to.Kind == types.Time:
+		if to.Kind == types.Time {
 			return ticks - floorDiv(ticks, millisPerDay)*millisPerDay, fits
-		case to.Precision < 3: // Java cuts whole milliseconds toward 1970, and finer digits downward
-			return ticks / step * step, fits
-		default:
-			cut := floorDiv(ticks, step) * step
-			return cut, fits && cut <= ticks
 		}
+		cut := floorDiv(ticks, step) * step // downward before 1970 too, as Paimon 2.1 does
+		return cut, fits && cut <= ticks
 	})
 	if bad >= 0 {
 		return nil, bad

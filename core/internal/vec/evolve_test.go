@@ -71,7 +71,7 @@ func TestEvolveMatchesJava(t *testing.T) {
 		{"TIMESTAMP(9)", n(-1), "DATE", "DATE '1969-12-31'"},
 		{"TIMESTAMP(9)", n(-1), "TIME(3)", "TIME '23:59:59.999'"},
 		{"TIMESTAMP(9)", n(-1), "TIMESTAMP(4)", "TIMESTAMP '1969-12-31 23:59:59.9999'"},
-		{"TIMESTAMP(3)", n(-1), "TIMESTAMP(0)", "TIMESTAMP '1970-01-01 00:00:00'"},
+		{"TIMESTAMP(3)", n(-1), "TIMESTAMP(0)", "TIMESTAMP '1969-12-31 23:59:59'"},
 		{"TIMESTAMP(3)", n(1), "TIMESTAMP_LTZ(6)", "TIMESTAMP '1970-01-01 00:00:00.001+00:00'"},
 		{"TIMESTAMP(3)", n(1e14), "TIMESTAMP(9)", "!cannot be cast"},
 		{"TIMESTAMP(6)", n(1000), "STRING", "'1970-01-01 00:00:00.001000'"},
