@@ -1,0 +1,53 @@
+// Package budget decides how much memory the library's work may hold.
+package budget
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Limit is a memory limit in bytes. Its methods give each use its share; the
+// shares leave room for garbage that awaits collection.
+type Limit int64
+
+// Sort bounds the keys that an index build holds before it spills.
+func (l Limit) Sort() int64 { return int64(l) / 2 }
+
+// Rows bounds one buffer of rows, such as an upsert's source. The cap keeps a
+// buffer's text within the 32-bit offsets of one batch.
+func (l Limit) Rows() int64 { return min(int64(l)/8, 1<<30) }
+
+// Batch bounds one batch of a scan, of which several are in flight.
+func (l Limit) Batch() int64 { return min(int64(l)/64, 32<<20) }
+
+// Cache bounds the cache of file metadata and index blocks.
+func (l Limit) Cache() int64 { return int64(l) / 8 }
+
+// Default is half the memory of the machine, or of the container if that is less.
+var Default = sync.OnceValue(func() Limit {
+	total := int64(8 << 30) // where the system does not tell
+	if kb, ok := firstNumber("/proc/meminfo"); ok {
+		total = kb << 10
+	}
+	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
+		if limit, ok := firstNumber(path); ok {
+			total = min(total, limit)
+		}
+	}
+	return Limit(total / 2)
+})
+
+func firstNumber(path string) (int64, bool) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return 0, false
+	}
+	for word := range strings.FieldsSeq(string(text)) {
+		if n, err := strconv.ParseInt(word, 10, 64); err == nil && n > 0 {
+			return n, true
+		}
+	}
+	return 0, false
+}

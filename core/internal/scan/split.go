@@ -1,0 +1,184 @@
+package scan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/goccy/go-json"
+
+	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/filter"
+	"paimonidx/core/internal/index"
+	"paimonidx/core/internal/meta"
+	"paimonidx/core/internal/rowset"
+	"paimonidx/core/internal/storage"
+	"paimonidx/core/internal/types"
+	"paimonidx/core/internal/view"
+)
+
+const splitVersion = 1
+
+// Split is a share of a plan that another process can read: its files, its rows and
+// the query. It names no snapshot, so it stays readable for as long as its files do.
+type Split struct {
+	Version int          `json:"version"`
+	Root    string       `json:"root"`
+	Branch  string       `json:"branch,omitempty"`
+	Schema  *meta.Schema `json:"schema"`
+
+	Files     []*meta.DataFile  `json:"files"`
+	Deletions []*meta.IndexFile `json:"deletions,omitempty"`
+	// Rows is the candidates, if the table has row ids to name them by.
+	Rows rowset.Set `json:"rows,omitempty"`
+	// Indexes is what a deferred split's reader probes.
+	Indexes []index.Pinned `json:"indexes,omitempty"`
+
+	Columns []string    `json:"columns"`
+	Filter  []byte      `json:"filter"`
+	Order   []splitSort `json:"order,omitempty"`
+	Limit   *int64      `json:"limit,omitempty"`
+}
+
+type splitSort struct {
+	Column     string `json:"column"`
+	Descending bool   `json:"descending"`
+	NullsFirst bool   `json:"nulls_first"`
+}
+
+// Splits serialises the plan, a split for each group. An order or a limit holds
+// across groups, so it makes one split of them all.
+func (p *Plan) Splits() ([][]byte, error) {
+	q := p.Query
+	if q.Keys != nil {
+		return nil, errs.Invalid("a lookup by keys has no splits; use a filter instead")
+	}
+	common := Split{
+		Version: splitVersion, Root: p.View.Store.Root, Branch: p.View.Store.Branch, Schema: p.View.Schema,
+		Columns: types.Names(q.Columns), Filter: filter.Marshal(q.Filter), Limit: q.Limit,
+	}
+	for _, key := range q.Order {
+		common.Order = append(common.Order, splitSort{key.Field.Name, key.Descending, key.NullsFirst})
+	}
+	size := 1
+	if q.Limit != nil || q.Order != nil {
+		size = max(len(p.pieces), 1)
+	}
+	var splits [][]byte
+	for pieces := range slices.Chunk(p.pieces, size) {
+		s := common
+		s.fill(p, pieces)
+		data, err := json.Marshal(s)
+		if err != nil {
+			return nil, err
+		}
+		splits = append(splits, data)
+	}
+	return splits, nil
+}
+
+func (s *Split) fill(p *Plan, pieces []piece) {
+	var rows []rowset.Range
+	for _, piece := range pieces {
+		for _, f := range slices.Concat(piece.Files, piece.Side) {
+			s.Files = append(s.Files, f.DataFile)
+		}
+		if d := piece.Deletion; d != nil {
+			file := *d.File
+			file.Deletions = []meta.DeletionRange{d.DeletionRange}
+			s.Deletions = append(s.Deletions, &file)
+		}
+		rows = append(rows, piece.rows...)
+	}
+	if p.View.Evolving {
+		s.Rows = rowset.Of(rows...)
+	}
+	if p.Query.Deferred && p.answer != nil {
+		s.Indexes = p.indexes.Pin(s.Rows)
+	}
+}
+
+// ParseSplit checks the bytes that Splits made.
+func ParseSplit(data []byte) (*Split, error) {
+	var s Split
+	if err := json.Unmarshal(data, &s); err != nil {
+		return nil, errs.Invalid("these bytes are not a split: %w", err)
+	}
+	if s.Version > splitVersion {
+		return nil, errs.Unsupported("the split has format version %d; read it with the release that planned it", s.Version)
+	}
+	if s.Version < 1 || s.Schema == nil || !s.wellFormed() {
+		return nil, errs.Invalid("the split is incomplete or damaged; plan the scan again")
+	}
+	return &s, nil
+}
+
+func (s *Split) wellFormed() bool {
+	partitionFields := len(s.Schema.PartitionKeys)
+	placed := func(p *meta.Partition) bool { return p != nil && len(p.Values) == partitionFields }
+	ok := s.Limit == nil || *s.Limit >= 0
+	for _, f := range s.Files {
+		ok = ok && f != nil && placed(f.Partition)
+	}
+	for _, f := range s.Deletions {
+		ok = ok && f != nil && placed(f.Partition) && f.Global == nil
+	}
+	for _, pin := range s.Indexes {
+		for _, f := range pin.Files {
+			ok = ok && f != nil && placed(f.Partition) && f.Global != nil && len(f.Global.Fields) > 0
+		}
+	}
+	return ok
+}
+
+// Open returns the split's files as a view, on the store that its Root lies in, and the query to run on them.
+func (s *Split) Open(ctx context.Context, fs storage.FS) (*view.View, Query, error) {
+	v, err := s.view(ctx, fs)
+	if err != nil {
+		return nil, Query{}, err
+	}
+	q, err := s.query(v.Layout)
+	return v, q, err
+}
+
+func (s *Split) view(ctx context.Context, fs storage.FS) (*view.View, error) {
+	store, err := meta.NewStore(fs, s.Root, s.Branch)
+	if err != nil {
+		return nil, err
+	}
+	layout, err := view.NewLayout(store, s.Schema)
+	if err != nil {
+		return nil, err
+	}
+	state := &meta.State{Files: s.Files, Indexes: slices.Clone(s.Deletions)}
+	for _, pin := range s.Indexes {
+		state.Indexes = append(state.Indexes, pin.Files...)
+	}
+	v, err := view.New(ctx, layout, state)
+	if err != nil {
+		return nil, err
+	}
+	return v, index.Adopt(v, s.Indexes)
+}
+
+func (s *Split) query(l *view.Layout) (q Query, err error) {
+	q.Limit = s.Limit
+	if l.Evolving {
+		rows := rowset.Of(slices.Clone(s.Rows)...)
+		q.Within = &rows
+	}
+	if q.Columns, err = l.Select(s.Columns); err != nil {
+		return q, err
+	}
+	for _, key := range s.Order {
+		field, err := types.Find(l.Queryable(), key.Column)
+		if err == nil {
+			err = CheckKeyFields([]types.Field{field})
+		}
+		if err != nil {
+			return q, err
+		}
+		q.Order = append(q.Order, filter.SortKey{Field: field, Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	q.Filter, err = filter.Unmarshal(s.Filter, l.Queryable())
+	return q, err
+}
