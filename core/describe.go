@@ -1,0 +1,140 @@
+package core
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"paimonidx/core/internal/index"
+	"paimonidx/core/internal/types"
+	"paimonidx/core/internal/view"
+)
+
+// Schema returns the table's columns. One that we cannot read, such as a BLOB, appears as binary.
+func (t *Table) Schema(ctx context.Context) (*arrow.Schema, error) {
+	layout, _, err := t.views.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return layout.ArrowSchema(), nil
+}
+
+// TableInfo describes a table at one moment.
+type TableInfo struct {
+	Path        string            `json:"path"`
+	Branch      string            `json:"branch"`
+	SnapshotID  int64             `json:"snapshot_id"` // 0 if it was never written
+	SchemaID    int64             `json:"schema_id"`
+	Columns     []ColumnInfo      `json:"columns"`
+	PartitionBy []string          `json:"partition_by"`
+	PrimaryKey  []string          `json:"primary_key"`
+	Options     map[string]string `json:"options"`
+}
+
+// ColumnInfo is a column with its Paimon type.
+type ColumnInfo struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+}
+
+// Info describes the table without reading its manifests.
+func (t *Table) Info(ctx context.Context) (TableInfo, error) {
+	layout, snapshot, err := t.views.Head(ctx)
+	if err != nil {
+		return TableInfo{}, err
+	}
+	s := layout.Schema
+	info := TableInfo{
+		Path: layout.Store.Root, Branch: layout.Store.Branch, SchemaID: s.ID, Options: map[string]string{},
+		PartitionBy: append([]string{}, s.PartitionKeys...), PrimaryKey: append([]string{}, s.PrimaryKeys...),
+	}
+	maps.Copy(info.Options, s.Options)
+	if snapshot != nil {
+		info.SnapshotID = snapshot.ID
+	}
+	for _, f := range s.Fields {
+		info.Columns = append(info.Columns, ColumnInfo{f.Name, f.Type.String()})
+	}
+	return info, nil
+}
+
+// SnapshotInfo describes a snapshot. Its record counts are of the rows in files, so
+// they include deleted rows and count a row again for each file of its columns.
+type SnapshotInfo struct {
+	ID           int64  `json:"id"`
+	Kind         string `json:"kind"`
+	TimeMillis   int64  `json:"time_millis"`
+	SchemaID     int64  `json:"schema_id"`
+	TotalRecords int64  `json:"total_records"`
+	DeltaRecords int64  `json:"delta_records"`
+}
+
+// Snapshots lists the retained snapshots, oldest first.
+func (t *Table) Snapshots(ctx context.Context) ([]SnapshotInfo, error) {
+	snapshots, err := t.views.Store.Snapshots(ctx)
+	infos := make([]SnapshotInfo, len(snapshots))
+	for i, s := range snapshots {
+		infos[i] = SnapshotInfo{s.ID, string(s.CommitKind), s.TimeMillis, s.SchemaID, s.TotalRecordCount, s.DeltaRecordCount}
+	}
+	return infos, err
+}
+
+// IndexInfo describes an index definition. Row counts leave out deleted rows.
+type IndexInfo struct {
+	Columns       []string `json:"columns"`
+	Kind          string   `json:"kind"`
+	Files         int64    `json:"files"`
+	Bytes         int64    `json:"bytes"`
+	Rows          int64    `json:"rows"`           // that it can be trusted for
+	UncoveredRows int64    `json:"uncovered_rows"` // all the others
+	StaleRows     int64    `json:"stale_rows"`     // of those, the ones that it records with outdated keys
+	Usable        bool     `json:"usable"`         // false for a type we lack, or a dropped column
+}
+
+// Indexes lists the table's global indexes.
+func (t *Table) Indexes(ctx context.Context) ([]IndexInfo, error) {
+	v, err := t.views.Current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	infos := []IndexInfo{}
+	for _, d := range index.Of(v).Definitions {
+		info, err := describeIndex(ctx, v, d)
+		if err != nil {
+			return nil, err
+		}
+		infos = append(infos, info)
+	}
+	return infos, nil
+}
+
+func describeIndex(ctx context.Context, v *view.View, d *index.Definition) (IndexInfo, error) {
+	info := IndexInfo{Columns: d.Columns(), Kind: d.Kind, Usable: d.Unusable == ""}
+	for _, g := range d.Groups {
+		for _, f := range g.Files {
+			info.Files, info.Bytes = info.Files+1, info.Bytes+f.Size
+		}
+	}
+	coverage, err := d.Coverage(ctx)
+	if err != nil {
+		return info, err
+	}
+	if info.Rows, err = v.Live(ctx, coverage.Rows); err != nil {
+		return info, err
+	}
+	if info.UncoveredRows, err = v.Live(ctx, v.Rows.Subtract(coverage.Rows)); err != nil || !info.Usable {
+		return info, err
+	}
+	info.StaleRows, err = v.Live(ctx, coverage.Stale)
+	return info, err
+}
+
+// arrowSchema returns the Arrow form of some columns of a table.
+func arrowSchema(l *view.Layout, fields []types.Field) *arrow.Schema {
+	if slices.EqualFunc(fields, l.Schema.Fields, func(a, b types.Field) bool { return a.ID == b.ID }) {
+		return l.ArrowSchema()
+	}
+	return types.ArrowSchema(fields)
+}

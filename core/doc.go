@@ -1,0 +1,45 @@
+// Package core opens Apache Paimon tables, indexes them, and finds and changes
+// their rows. It is the whole of what the C library and the Python package offer.
+//
+// A [Table] comes from [Open] or [Create]. Unless it is pinned to a snapshot it sees
+// the latest one at each call, and each write commits before it returns. A [Scan]
+// keeps the snapshot it started with, and can be read, counted, explained or cut
+// into splits for other processes. A [Filter] is SQL text with parameters. An index,
+// from [Table.BuildIndex], changes how fast these are and never what they return.
+//
+// Tables and scans are safe for concurrent use and need no closing. Readers passed
+// in are only borrowed: every batch is released again before the call returns.
+//
+// Commits work as in Paimon's filesystem catalog. Do not write a table that a REST
+// catalog manages, or whose other writers rely on a Hive or JDBC lock.
+package core
+
+import (
+	"paimonidx/core/internal/cache"
+	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/storage"
+)
+
+// Version is the release of the library.
+const Version = "0.1.0"
+
+// The kinds of error, for errors.Is.
+var (
+	ErrNotFound      = errs.ErrNotFound      // a table, snapshot, tag, branch, index or file does not exist
+	ErrAlreadyExists = errs.ErrAlreadyExists // something to be created is already there
+	ErrInvalidInput  = errs.ErrInvalidInput  // the data, filter or arguments are wrong
+	ErrUnsupported   = errs.ErrUnsupported   // the table uses a Paimon feature that we lack
+	ErrConflict      = errs.ErrConflict      // other writers kept a commit from landing
+	ErrCorrupt       = errs.ErrCorrupt       // a file of the table is damaged
+	ErrStorage       = errs.ErrStorage       // the file system or object store failed
+)
+
+// ErrorKind returns the kind of err. It is nil for a cancelled context, a failure
+// of the caller's own data source, or a bug of ours.
+func ErrorKind(err error) error { return errs.Kind(err) }
+
+// SetCacheLimit bounds the process's cache of file metadata and index blocks. Zero turns it off.
+func SetCacheLimit(bytes int64) { cache.SetLimit(bytes) }
+
+// BytesRead returns the bytes that this process has read from the files of tables.
+func BytesRead() int64 { return storage.Total.Bytes.Load() }

@@ -1,0 +1,50 @@
+package core
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/filter"
+	"paimonidx/core/internal/vec"
+	"paimonidx/core/internal/view"
+)
+
+// Filter is a SQL condition, such as "tenant = $t AND sku IN ('a', 'b')".
+type Filter struct {
+	Text string // empty for all rows
+	// Params is nil, or one row with a column for each $name. A list is a list column.
+	Params arrow.RecordBatch
+}
+
+// bind parses the filter. The result does not refer to Params.
+func (f Filter) bind(l *view.Layout) (filter.Expr, error) {
+	if f.Text == "" {
+		return filter.Const(true), nil
+	}
+	var params filter.Params
+	if f.Params != nil && f.Params.NumCols() > 0 {
+		if f.Params.NumRows() != 1 {
+			return nil, errs.Invalid("parameters must come as one row, not %d", f.Params.NumRows())
+		}
+		params = filter.Params{}
+		for i, column := range f.Params.Columns() {
+			name := f.Params.ColumnName(i)
+			var err error
+			if params[name], err = vec.ImportAny(column); err != nil {
+				return nil, fmt.Errorf("parameter $%s: %w", name, err)
+			}
+		}
+	}
+	e, err := filter.Parse(f.Text, l.Queryable(), params)
+	if err != nil {
+		return nil, err
+	}
+	for _, field := range filter.Fields(e) {
+		if err := l.Check(field); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}

@@ -1,0 +1,96 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/filter"
+	"paimonidx/core/internal/index"
+	"paimonidx/core/internal/maintain"
+	"paimonidx/core/internal/types"
+	"paimonidx/core/internal/vec"
+	"paimonidx/core/internal/view"
+)
+
+// IndexOptions narrows and tunes the building or dropping of an index.
+type IndexOptions struct {
+	Kind string // "btree" (the default) or "bitmap"
+	// Partitions selects the partitions that have the values of some row. A batch
+	// need not name every partition column. Nil means all partitions.
+	Partitions []arrow.RecordBatch
+	// Options override the table's index options for this build.
+	Options map[string]string
+	// Progress is told the rows read so far and in all, from any goroutine but one at a time.
+	Progress func(done, total int64)
+}
+
+// BuildIndex indexes the rows that the index on columns does not cover yet, and
+// those whose keys have changed. Every later write extends it.
+func (t *Table) BuildIndex(ctx context.Context, columns []string, o IndexOptions) (WriteResult, error) {
+	request, err := t.indexRequest(ctx, columns, o)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	return resultOf(maintain.BuildIndex(ctx, t.views, request))
+}
+
+// DropIndex removes the index on columns.
+func (t *Table) DropIndex(ctx context.Context, columns []string, o IndexOptions) (WriteResult, error) {
+	request, err := t.indexRequest(ctx, columns, o)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	return resultOf(maintain.DropIndex(ctx, t.views, request))
+}
+
+func (t *Table) indexRequest(ctx context.Context, columns []string, o IndexOptions) (maintain.IndexRequest, error) {
+	request := maintain.IndexRequest{
+		Kind: strings.ToLower(cmp.Or(o.Kind, index.BTree)), Columns: columns, Options: o.Options, Progress: o.Progress,
+	}
+	layout, _, err := t.views.Head(ctx)
+	if err != nil {
+		return request, err
+	}
+	if len(layout.Schema.PrimaryKeys) > 0 {
+		return request, errs.Unsupported("a global index does not apply to a table with a primary key: it points at " +
+			"row ids, which such a table lacks. Its files are sorted by that key, so lookups by it need no index")
+	}
+	if o.Partitions != nil {
+		request.Partitions, err = partitionFilter(layout, o.Partitions)
+	}
+	return request, err
+}
+
+func partitionFilter(l *view.Layout, batches []arrow.RecordBatch) (filter.Expr, error) {
+	var chosen []filter.Expr
+	for _, batch := range batches {
+		conditions := make([][]filter.Expr, batch.NumRows())
+		for i, column := range batch.Columns() {
+			name := batch.ColumnName(i)
+			field, err := types.Find(l.Schema.Fields, name)
+			if err != nil {
+				return nil, err
+			}
+			if types.IndexOf(l.PartitionFields, field.ID) < 0 {
+				return nil, errs.Invalid("%q is not a partition column; the table is partitioned by [%s]",
+					name, strings.Join(l.Schema.PartitionKeys, ", "))
+			}
+			values, err := vec.Import(column, field, 0)
+			if err != nil {
+				return nil, err
+			}
+			for row := range conditions {
+				in := filter.NewIn(field, filter.Points(field.Type, []types.Value{values.Value(row)}))
+				conditions[row] = append(conditions[row], in)
+			}
+		}
+		for _, all := range conditions {
+			chosen = append(chosen, filter.AllOf(all...))
+		}
+	}
+	return filter.AnyOf(chosen...), nil
+}

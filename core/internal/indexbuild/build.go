@@ -1,0 +1,167 @@
+// Package indexbuild joins scans to index files: it reads the keys of some rows,
+// sorts them and writes them out. Committing the result is the caller's job.
+package indexbuild
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+
+	"paimonidx/core/internal/commit"
+	"paimonidx/core/internal/index"
+	"paimonidx/core/internal/keys"
+	"paimonidx/core/internal/meta"
+	"paimonidx/core/internal/par"
+	"paimonidx/core/internal/rowset"
+	"paimonidx/core/internal/scan"
+	"paimonidx/core/internal/types"
+	"paimonidx/core/internal/vec"
+	"paimonidx/core/internal/view"
+)
+
+// Range is contiguous rows of one partition, which become one index group.
+type Range struct {
+	Partition *meta.Partition `json:"partition"`
+	Rows      rowset.Range    `json:"rows"`
+}
+
+// maxRangeRows bounds what one changed key makes us index again.
+const maxRangeRows = 1 << 27
+
+// Ranges cuts the live ones among rows into build ranges.
+func Ranges(v *view.View, rows rowset.Set) []Range {
+	var ranges []Range
+	for _, g := range v.Holding(rows) {
+		for _, r := range rows.Clip(g.Rows) {
+			if n := len(ranges); n > 0 {
+				last := &ranges[n-1]
+				if last.Rows.End == r.Start && last.Partition.Key == g.Partition.Key && r.End-last.Rows.Start <= maxRangeRows {
+					last.Rows.End = r.End
+					continue
+				}
+			}
+			ranges = append(ranges, Range{g.Partition, r})
+		}
+	}
+	return ranges
+}
+
+// Builder writes the files of one definition.
+type Builder struct {
+	// Progress, if set, is told the rows read so far and in all. Calls do not overlap.
+	Progress func(done, total int64)
+
+	layout     *view.Layout
+	definition *index.Definition
+	staging    *commit.Staging
+	write      index.Writer
+	newName    func() string
+
+	mu          sync.Mutex
+	done, total int64
+}
+
+// New checks the options, which override the table's.
+func New(ctx context.Context, l *view.Layout, d *index.Definition, options map[string]string, staging *commit.Staging) (*Builder, error) {
+	merged := meta.Options{}
+	maps.Copy(merged, l.Schema.Options)
+	maps.Copy(merged, options)
+	b := &Builder{layout: l, definition: d, staging: staging}
+	var err error
+	if b.write, err = d.NewWriter(l, merged); err != nil {
+		return nil, err
+	}
+	b.newName, err = d.Namer(ctx, l)
+	return b, err
+}
+
+// largeRange is the size from which one range keeps every core busy.
+const largeRange = 1 << 18
+
+// Build indexes the live rows of ranges. The entries have no source snapshot yet.
+func (b *Builder) Build(ctx context.Context, v *view.View, ranges []Range) ([]*meta.IndexFile, error) {
+	var small, large []int
+	for i, r := range ranges {
+		b.total += r.Rows.Len()
+		if r.Rows.Len() < largeRange {
+			small = append(small, i)
+		} else {
+			large = append(large, i)
+		}
+	}
+	files := make([][]*meta.IndexFile, len(ranges))
+	each := func(workers int, list []int) error {
+		return par.EachOn(ctx, workers, len(list), func(i int) (err error) {
+			files[list[i]], err = b.buildRange(ctx, v, ranges[list[i]], b.layout.Memory.Sort()/int64(workers))
+			return err
+		})
+	}
+	if err := each(par.Workers(b.layout.Store.FS.Remote()), small); err != nil {
+		return nil, err
+	}
+	if err := each(1, large); err != nil {
+		return nil, err
+	}
+	b.advance(b.total - b.done) // the deleted rows
+	return slices.Concat(files...), ctx.Err()
+}
+
+func (b *Builder) buildRange(ctx context.Context, v *view.View, r Range, memory int64) ([]*meta.IndexFile, error) {
+	fields := b.definition.Fields
+	sorter := keys.NewSorter(types.TypesOf(fields), r.Rows.Len(), memory)
+	defer sorter.Close()
+	plan, err := scan.New(ctx, v, scan.Query{Columns: append(slices.Clip(fields), types.RowID), Within: &rowset.Set{r.Rows}})
+	if err != nil {
+		return nil, err
+	}
+	err = plan.Each(ctx, func(c scan.Chunk) error {
+		ids := vec.Values[int64](c.Columns[len(fields)])
+		for i := range ids {
+			ids[i] -= r.Rows.Start
+		}
+		b.advance(int64(c.Len))
+		return sorter.Add(c.Columns[:len(fields)], ids)
+	})
+	if err != nil {
+		return nil, err
+	}
+	sorted, err := sorter.Sort(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return b.Write(ctx, r, sorted)
+}
+
+// Write writes sorted keys, with ids local to r, as files of r's group.
+func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*meta.IndexFile, error) {
+	d := b.definition
+	entry := func(name string) *meta.IndexFile {
+		return &meta.IndexFile{Partition: r.Partition, Type: d.Kind, Name: name, Global: &meta.GlobalIndex{Rows: r.Rows, Fields: d.FieldIDs}}
+	}
+	sample, err := b.layout.Store.IndexPath(b.layout.Schema, entry("name"))
+	if err != nil {
+		return nil, err
+	}
+	dir, _ := path.Split(sample)
+	written, err := b.write(ctx, func() string { return b.staging.Add(dir + b.newName()) }, rows)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]*meta.IndexFile, len(written))
+	for i, w := range written {
+		files[i] = entry(path.Base(w.Path))
+		files[i].Size, files[i].Rows, files[i].Global.Meta = w.Size, w.Rows, w.Meta
+	}
+	return files, nil
+}
+
+func (b *Builder) advance(rows int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.done += rows
+	if b.Progress != nil && rows > 0 {
+		b.Progress(b.done, b.total)
+	}
+}

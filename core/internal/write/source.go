@@ -1,0 +1,123 @@
+package write
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/keys"
+	"paimonidx/core/internal/scan"
+	"paimonidx/core/internal/spill"
+	"paimonidx/core/internal/types"
+	"paimonidx/core/internal/vec"
+)
+
+// sourceRow numbers the rows of a source, for error messages.
+var sourceRow = types.Field{ID: -1, Name: "row", Type: types.RowID.Type}
+
+// hashBuckets is how finely a source that exceeds memory is divided.
+const hashBuckets = 1024
+
+// source is the rows of an upsert, kept so that it can be planned again. One that
+// exceeds memory is divided by the hash of its keys, so equal keys stay together.
+type source struct {
+	*spill.Store
+	fields []types.Field // the caller's columns, then sourceRow
+	key    []types.Field
+}
+
+func readSource(ctx context.Context, in *Input, rows array.RecordReader, key []types.Field, limit int64) (*source, error) {
+	s := &source{fields: append(slices.Clip(in.Fields), sourceRow), key: key}
+	s.Store = spill.New(types.TypesOf(s.fields), limit)
+	var whole []vec.Batch // while the source may yet fit
+	var size int64
+	err := in.Each(ctx, rows, func(b vec.Batch, release func()) (err error) {
+		defer release()
+		numbers := make([]int64, b.Len)
+		for i := range numbers {
+			numbers[i] = in.Rows() - int64(b.Len-i)
+		}
+		b.Columns = append(b.Columns, vec.Of(sourceRow.Type, numbers))
+		if size += b.Size(); size <= limit {
+			b, err = vec.ConcatBatches(nil, []vec.Batch{b})
+			whole = append(whole, b)
+			return err
+		}
+		for _, b := range append(whole, b) {
+			if err := s.scatter(b); err != nil {
+				return err
+			}
+		}
+		whole = nil
+		return nil
+	})
+	for i := 0; i < len(whole) && err == nil; i++ {
+		err = s.Add(0, whole[i])
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *source) scatter(b vec.Batch) error {
+	hashes := make([]uint64, b.Len)
+	keys.Hash(pick(b, s.fields, s.key), hashes)
+	var rows [hashBuckets][]int32
+	for row, hash := range hashes {
+		// Mixing again keeps a bucket's keys from sharing the bits that a hash table uses.
+		bucket := hash * 0x9e3779b97f4a7c15 >> 32 % hashBuckets
+		rows[bucket] = append(rows[bucket], int32(row))
+	}
+	for bucket, rows := range rows {
+		if rows == nil {
+			continue
+		}
+		part, err := vec.TakeBatch(nil, b, rows)
+		if err == nil {
+			err = s.Add(int64(bucket), part)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// load returns the rows of a run of buckets, and their keys.
+func (s *source) load(run []int64) (vec.Batch, *scan.KeySet, error) {
+	b, err := s.Load(run...)
+	if err != nil {
+		return b, nil, err
+	}
+	return b, scan.NewKeySet(s.key, pick(b, s.fields, s.key)), nil
+}
+
+// refuseRepeats names the first key that occurs twice in b.
+func (s *source) refuseRepeats(b vec.Batch, set *scan.KeySet) error {
+	return RefuseRepeats(set, vec.Values[int64](b.Columns[len(b.Columns)-1]))
+}
+
+// RefuseRepeats names the first key that occurs twice in set, whose rows have the given numbers.
+func RefuseRepeats(set *scan.KeySet, numbers []int64) error {
+	last := make([]int32, len(numbers))
+	set.Find(set.Columns, last)
+	for row, same := range last {
+		if int(same) == row {
+			continue
+		}
+		values := make([]string, len(set.Fields))
+		for i, field := range set.Fields {
+			values[i] = fmt.Sprintf("%s = %s", field.Name, types.Format(field.Type, set.Columns[i].Value(row)))
+		}
+		second := row + 1 + slices.Index(last[row+1:], same)
+		return errs.Invalid("duplicate key (%s) in rows %d and %d of the data; remove one, or let the last win "+
+			`with duplicates="last"`, strings.Join(values, ", "), numbers[row], numbers[second])
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package core
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/scan"
+	"paimonidx/core/internal/vec"
+)
+
+// Reader streams the rows of a scan, reading a few batches ahead. It does no work
+// before the first Next, and is for one goroutine at a time.
+type Reader struct {
+	ctx       context.Context
+	schema    *arrow.Schema
+	allocator memory.Allocator
+	plan      func(context.Context) (plan, error)
+
+	stream scan.Stream
+	err    error // ends the stream for good
+}
+
+// Schema returns the columns of every batch.
+func (r *Reader) Schema() *arrow.Schema { return r.schema }
+
+// Next returns the next batch, which the caller releases, or io.EOF after the last.
+func (r *Reader) Next() (arrow.RecordBatch, error) {
+	if r.err == nil && r.stream == nil {
+		r.err = r.start()
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	c, err := r.stream.Next()
+	if err != nil {
+		r.Close()
+		r.err = err
+		return nil, err
+	}
+	defer c.Arena.Free()
+	return vec.Export(r.schema, c.Batch, c.Arena, r.allocator), nil
+}
+
+func (r *Reader) start() error {
+	p, err := r.plan(r.ctx)
+	if err == nil {
+		r.stream, err = p.Read(r.ctx, func() *vec.Arena { return vec.NewArena(r.allocator) }, new(scan.Metrics))
+	}
+	return err
+}
+
+var errReaderClosed = errs.Invalid("the reader is closed")
+
+// Close frees the batches read ahead. Those already returned stay valid.
+func (r *Reader) Close() {
+	if r.stream != nil {
+		r.stream.Close()
+	}
+	r.stream, r.err = nil, errReaderClosed
+}

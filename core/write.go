@@ -1,0 +1,115 @@
+package core
+
+import (
+	"context"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/txn"
+	"paimonidx/core/internal/write"
+)
+
+// WriteResult is what a write did.
+type WriteResult struct {
+	// Rows is the rows appended, indexed, deleted, rewritten or matched by an update.
+	// For an upsert it is those inserted plus those whose values changed.
+	Rows  int64
+	Files int64 // data or index files written
+	// Inserted and Updated count an upsert's new keys, and the rows that had one of its keys.
+	Inserted, Updated int64
+	// SnapshotID is the last snapshot that the call committed, or else the current one; 0 if there is none.
+	SnapshotID int64
+	Strategy   string // how existing rows were changed: "patch" or "move"
+}
+
+// writing runs a write on the table's engine.
+func (t *Table) writing(ctx context.Context, run func(engine) (txn.Result, error)) (WriteResult, error) {
+	layout, _, err := t.views.Head(ctx)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	e, err := engineOf(layout)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	return resultOf(run(e))
+}
+
+func resultOf(result txn.Result, err error) (WriteResult, error) {
+	if err != nil {
+		return WriteResult{}, err
+	}
+	return WriteResult(result), nil
+}
+
+// AppendOptions says what an append replaces.
+type AppendOptions struct {
+	// Mode is "append" (the default), "overwrite" for the whole table, or
+	// "overwrite_partitions" for the partitions that get new rows.
+	Mode string
+}
+
+// Append adds rows and extends every index over them. Columns are matched by name
+// and converted where nothing is lost; those left out are NULL.
+func (t *Table) Append(ctx context.Context, rows array.RecordReader, o AppendOptions) (WriteResult, error) {
+	mode, err := write.ParseMode(o.Mode)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.append(ctx, t.views, rows, mode) })
+}
+
+// UpsertOptions says how rows are matched and changed.
+type UpsertOptions struct {
+	// On is the key; partition columns are implied. It defaults to the primary key.
+	On []string
+	// Update is the columns to change in matching rows. Nil means all that the data has outside the key.
+	Update []string
+	// Duplicates says what a key repeated in the data does: "last" (the default) or "error".
+	Duplicates string
+	// Strategy is "patch", "move" or "auto". It defaults to the table's paimonidx.upsert.strategy.
+	Strategy string
+}
+
+// Upsert updates every row whose key occurs in rows, and inserts the other keys, in one commit.
+func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, o UpsertOptions) (WriteResult, error) {
+	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.upsert(ctx, t.views, rows, write.UpsertOptions(o)) })
+}
+
+// Update gives the rows that pass f the values of a one-row batch.
+func (t *Table) Update(ctx context.Context, values arrow.RecordBatch, f Filter, strategy string) (WriteResult, error) {
+	if err := f.require(); err != nil {
+		return WriteResult{}, err
+	}
+	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.update(ctx, t.views, values, f.bind, strategy) })
+}
+
+// Delete deletes the rows that pass f.
+func (t *Table) Delete(ctx context.Context, f Filter) (WriteResult, error) {
+	if err := f.require(); err != nil {
+		return WriteResult{}, err
+	}
+	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.delete(ctx, t.views, f.bind) })
+}
+
+// require keeps a forgotten filter from changing every row.
+func (f Filter) require() error {
+	if strings.TrimSpace(f.Text) == "" {
+		return errs.Invalid("an update or delete needs a filter; to mean every row, use TRUE")
+	}
+	return nil
+}
+
+// CompactOptions says how far a compaction goes.
+type CompactOptions struct {
+	// Full also drops deleted rows and joins scattered fragments, which gives rows new ids.
+	Full bool
+}
+
+// Compact merges column files and small files. It changes no row.
+func (t *Table) Compact(ctx context.Context, o CompactOptions) (WriteResult, error) {
+	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.compact(ctx, t.views, o.Full) })
+}
