@@ -1,0 +1,157 @@
+"""paimonidx.h as ctypes sees it."""
+
+from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_int64, c_size_t, c_void_p
+from typing import Any
+
+VERSION = 1
+
+Release = CFUNCTYPE(None, c_void_p)
+Progress = CFUNCTYPE(c_bool, c_void_p, c_int64, c_int64)
+_List = POINTER(c_char_p)
+
+
+def _fields(**types: Any) -> list[tuple[str, Any]]:
+    return list(types.items())
+
+
+def _sized(**types: Any) -> list[tuple[str, Any]]:
+    return _fields(struct_size=c_size_t, **types)
+
+
+class ArrowSchema(Structure):
+    _fields_ = _fields(opaque=c_int64 * 7, release=c_void_p, private_data=c_void_p)
+
+
+class ArrowArray(Structure):
+    _fields_ = _fields(opaque=c_int64 * 8, release=c_void_p, private_data=c_void_p)
+
+
+class ArrowArrayStream(Structure):
+    _fields_ = _fields(opaque=c_void_p * 3, release=c_void_p, private_data=c_void_p)
+
+
+class Error(Structure):
+    _fields_ = _fields(message=c_char_p, release=c_void_p)
+
+
+class Bytes(Structure):
+    _fields_ = _fields(data=c_void_p, size=c_size_t, release=c_void_p)
+
+
+class WriteResult(Structure):
+    _fields_ = _sized(
+        rows=c_int64, files=c_int64, inserted=c_int64, updated=c_int64, snapshot_id=c_int64, strategy=c_char * 16
+    )
+
+
+class CreateOptions(Structure):
+    _fields_ = _sized(partition_by=_List, primary_key=_List, table_options=_List, storage_options=_List)
+
+
+class OpenOptions(Structure):
+    _fields_ = _sized(
+        snapshot_id=c_int64,
+        tag=c_char_p,
+        has_as_of=c_bool,
+        as_of_millis=c_int64,
+        branch=c_char_p,
+        table_options=_List,
+        storage_options=_List,
+    )
+
+
+class IndexOptions(Structure):
+    _fields_ = _sized(
+        kind=c_char_p, partitions=POINTER(c_void_p), build_options=_List, progress=Progress, progress_context=c_void_p
+    )
+
+
+class ScanOptions(Structure):
+    _fields_ = _sized(
+        filter=c_char_p,
+        params=c_void_p,
+        keys=c_void_p,
+        columns=_List,
+        order_by=c_char_p,
+        has_limit=c_bool,
+        limit=c_int64,
+        search_mode=c_char_p,
+        no_index=c_bool,
+        deferred=c_bool,
+    )
+
+
+class AppendOptions(Structure):
+    _fields_ = _sized(mode=c_char_p)
+
+
+class UpsertOptions(Structure):
+    _fields_ = _sized(on=_List, update=_List, duplicates=c_char_p, strategy=c_char_p)
+
+
+class UpdateOptions(Structure):
+    _fields_ = _sized(params=c_void_p, strategy=c_char_p)
+
+
+class DeleteOptions(Structure):
+    _fields_ = _sized(params=c_void_p)
+
+
+class CompactOptions(Structure):
+    _fields_ = _sized(full=c_bool)
+
+
+class ExpireOptions(Structure):
+    _fields_ = _sized(keep=c_int64, has_older_than=c_bool, older_than_millis=c_int64)
+
+
+class OrphanOptions(Structure):
+    _fields_ = _sized(has_older_than=c_bool, older_than_millis=c_int64, dry_run=c_bool)
+
+
+ARGUMENT_TYPES: dict[str, Any] = {"p": c_void_p, "t": c_void_p, "i": c_int64, "z": c_size_t, "b": c_bool}
+
+# The functions that return a status, without their prefix and their last argument, the error.
+# p: pointer or handle, t: token, i: int64_t, z: size_t, b: bool.
+SIGNATURES = {
+    "create_table": "ppppt",
+    "open_table": "pppt",
+    "close_table": "p",
+    "list_tables": "pppt",
+    "table_schema": "ppt",
+    "table_info": "ppt",
+    "add_columns": "ppt",
+    "rename_column": "pppt",
+    "drop_column": "ppt",
+    "set_options": "pppt",
+    "build_index": "ppppt",
+    "drop_index": "ppppt",
+    "list_indexes": "ppt",
+    "plan_scan": "pppt",
+    "plan_changes": "piipt",
+    "close_scan": "p",
+    "scan_schema": "pp",
+    "scan_snapshot": "pp",
+    "read_scan": "ppt",
+    "next_batch": "pp",
+    "count_rows": "ppt",
+    "explain_scan": "pbpt",
+    "count_splits": "ppt",
+    "get_split": "pipt",
+    "read_split": "pzppt",
+    "append": "ppppt",
+    "upsert": "ppppt",
+    "update": "pppppt",
+    "delete": "ppppt",
+    "list_snapshots": "ppt",
+    "list_tags": "ppt",
+    "create_tag": "ppit",
+    "delete_tag": "ppt",
+    "restore": "pipt",
+    "compact": "pppt",
+    "expire_snapshots": "pppt",
+    "remove_orphans": "pppt",
+    "verify": "ppt",
+    "set_cache_limit": "i",
+    "release_memory": "",
+}

@@ -1,0 +1,146 @@
+"""Loads libpaimonidx and calls it. ctypes releases the GIL for each call."""
+
+import ctypes
+import functools
+import json
+import os
+import signal
+from collections.abc import Callable
+from ctypes import addressof, byref, c_int64, c_void_p, sizeof
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from . import _abi
+from ._errors import BY_STATUS, CancelledError, PaimonIdxError
+
+_LIBRARY = "libpaimonidx.so"
+
+Struct = TypeVar("Struct", bound=ctypes.Structure)
+
+
+def library_path() -> Path:
+    if chosen := os.environ.get("PAIMONIDX_LIBRARY"):
+        return Path(chosen).absolute()
+    package = Path(__file__).resolve().parent
+    for directory in (package, package.parent.parent.parent / "build" / "out" / "lib"):
+        if (directory / _LIBRARY).is_file():
+            return directory / _LIBRARY
+    raise PaimonIdxError(
+        f"{_LIBRARY} is not in {package}: reinstall paimonidx, run `make lib` in a checkout, or set PAIMONIDX_LIBRARY"
+    )
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """Loads the library at its first use, so that a program may import this package and then fork."""
+    path = library_path()
+    try:
+        loaded = ctypes.CDLL(str(path))
+        version = loaded.paimonidx_abi_version()
+    except (OSError, AttributeError) as error:
+        raise PaimonIdxError(f"cannot load {path}: {error}") from error
+    if version != _abi.VERSION:
+        raise PaimonIdxError(f"{path} has ABI version {version}, but this package needs {_abi.VERSION}")
+    loaded.paimonidx_cancel_on_sigint(ctypes.c_bool(True))
+    return loaded
+
+
+@functools.cache
+def _function(name: str) -> tuple[Callable[..., int], tuple[None, ...]]:
+    """Returns a function, and the NULL token that it takes before its error, if any."""
+    signature = _abi.SIGNATURES[name]
+    function = library()[f"paimonidx_{name}"]
+    function.argtypes = [*(_abi.ARGUMENT_TYPES[code] for code in signature), c_void_p]
+    return function, (None,) * signature.count("t")
+
+
+@functools.cache
+def _releaser(address: int) -> Callable[[int], None]:
+    return _abi.Release(address)
+
+
+def release(owner: ctypes.Structure) -> None:
+    """Calls the release callback of a struct, unless it is empty or has been moved."""
+    if callback := owner.release:
+        _releaser(callback)(addressof(owner))
+
+
+def call(name: str, *arguments: object) -> None:
+    """Calls paimonidx_<name>, and raises the exception for its status."""
+    function, token = _function(name)
+    error = _abi.Error()
+    try:
+        if status := function(*arguments, *token, byref(error)):
+            raise _exception(status, error.message.decode(errors="replace"))
+    finally:
+        if error.release:
+            release(error)
+
+
+def _exception(status: int, message: str) -> BaseException:
+    kind = BY_STATUS.get(status, PaimonIdxError)
+    if kind is CancelledError and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        return KeyboardInterrupt()  # the handler's own was raised inside a callback, and lost there
+    return kind(message)
+
+
+def sized(struct: type[Struct], **fields: object) -> Struct:
+    return struct(sizeof(struct), **fields)
+
+
+def call_for_bytes(name: str, *arguments: object) -> bytes:
+    output = _abi.Bytes()
+    try:
+        call(name, *arguments, byref(output))
+        return ctypes.string_at(output.data, output.size)
+    finally:
+        release(output)
+
+
+def call_for_json(name: str, *arguments: object) -> Any:
+    return json.loads(call_for_bytes(name, *arguments).decode(errors="replace"))
+
+
+def call_for_number(name: str, *arguments: object) -> int:
+    output = c_int64()
+    call(name, *arguments, byref(output))
+    return output.value
+
+
+def call_for_result(name: str, *arguments: object) -> _abi.WriteResult:
+    result = sized(_abi.WriteResult)
+    call(name, *arguments, byref(result))
+    return result
+
+
+def call_for_schema(name: str, *arguments: object) -> pa.Schema:
+    output = _abi.ArrowSchema()
+    try:
+        call(name, *arguments, byref(output))
+        return pa.Schema._import_from_c(addressof(output))
+    finally:
+        release(output)
+
+
+class Handle(c_void_p):
+    """Receives a handle and closes it when dropped, so that no exception can come in between."""
+
+    def __init__(self, closer: str) -> None:
+        self._close = _function(closer)[0]  # the module's globals may be gone at exit
+
+    def close(self) -> None:
+        handle, self.value = self.value, None
+        if handle:
+            self._close(handle, None)
+
+    def __del__(self) -> None:
+        if self.value:
+            self._close(self.value, None)
+
+
+# A prototype of our own: the argtypes of ctypes.pythonapi's functions are shared with every other package.
+capsule_pointer: Callable[[object, bytes], int] = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)

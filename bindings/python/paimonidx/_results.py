@@ -1,0 +1,131 @@
+"""What calls return, other than rows. A snapshot_id is None while the table has no snapshot."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+def from_json(kind: type[Result], members: Mapping[str, Any]) -> Result:
+    """Ignores the members that a newer library adds."""
+    fields = dataclasses.fields(kind)  # type: ignore[arg-type]
+    return kind(**{field.name: members[field.name] for field in fields if field.name in members})
+
+
+@dataclass(frozen=True)
+class WriteResult:
+    """The rows that a write appended, deleted, indexed or rewrote, and its files.
+
+    If there was nothing to commit, snapshot_id is that of the current snapshot.
+    """
+
+    rows: int
+    files: int
+    snapshot_id: int | None
+
+
+@dataclass(frozen=True)
+class UpdateResult:
+    """The rows that an update matched, and the strategy that it took."""
+
+    rows: int
+    strategy: str | None
+    snapshot_id: int | None
+
+
+@dataclass(frozen=True)
+class UpsertResult:
+    """The rows that an upsert inserted and updated, and the strategy that it took."""
+
+    inserted: int
+    updated: int
+    strategy: str | None
+    snapshot_id: int | None
+
+
+@dataclass(frozen=True)
+class SnapshotInfo:
+    """One commit. Its kind is APPEND, COMPACT, OVERWRITE or ANALYZE, and its record counts are Paimon's."""
+
+    id: int
+    kind: str
+    time_millis: int
+    schema_id: int
+    total_records: int
+    delta_records: int
+
+    @property
+    def time(self) -> datetime:
+        """When it was committed."""
+        return datetime(1970, 1, 1, tzinfo=timezone.utc) + timedelta(milliseconds=self.time_millis)
+
+
+@dataclass(frozen=True)
+class IndexInfo:
+    """One index: its size, the rows that it serves, and those that scans must read without it."""
+
+    columns: list[str]
+    kind: str
+    files: int
+    bytes: int
+    rows: int
+    uncovered_rows: int
+    stale_rows: int
+    usable: bool
+
+
+@dataclass(frozen=True)
+class TableName:
+    """A table of a warehouse, and the path that opens it."""
+
+    database: str
+    name: str
+    path: str
+
+
+@dataclass(frozen=True)
+class ExpireResult:
+    """How many snapshots and files were removed."""
+
+    snapshots: int
+    files: int
+
+
+@dataclass(frozen=True)
+class OrphanResult:
+    """The files that were removed, or would be in a dry run, and their size."""
+
+    files: list[str]
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What verify found. It is true if all is well."""
+
+    ok: bool
+    problems: list[str]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """A scan's plan, which prints as a tree. The counts of what was read are None without analyze."""
+
+    text: str
+    indexes: list[list[str]]
+    uncovered_rows: int
+    snapshot_id: int | None
+    rows_read: int | None = None
+    rows_returned: int | None = None
+    bytes_read: int | None = None
+    pages_read: int | None = None
+    index_blocks_read: int | None = None
+
+    def __repr__(self) -> str:
+        return self.text

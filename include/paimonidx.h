@@ -1,0 +1,474 @@
+/*
+ * paimonidx: indexed lookups and upserts on Apache Paimon tables.
+ *
+ * Start with paimonidx_open_table, paimonidx_build_index, paimonidx_plan_scan
+ * and paimonidx_upsert. These rules hold for every function.
+ *
+ * Errors. A call returns a status and takes a paimonidx_error last, which may
+ *   be NULL. A write that fails leaves the table as it was, unless the message
+ *   says that the outcome of its commit is unknown.
+ * Handles. Tables, scans and tokens are opaque, and safe to use from several
+ *   threads at once. Their values are never reused, so a NULL, closed or
+ *   mistyped handle is PAIMONIDX_INVALID_INPUT, not a crash. They may be closed
+ *   in any order: a scan outlives its table, a stream its scan, and an array its
+ *   stream. Closing NULL does nothing.
+ * Options. An options struct starts with its size, so that it can grow at the
+ *   end. Zero is the default of every field, and NULL stands for all defaults:
+ *
+ *       paimonidx_scan_options options = {.struct_size = sizeof options, .filter = "id = 7"};
+ *
+ * Text. Strings are UTF-8, end with NUL, and are borrowed for the call. A list
+ *   is an array of strings that ends with NULL. Pairs are a list in which keys
+ *   and values alternate.
+ * Arrow. Rows cross as Arrow C streams. Every ArrowArrayStream and ArrowSchema
+ *   passed in is consumed: it has been released when the call returns, on
+ *   failure too. Everything passed out is the caller's to release; after a
+ *   failure it is all zero and needs no release.
+ * JSON. Descriptions come back as JSON text, to which later versions may add
+ *   members.
+ * Tokens. A call that may wait for storage takes a token, which may be NULL.
+ * Fork. The library cannot run in a child that was forked after it was loaded:
+ *   calls there return PAIMONIDX_UNSUPPORTED. Closing and releasing stay safe,
+ *   and arrays that were already read stay valid.
+ */
+#ifndef PAIMONIDX_H
+#define PAIMONIDX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The Arrow C data and stream interfaces, under the guards that their specification prescribes. */
+
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+
+struct ArrowSchema {
+    const char *format;
+    const char *name;
+    const char *metadata;
+    int64_t flags;
+    int64_t n_children;
+    struct ArrowSchema **children;
+    struct ArrowSchema *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+
+struct ArrowArray {
+    int64_t length;
+    int64_t null_count;
+    int64_t offset;
+    int64_t n_buffers;
+    int64_t n_children;
+    const void **buffers;
+    struct ArrowArray **children;
+    struct ArrowArray *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+
+#endif /* ARROW_C_DATA_INTERFACE */
+
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+
+#endif /* ARROW_C_STREAM_INTERFACE */
+
+/* ---- Versions, statuses and results ---- */
+
+#define PAIMONIDX_VERSION "0.1.0"
+
+/* Changes only if a program built against an older header would break. */
+#define PAIMONIDX_ABI_VERSION 1
+
+/* The loaded library's PAIMONIDX_VERSION. The string is static. */
+const char *paimonidx_version(void);
+
+/* The loaded library's PAIMONIDX_ABI_VERSION. */
+int32_t paimonidx_abi_version(void);
+
+typedef int32_t paimonidx_status;
+
+enum {
+    PAIMONIDX_OK = 0,
+    PAIMONIDX_NOT_FOUND = 1,      /* no such table, snapshot, tag, branch, index or file */
+    PAIMONIDX_ALREADY_EXISTS = 2, /* the table or tag to be created is there */
+    PAIMONIDX_INVALID_INPUT = 3,  /* bad data, filter, argument or handle; an input stream failed */
+    PAIMONIDX_UNSUPPORTED = 4,    /* a feature that this library lacks, named in the message */
+    PAIMONIDX_CONFLICT = 5,       /* other writers kept the commit from landing */
+    PAIMONIDX_CORRUPT = 6,        /* a file of the table, named in the message, is damaged */
+    PAIMONIDX_STORAGE = 7,        /* the file system or object store failed */
+    PAIMONIDX_CANCELLED = 8,      /* by a token, a progress callback or SIGINT */
+    PAIMONIDX_INTERNAL = 9        /* a bug in this library, or no memory for a result */
+};
+
+/*
+ * Why a call failed. Every call overwrites it, so it needs no initialising.
+ * After a failure, call error.release(&error); after success both fields are NULL.
+ */
+typedef struct paimonidx_error {
+    const char *message;
+    void (*release)(struct paimonidx_error *);
+} paimonidx_error;
+
+/* JSON text or a split: size bytes, then a NUL. Free it with bytes.release(&bytes). */
+typedef struct paimonidx_bytes {
+    const char *data;
+    size_t size;
+    void (*release)(struct paimonidx_bytes *);
+} paimonidx_bytes;
+
+/* What a write did. Set struct_size before the call, or pass NULL. */
+typedef struct paimonidx_write_result {
+    size_t struct_size;
+    int64_t rows;        /* appended, changed, deleted, indexed or rewritten */
+    int64_t files;       /* written, or removed by paimonidx_drop_index */
+    int64_t inserted;    /* by an upsert */
+    int64_t updated;     /* by an upsert */
+    int64_t snapshot_id; /* the new snapshot; the current one if nothing was committed; 0 if there is none */
+    char strategy[16];   /* the one that an upsert or update took, else empty */
+} paimonidx_write_result;
+
+/* ---- Cancelling ---- */
+
+typedef struct paimonidx_token paimonidx_token;
+
+/* Makes a token. Any number of calls may share it. */
+paimonidx_status paimonidx_create_token(paimonidx_token **token, paimonidx_error *error);
+
+/*
+ * Makes every call and stream that has the token, now or later, end soon with
+ * PAIMONIDX_CANCELLED. A write that has already committed succeeds. Call it
+ * from any thread, but not from a signal handler.
+ */
+paimonidx_status paimonidx_cancel(paimonidx_token *token, paimonidx_error *error);
+
+/* How far the latest index build with this token has come. Both are 0 until it reports. */
+paimonidx_status paimonidx_token_progress(paimonidx_token *token, int64_t *done, int64_t *total,
+                                          paimonidx_error *error);
+
+/* Closing a token cancels nothing. */
+paimonidx_status paimonidx_close_token(paimonidx_token *token, paimonidx_error *error);
+
+/*
+ * While enabled, SIGINT cancels the call that the main thread is in, and then
+ * reaches the program's own handler. Where the program has no handler, SIGINT
+ * keeps its meaning. It is off at first; interpreters turn it on.
+ */
+void paimonidx_cancel_on_sigint(bool enabled);
+
+/* ---- Tables ---- */
+
+typedef struct paimonidx_table paimonidx_table;
+
+typedef struct paimonidx_create_options {
+    size_t struct_size;
+    const char *const *partition_by;    /* list of columns */
+    const char *const *primary_key;     /* list of columns */
+    const char *const *table_options;   /* pairs, stored in the table */
+    const char *const *storage_options; /* pairs for the object store, never stored */
+} paimonidx_create_options;
+
+/* Creates an empty table at path: a directory, a file:// URL or an s3:// URL. Consumes schema. */
+paimonidx_status paimonidx_create_table(const char *path, struct ArrowSchema *schema,
+                                        const paimonidx_create_options *options, paimonidx_table **table,
+                                        paimonidx_token *token, paimonidx_error *error);
+
+/* At most one of snapshot_id, tag and as_of_millis pins the table. Unpinned, each call sees the latest snapshot. */
+typedef struct paimonidx_open_options {
+    size_t struct_size;
+    int64_t snapshot_id;
+    const char *tag;
+    bool has_as_of;
+    int64_t as_of_millis; /* since the epoch: the last snapshot committed by then */
+    const char *branch;
+    const char *const *table_options;   /* pairs that override the table's, for this handle */
+    const char *const *storage_options; /* pairs */
+} paimonidx_open_options;
+
+/* Opens the table whose directory is path, <warehouse>/<database>.db/<table>. */
+paimonidx_status paimonidx_open_table(const char *path, const paimonidx_open_options *options,
+                                      paimonidx_table **table, paimonidx_token *token, paimonidx_error *error);
+
+/* Calls that are running on the table finish as usual. */
+paimonidx_status paimonidx_close_table(paimonidx_table *table, paimonidx_error *error);
+
+/* [{"database", "name", "path"}]. storage_options are pairs, or NULL. */
+paimonidx_status paimonidx_list_tables(const char *warehouse, const char *const *storage_options,
+                                       paimonidx_bytes *json, paimonidx_token *token, paimonidx_error *error);
+
+paimonidx_status paimonidx_table_schema(paimonidx_table *table, struct ArrowSchema *schema, paimonidx_token *token,
+                                        paimonidx_error *error);
+
+/*
+ * {"path", "branch", "snapshot_id" (0 if none), "schema_id", "columns": [{"name", "type"}],
+ *  "partition_by", "primary_key", "options"}
+ */
+paimonidx_status paimonidx_table_info(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                      paimonidx_error *error);
+
+/* Adds nullable columns, which are NULL in the existing rows. Consumes columns. */
+paimonidx_status paimonidx_add_columns(paimonidx_table *table, struct ArrowSchema *columns, paimonidx_token *token,
+                                       paimonidx_error *error);
+
+paimonidx_status paimonidx_rename_column(paimonidx_table *table, const char *name, const char *new_name,
+                                         paimonidx_token *token, paimonidx_error *error);
+
+paimonidx_status paimonidx_drop_column(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                       paimonidx_error *error);
+
+/* Stores the pairs in set and forgets the list of keys in unset. Either may be NULL. */
+paimonidx_status paimonidx_set_options(paimonidx_table *table, const char *const *set, const char *const *unset,
+                                       paimonidx_token *token, paimonidx_error *error);
+
+/* ---- Indexes ---- */
+
+typedef struct paimonidx_index_options {
+    size_t struct_size;
+    const char *kind; /* "btree" (the default) or "bitmap" */
+    /*
+     * The partitions to work on, or NULL for all: an array of streams that ends
+     * with NULL. Each row gives values of some partition columns. All are consumed.
+     */
+    struct ArrowArrayStream *const *partitions;
+    const char *const *build_options; /* pairs, such as Paimon's btree-index.* options */
+    /* Called on the calling thread as a build advances. Return false to cancel it. */
+    bool (*progress)(void *context, int64_t done, int64_t total);
+    void *progress_context;
+} paimonidx_index_options;
+
+/* Indexes the rows that the index on this list of columns does not cover yet. Later writes keep it up to date. */
+paimonidx_status paimonidx_build_index(paimonidx_table *table, const char *const *columns,
+                                       const paimonidx_index_options *options, paimonidx_write_result *result,
+                                       paimonidx_token *token, paimonidx_error *error);
+
+paimonidx_status paimonidx_drop_index(paimonidx_table *table, const char *const *columns,
+                                      const paimonidx_index_options *options, paimonidx_write_result *result,
+                                      paimonidx_token *token, paimonidx_error *error);
+
+/* [{"columns", "kind", "files", "bytes", "rows", "uncovered_rows", "stale_rows", "usable"}] */
+paimonidx_status paimonidx_list_indexes(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                        paimonidx_error *error);
+
+/* ---- Reading ---- */
+
+typedef struct paimonidx_scan paimonidx_scan;
+
+typedef struct paimonidx_scan_options {
+    size_t struct_size;
+    const char *filter;              /* SQL, such as "tenant = 7 AND sku IN $skus" */
+    struct ArrowArrayStream *params; /* one row, with a column for each $name; consumed */
+    struct ArrowArrayStream *keys;   /* keeps only rows that equal one of these in its columns; consumed */
+    const char *const *columns;      /* list; NULL for all */
+    const char *order_by;            /* SQL, such as "ts DESC" */
+    bool has_limit;
+    int64_t limit;
+    const char *search_mode; /* "full" (the default), "detail", or "fast", which skips rows that no index covers */
+    bool no_index;           /* ignore the indexes */
+    bool deferred;           /* query the indexes when splits are read, not when they are planned */
+} paimonidx_scan_options;
+
+/*
+ * Checks the query and pins the current snapshot. The scan chooses its indexes
+ * and files once, at its first use, and may be read any number of times.
+ */
+paimonidx_status paimonidx_plan_scan(paimonidx_table *table, const paimonidx_scan_options *options,
+                                     paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error);
+
+/*
+ * Plans a scan of a primary-key table's changes after from_snapshot, up to and
+ * including to_snapshot (0 for the latest), with a _ROW_KIND column.
+ */
+paimonidx_status paimonidx_plan_changes(paimonidx_table *table, int64_t from_snapshot, int64_t to_snapshot,
+                                        paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error);
+
+paimonidx_status paimonidx_close_scan(paimonidx_scan *scan, paimonidx_error *error);
+
+paimonidx_status paimonidx_scan_schema(paimonidx_scan *scan, struct ArrowSchema *schema, paimonidx_error *error);
+
+/* The snapshot that the scan reads, or 0 if the table has none. */
+paimonidx_status paimonidx_scan_snapshot(paimonidx_scan *scan, int64_t *snapshot_id, paimonidx_error *error);
+
+/*
+ * Streams the scan's rows in bounded memory. The token governs the whole
+ * stream. Use a stream from one thread at a time; release its arrays from any.
+ */
+paimonidx_status paimonidx_read_scan(paimonidx_scan *scan, struct ArrowArrayStream *stream, paimonidx_token *token,
+                                     paimonidx_error *error);
+
+/*
+ * Does what stream->get_next does, for a stream of this library, but reports a
+ * status in place of an errno. At the end, batch->release is NULL.
+ */
+paimonidx_status paimonidx_next_batch(struct ArrowArrayStream *stream, struct ArrowArray *batch,
+                                      paimonidx_error *error);
+
+paimonidx_status paimonidx_count_rows(paimonidx_scan *scan, int64_t *rows, paimonidx_token *token,
+                                      paimonidx_error *error);
+
+/*
+ * {"text", "indexes": [[column]], "uncovered_rows", "snapshot_id"}. With analyze it runs the scan, and
+ * "rows_read", "rows_returned", "bytes_read", "pages_read" and "index_blocks_read" are not null.
+ */
+paimonidx_status paimonidx_explain_scan(paimonidx_scan *scan, bool analyze, paimonidx_bytes *json,
+                                        paimonidx_token *token, paimonidx_error *error);
+
+/* A scan divides into splits, which together hold its rows. */
+paimonidx_status paimonidx_count_splits(paimonidx_scan *scan, int64_t *splits, paimonidx_token *token,
+                                        paimonidx_error *error);
+
+/* The split at position, from 0, as bytes that another process can read. They hold no credentials. */
+paimonidx_status paimonidx_get_split(paimonidx_scan *scan, int64_t position, paimonidx_bytes *split,
+                                     paimonidx_token *token, paimonidx_error *error);
+
+/* Streams one split's rows, as paimonidx_read_scan does. storage_options are pairs, or NULL. */
+paimonidx_status paimonidx_read_split(const void *split, size_t size, const char *const *storage_options,
+                                      struct ArrowArrayStream *stream, paimonidx_token *token,
+                                      paimonidx_error *error);
+
+/*
+ * ---- Writing ----
+ *
+ * Each write commits once before it returns, and updates the indexes in that
+ * commit. Columns match by name, and values are converted where nothing is lost.
+ */
+
+typedef struct paimonidx_append_options {
+    size_t struct_size;
+    const char *mode; /* "append" (the default), "overwrite", or "overwrite_partitions" for those that rows touch */
+} paimonidx_append_options;
+
+/* Consumes rows. */
+paimonidx_status paimonidx_append(paimonidx_table *table, struct ArrowArrayStream *rows,
+                                  const paimonidx_append_options *options, paimonidx_write_result *result,
+                                  paimonidx_token *token, paimonidx_error *error);
+
+typedef struct paimonidx_upsert_options {
+    size_t struct_size;
+    const char *const *on;     /* list of key columns; NULL for the primary key */
+    const char *const *update; /* list of columns to change; NULL for all but the key; empty to only insert */
+    const char *duplicates;    /* of a key repeated in rows: "last" wins (the default), or it is an "error" */
+    const char *strategy;      /* "patch", "move" or "auto"; NULL for the table's choice */
+} paimonidx_upsert_options;
+
+/* Updates the table's rows whose key is in rows, and inserts the rest. Consumes rows. */
+paimonidx_status paimonidx_upsert(paimonidx_table *table, struct ArrowArrayStream *rows,
+                                  const paimonidx_upsert_options *options, paimonidx_write_result *result,
+                                  paimonidx_token *token, paimonidx_error *error);
+
+typedef struct paimonidx_update_options {
+    size_t struct_size;
+    struct ArrowArrayStream *params; /* as in paimonidx_scan_options; consumed */
+    const char *strategy;            /* as in paimonidx_upsert_options */
+} paimonidx_update_options;
+
+/* Gives the rows that match filter ("TRUE" for all) the values of the one row in values. Consumes values. */
+paimonidx_status paimonidx_update(paimonidx_table *table, struct ArrowArrayStream *values, const char *filter,
+                                  const paimonidx_update_options *options, paimonidx_write_result *result,
+                                  paimonidx_token *token, paimonidx_error *error);
+
+typedef struct paimonidx_delete_options {
+    size_t struct_size;
+    struct ArrowArrayStream *params; /* as in paimonidx_scan_options; consumed */
+} paimonidx_delete_options;
+
+/* Deletes the rows that match filter ("TRUE" for all). */
+paimonidx_status paimonidx_delete(paimonidx_table *table, const char *filter, const paimonidx_delete_options *options,
+                                  paimonidx_write_result *result, paimonidx_token *token, paimonidx_error *error);
+
+/* ---- History and upkeep ---- */
+
+/* [{"id", "kind", "time_millis", "schema_id", "total_records", "delta_records"}], oldest first. */
+paimonidx_status paimonidx_list_snapshots(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                          paimonidx_error *error);
+
+/* {name: snapshot id} */
+paimonidx_status paimonidx_list_tags(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                     paimonidx_error *error);
+
+/* Names a snapshot (0 for the current one), and keeps its files from expiring. */
+paimonidx_status paimonidx_create_tag(paimonidx_table *table, const char *name, int64_t snapshot_id,
+                                      paimonidx_token *token, paimonidx_error *error);
+
+paimonidx_status paimonidx_delete_tag(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                      paimonidx_error *error);
+
+/* Commits a new snapshot with the rows of an earlier one. */
+paimonidx_status paimonidx_restore(paimonidx_table *table, int64_t snapshot_id, paimonidx_write_result *result,
+                                   paimonidx_token *token, paimonidx_error *error);
+
+typedef struct paimonidx_compact_options {
+    size_t struct_size;
+    bool full; /* also drop deleted rows, which renumbers row ids and rebuilds the indexes */
+} paimonidx_compact_options;
+
+/* Merges small files and column files. */
+paimonidx_status paimonidx_compact(paimonidx_table *table, const paimonidx_compact_options *options,
+                                   paimonidx_write_result *result, paimonidx_token *token, paimonidx_error *error);
+
+/* With neither bound, the table's snapshot.* options decide. */
+typedef struct paimonidx_expire_options {
+    size_t struct_size;
+    int64_t keep; /* how many of the newest snapshots stay */
+    bool has_older_than;
+    int64_t older_than_millis; /* since the epoch */
+} paimonidx_expire_options;
+
+/* Removes old snapshots, and the files that only they use. {"snapshots", "files"} counts them. */
+paimonidx_status paimonidx_expire_snapshots(paimonidx_table *table, const paimonidx_expire_options *options,
+                                            paimonidx_bytes *json, paimonidx_token *token, paimonidx_error *error);
+
+typedef struct paimonidx_orphan_options {
+    size_t struct_size;
+    bool has_older_than;
+    int64_t older_than_millis; /* since the epoch; by default a day ago, which spares running writes */
+    bool dry_run;              /* only report */
+} paimonidx_orphan_options;
+
+/* Removes files that no snapshot, tag or branch uses. {"files": [path], "bytes"} */
+paimonidx_status paimonidx_remove_orphans(paimonidx_table *table, const paimonidx_orphan_options *options,
+                                          paimonidx_bytes *json, paimonidx_token *token, paimonidx_error *error);
+
+/* Checks the metadata, the files, and each index against the data. {"problems": [text]} is empty if all is well. */
+paimonidx_status paimonidx_verify(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                  paimonidx_error *error);
+
+/* ---- The process ---- */
+
+/* Bounds the cache of metadata and index blocks that all tables share. 0 turns it off. */
+paimonidx_status paimonidx_set_cache_limit(int64_t bytes, paimonidx_error *error);
+
+/* Returns unused memory to the system now. The library does so by itself when it has been idle for a while. */
+paimonidx_status paimonidx_release_memory(paimonidx_error *error);
+
+/* Bytes that this process has read from table files; -1 in a forked child. */
+int64_t paimonidx_bytes_read(void);
+
+/* Tables, scans, tokens and streams that are open; -1 in a forked child. For finding leaks. */
+int64_t paimonidx_live_handles(void);
+
+/* Bytes of arrays, schemas, messages and texts that are not yet released. For finding leaks. */
+int64_t paimonidx_live_bytes(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* PAIMONIDX_H */
