@@ -9,7 +9,7 @@ import (
 
 const (
 	// fanIn is how many manifests of one size merge into one of the next tier.
-	fanIn = 6
+	fanIn = 4
 	// deadAllowance is how many cancelled entries any table may keep.
 	deadAllowance = 256
 )

@@ -50,7 +50,7 @@ func (m manifestFile[Record, Item]) parse(path string, data []byte, partition []
 	if err != nil {
 		return nil, 0, damaged(path, err)
 	}
-	return items, size + recordOverhead*int64(len(items)), nil
+	return slices.Clip(items), size + recordOverhead*int64(len(items)), nil
 }
 
 // load returns the items of a file whose size is given, or 0 if that is unknown.

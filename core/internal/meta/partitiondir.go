@@ -138,27 +138,30 @@ func localDateTimeText(at time.Time) string {
 
 // javaFloatText is Java's Double.toString, or Float.toString for 32 bits.
 func javaFloatText(f float64, bits int) string {
-	switch size := math.Abs(f); {
+	switch {
 	case math.IsNaN(f):
 		return "NaN"
 	case math.IsInf(f, 1):
 		return "Infinity"
 	case math.IsInf(f, -1):
 		return "-Infinity"
-	case size == 0 || size >= 1e-3 && size < 1e7:
-		text := strconv.FormatFloat(f, 'f', -1, bits)
-		if !strings.Contains(text, ".") {
-			text += ".0"
-		}
-		return text
 	}
-	text := strconv.FormatFloat(f, 'E', -1, bits)
-	if !strings.Contains(text, ".") {
-		text = strconv.FormatFloat(f, 'E', 1, bits)
+	// Java takes as few digits as identify f, but at least two, and of those the nearest, ties to even.
+	shortest := strconv.FormatFloat(math.Abs(f), 'E', -1, bits)
+	text := strconv.FormatFloat(f, 'E', max(1, strings.IndexByte(shortest, 'E')-len("0.")), bits)
+	if back, _ := strconv.ParseFloat(text, bits); back != f {
+		text = strconv.FormatFloat(f, 'E', -1, bits)
 	}
 	digits, exponent, _ := strings.Cut(text, "E")
 	power, _ := strconv.Atoi(exponent)
-	return digits + "E" + strconv.Itoa(power)
+	if power < -3 || power >= 7 {
+		return digits + "E" + strconv.Itoa(power)
+	}
+	rounded, _ := strconv.ParseFloat(text, 64)
+	if text = strconv.FormatFloat(rounded, 'f', -1, 64); !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
 }
 
 // checkPartitionValue refuses to write a partition that Java might look for in another directory.
@@ -191,10 +194,10 @@ func hasFourDigitYear(seconds int64) bool {
 // versions add needless digits to some large or tiny numbers.
 func javaVersionsAgree(f float64, bits int) bool {
 	size := math.Abs(f)
-	if size == 0 || math.IsNaN(f) || math.IsInf(f, 0) || size >= 1e-5 && size < 1e7 {
+	if size == 0 || math.IsNaN(f) || math.IsInf(f, 0) || size >= 1e-5 && (size < 1e7 || bits == 64 && size < 1e15) {
 		return true
 	}
 	// A whole number whose shortest digits are exact has no other text.
 	shortest, _ := new(big.Rat).SetString(strconv.FormatFloat(size, 'E', -1, bits))
-	return size < 1e18 && shortest.Cmp(new(big.Rat).SetFloat64(size)) == 0 || bits == 64 && size >= 1e-5 && size < 1e15
+	return size < 1e18 && shortest.Cmp(new(big.Rat).SetFloat64(size)) == 0
 }

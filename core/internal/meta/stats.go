@@ -31,8 +31,8 @@ func NewDataFile(
 	dense := schema.Options.is("metadata.stats-dense-store", true)
 	keptFields, kept := make([]types.Field, 0, len(fields)), make([]types.Stats, 0, len(fields))
 	for i, field := range fields {
-		if modes[i].counts || !dense {
-			keptFields, kept = append(keptFields, field), append(kept, modes[i].apply(field.Type, stats[i]))
+		if s := modes[i].apply(field.Type, stats[i]); s.Nulls >= 0 || !s.Min.Null || !dense {
+			keptFields, kept = append(keptFields, field), append(kept, s)
 		}
 	}
 	if len(kept) < len(fields) {
