@@ -65,7 +65,7 @@ class Table:
     @property
     def options(self) -> dict[str, str]:
         """The table's Paimon options."""
-        return dict(self._describe()["options"] or {})
+        return dict(self._describe()["options"])
 
     @property
     def partition_by(self) -> list[str]:

@@ -4,6 +4,7 @@ The library converts arrays to the table's types, and names what does not fit. S
 as a hint, where the values alone leave their meaning open: pyarrow, given the type, would truncate 1.5 to 1.
 """
 
+import importlib
 from collections.abc import KeysView, Mapping, Sequence, ValuesView
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -44,6 +45,8 @@ def _convert(values: Sequence[Any], hint: Hint) -> Array:
         return _timestamps(values)
     if isinstance(hint, pa.Decimal128Type) and _all(kinds, int, float, Decimal) and bool not in kinds:
         return _decimals(values, hint)
+    if float in kinds and hint == pa.float32() and kinds <= {int, float}:
+        return _singles(values)
     if time in kinds and any(isinstance(value, time) and value.tzinfo for value in values):
         raise ValueError("a time of day cannot have a time zone")
     try:
@@ -73,6 +76,16 @@ def _decimals(values: Sequence[Any], hint: pa.DataType) -> Array:
         return _infer(exact, hint)
     except pa.ArrowInvalid:
         return _infer(exact)  # the library names the row that does not fit
+
+
+def _singles(values: Sequence[Any]) -> Array:
+    """Rounds the floats that keep their digits in single precision, as 0.1 does: Python cannot write them closer."""
+    compute: Any = importlib.import_module("pyarrow.compute")  # slow to import, and seldom needed
+    doubles = _infer(values)
+    singles = doubles.cast(pa.float32(), safe=False)
+    same = compute.equal(singles.cast(pa.string()).cast(pa.float64()), doubles)
+    rounded: Array = compute.if_else(same, singles.cast(pa.float64()), doubles)
+    return rounded
 
 
 def _timestamps(values: Sequence[Any]) -> Array:

@@ -1,0 +1,357 @@
+/*
+ * The public functions. Each checks what C can check, enters Go if all is well,
+ * and then consumes its Arrow arguments, which Go only borrows.
+ */
+#include "_cgo_export.h"
+
+#define BEGIN(handle, token) pidx_call call = pidx_begin(handle, token, error)
+#define OUTPUT(pointer) pidx_output(&call, pointer, sizeof *(pointer))
+#define OPTIONS(type) \
+    type known;       \
+    pidx_options(&call, options, &known, sizeof known)
+#define RESULT() pidx_expect_result(&call, result)
+#define ENTER(invocation) (call.status == PAIMONIDX_OK ? (invocation, call.status) : call.status)
+
+/* Closing must succeed in a forked child, whose destructors run as the parent's would. */
+static paimonidx_status close_handle(void (*close)(pidx_call *), void *handle, paimonidx_error *error) {
+    if (error) *error = (paimonidx_error){0};
+    if (!handle || pidx_forked()) return PAIMONIDX_OK;
+    BEGIN(handle, NULL);
+    return ENTER(close(&call));
+}
+
+static paimonidx_status describe(void (*get)(pidx_call *, paimonidx_bytes *), paimonidx_table *table,
+                                 paimonidx_bytes *json, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(json);
+    return ENTER(get(&call, json));
+}
+
+const char *paimonidx_version(void) { return PAIMONIDX_VERSION; }
+int32_t paimonidx_abi_version(void) { return PAIMONIDX_ABI_VERSION; }
+
+/* ---- Cancelling ---- */
+
+paimonidx_status paimonidx_create_token(paimonidx_token **token, paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    OUTPUT(token);
+    return ENTER(goCreateToken(&call, (uintptr_t *)token));
+}
+
+paimonidx_status paimonidx_cancel(paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(token, NULL);
+    return ENTER(goCancel(&call));
+}
+
+paimonidx_status paimonidx_token_progress(paimonidx_token *token, int64_t *done, int64_t *total,
+                                          paimonidx_error *error) {
+    BEGIN(token, NULL);
+    OUTPUT(done);
+    OUTPUT(total);
+    return ENTER(goTokenProgress(&call, done, total));
+}
+
+paimonidx_status paimonidx_close_token(paimonidx_token *token, paimonidx_error *error) {
+    return close_handle(goCloseToken, token, error);
+}
+
+/* ---- Tables ---- */
+
+paimonidx_status paimonidx_create_table(const char *path, struct ArrowSchema *schema,
+                                        const paimonidx_create_options *options, paimonidx_table **table,
+                                        paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(NULL, token);
+    OUTPUT(table);
+    OPTIONS(paimonidx_create_options);
+    ENTER(goCreateTable(&call, path, schema, &known, (uintptr_t *)table));
+    pidx_consume_schema(schema);
+    return call.status;
+}
+
+paimonidx_status paimonidx_open_table(const char *path, const paimonidx_open_options *options,
+                                      paimonidx_table **table, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(NULL, token);
+    OUTPUT(table);
+    OPTIONS(paimonidx_open_options);
+    return ENTER(goOpenTable(&call, path, &known, (uintptr_t *)table));
+}
+
+paimonidx_status paimonidx_close_table(paimonidx_table *table, paimonidx_error *error) {
+    return close_handle(goCloseTable, table, error);
+}
+
+paimonidx_status paimonidx_list_tables(const char *warehouse, const char *const *storage_options,
+                                       paimonidx_bytes *json, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(NULL, token);
+    OUTPUT(json);
+    return ENTER(goListTables(&call, warehouse, storage_options, json));
+}
+
+paimonidx_status paimonidx_table_schema(paimonidx_table *table, struct ArrowSchema *schema, paimonidx_token *token,
+                                        paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(schema);
+    return ENTER(goTableSchema(&call, schema));
+}
+
+paimonidx_status paimonidx_table_info(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                      paimonidx_error *error) {
+    return describe(goTableInfo, table, json, token, error);
+}
+
+paimonidx_status paimonidx_add_columns(paimonidx_table *table, struct ArrowSchema *columns, paimonidx_token *token,
+                                       paimonidx_error *error) {
+    BEGIN(table, token);
+    ENTER(goAddColumns(&call, columns));
+    pidx_consume_schema(columns);
+    return call.status;
+}
+
+paimonidx_status paimonidx_rename_column(paimonidx_table *table, const char *name, const char *new_name,
+                                         paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goRenameColumn(&call, name, new_name));
+}
+
+paimonidx_status paimonidx_drop_column(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                       paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goDropColumn(&call, name));
+}
+
+paimonidx_status paimonidx_set_options(paimonidx_table *table, const char *const *set, const char *const *unset,
+                                       paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goSetOptions(&call, set, unset));
+}
+
+/* ---- Indexes ---- */
+
+static paimonidx_status change_index(void (*change)(pidx_call *, pidx_list, paimonidx_index_options *),
+                                     paimonidx_table *table, const char *const *columns,
+                                     const paimonidx_index_options *options, paimonidx_write_result *result,
+                                     paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OPTIONS(paimonidx_index_options);
+    RESULT();
+    ENTER(change(&call, columns, &known));
+    for (size_t i = 0; known.partitions && known.partitions[i]; i++) pidx_consume_stream(known.partitions[i]);
+    return call.status;
+}
+
+paimonidx_status paimonidx_build_index(paimonidx_table *table, const char *const *columns,
+                                       const paimonidx_index_options *options, paimonidx_write_result *result,
+                                       paimonidx_token *token, paimonidx_error *error) {
+    return change_index(goBuildIndex, table, columns, options, result, token, error);
+}
+
+paimonidx_status paimonidx_drop_index(paimonidx_table *table, const char *const *columns,
+                                      const paimonidx_index_options *options, paimonidx_write_result *result,
+                                      paimonidx_token *token, paimonidx_error *error) {
+    return change_index(goDropIndex, table, columns, options, result, token, error);
+}
+
+paimonidx_status paimonidx_list_indexes(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                        paimonidx_error *error) {
+    return describe(goListIndexes, table, json, token, error);
+}
+
+/* ---- Reading ---- */
+
+paimonidx_status paimonidx_plan_scan(paimonidx_table *table, const paimonidx_scan_options *options,
+                                     paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(scan);
+    OPTIONS(paimonidx_scan_options);
+    ENTER(goPlanScan(&call, &known, (uintptr_t *)scan));
+    pidx_consume_stream(known.params);
+    pidx_consume_stream(known.keys);
+    return call.status;
+}
+
+paimonidx_status paimonidx_plan_changes(paimonidx_table *table, int64_t from_snapshot, int64_t to_snapshot,
+                                        paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(scan);
+    return ENTER(goPlanChanges(&call, from_snapshot, to_snapshot, (uintptr_t *)scan));
+}
+
+paimonidx_status paimonidx_close_scan(paimonidx_scan *scan, paimonidx_error *error) {
+    return close_handle(goCloseScan, scan, error);
+}
+
+paimonidx_status paimonidx_scan_schema(paimonidx_scan *scan, struct ArrowSchema *schema, paimonidx_error *error) {
+    BEGIN(scan, NULL);
+    OUTPUT(schema);
+    return ENTER(goScanSchema(&call, schema));
+}
+
+paimonidx_status paimonidx_scan_snapshot(paimonidx_scan *scan, int64_t *snapshot_id, paimonidx_error *error) {
+    BEGIN(scan, NULL);
+    OUTPUT(snapshot_id);
+    return ENTER(goScanSnapshot(&call, snapshot_id));
+}
+
+paimonidx_status paimonidx_read_scan(paimonidx_scan *scan, struct ArrowArrayStream *stream, paimonidx_token *token,
+                                     paimonidx_error *error) {
+    BEGIN(scan, token);
+    OUTPUT(stream);
+    return ENTER(goReadScan(&call, stream));
+}
+
+paimonidx_status paimonidx_count_rows(paimonidx_scan *scan, int64_t *rows, paimonidx_token *token,
+                                      paimonidx_error *error) {
+    BEGIN(scan, token);
+    OUTPUT(rows);
+    return ENTER(goCountRows(&call, rows));
+}
+
+paimonidx_status paimonidx_explain_scan(paimonidx_scan *scan, bool analyze, paimonidx_bytes *json,
+                                        paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(scan, token);
+    OUTPUT(json);
+    return ENTER(goExplainScan(&call, analyze, json));
+}
+
+paimonidx_status paimonidx_count_splits(paimonidx_scan *scan, int64_t *splits, paimonidx_token *token,
+                                        paimonidx_error *error) {
+    BEGIN(scan, token);
+    OUTPUT(splits);
+    return ENTER(goCountSplits(&call, splits));
+}
+
+paimonidx_status paimonidx_get_split(paimonidx_scan *scan, int64_t position, paimonidx_bytes *split,
+                                     paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(scan, token);
+    OUTPUT(split);
+    return ENTER(goGetSplit(&call, position, split));
+}
+
+paimonidx_status paimonidx_read_split(const void *split, size_t size, const char *const *storage_options,
+                                      struct ArrowArrayStream *stream, paimonidx_token *token,
+                                      paimonidx_error *error) {
+    BEGIN(NULL, token);
+    OUTPUT(stream);
+    return ENTER(goReadSplit(&call, split, size, storage_options, stream));
+}
+
+/* ---- Writing ---- */
+
+paimonidx_status paimonidx_append(paimonidx_table *table, struct ArrowArrayStream *rows,
+                                  const paimonidx_append_options *options, paimonidx_write_result *result,
+                                  paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OPTIONS(paimonidx_append_options);
+    RESULT();
+    ENTER(goAppend(&call, rows, &known));
+    pidx_consume_stream(rows);
+    return call.status;
+}
+
+paimonidx_status paimonidx_upsert(paimonidx_table *table, struct ArrowArrayStream *rows,
+                                  const paimonidx_upsert_options *options, paimonidx_write_result *result,
+                                  paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OPTIONS(paimonidx_upsert_options);
+    RESULT();
+    ENTER(goUpsert(&call, rows, &known));
+    pidx_consume_stream(rows);
+    return call.status;
+}
+
+paimonidx_status paimonidx_update(paimonidx_table *table, struct ArrowArrayStream *values, const char *filter,
+                                  const paimonidx_update_options *options, paimonidx_write_result *result,
+                                  paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OPTIONS(paimonidx_update_options);
+    RESULT();
+    ENTER(goUpdate(&call, values, filter, &known));
+    pidx_consume_stream(values);
+    pidx_consume_stream(known.params);
+    return call.status;
+}
+
+paimonidx_status paimonidx_delete(paimonidx_table *table, const char *filter, const paimonidx_delete_options *options,
+                                  paimonidx_write_result *result, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OPTIONS(paimonidx_delete_options);
+    RESULT();
+    ENTER(goDelete(&call, filter, &known));
+    pidx_consume_stream(known.params);
+    return call.status;
+}
+
+/* ---- History and upkeep ---- */
+
+paimonidx_status paimonidx_list_snapshots(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                          paimonidx_error *error) {
+    return describe(goListSnapshots, table, json, token, error);
+}
+
+paimonidx_status paimonidx_list_tags(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                     paimonidx_error *error) {
+    return describe(goListTags, table, json, token, error);
+}
+
+paimonidx_status paimonidx_create_tag(paimonidx_table *table, const char *name, int64_t snapshot_id,
+                                      paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goCreateTag(&call, name, snapshot_id));
+}
+
+paimonidx_status paimonidx_delete_tag(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                      paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goDeleteTag(&call, name));
+}
+
+paimonidx_status paimonidx_restore(paimonidx_table *table, int64_t snapshot_id, paimonidx_write_result *result,
+                                   paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    RESULT();
+    return ENTER(goRestore(&call, snapshot_id));
+}
+
+paimonidx_status paimonidx_compact(paimonidx_table *table, const paimonidx_compact_options *options,
+                                   paimonidx_write_result *result, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OPTIONS(paimonidx_compact_options);
+    RESULT();
+    return ENTER(goCompact(&call, &known));
+}
+
+paimonidx_status paimonidx_expire_snapshots(paimonidx_table *table, const paimonidx_expire_options *options,
+                                            paimonidx_bytes *json, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(json);
+    OPTIONS(paimonidx_expire_options);
+    return ENTER(goExpireSnapshots(&call, &known, json));
+}
+
+paimonidx_status paimonidx_remove_orphans(paimonidx_table *table, const paimonidx_orphan_options *options,
+                                          paimonidx_bytes *json, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(json);
+    OPTIONS(paimonidx_orphan_options);
+    return ENTER(goRemoveOrphans(&call, &known, json));
+}
+
+paimonidx_status paimonidx_verify(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                  paimonidx_error *error) {
+    return describe(goVerify, table, json, token, error);
+}
+
+/* ---- The process ---- */
+
+paimonidx_status paimonidx_set_cache_limit(int64_t bytes, paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    return ENTER(goSetCacheLimit(&call, bytes));
+}
+
+paimonidx_status paimonidx_release_memory(paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    return ENTER(goReleaseMemory(&call));
+}
+
+int64_t paimonidx_bytes_read(void) { return pidx_forked() ? -1 : goBytesRead(); }
+int64_t paimonidx_live_handles(void) { return pidx_forked() ? -1 : goLiveHandles(); }

@@ -1,0 +1,87 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"context"
+	"maps"
+
+	"paimonidx/core"
+)
+
+//export goListSnapshots
+func goListSnapshots(call *C.pidx_call, out *C.paimonidx_bytes) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error { return asJSON(out)(t.Snapshots(ctx)) })
+}
+
+//export goListTags
+func goListTags(call *C.pidx_call, out *C.paimonidx_bytes) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error {
+		found, err := t.Tags(ctx)
+		tags := map[string]int64{} // {} in JSON, even if found is nil
+		maps.Copy(tags, found)
+		return asJSON(out)(tags, err)
+	})
+}
+
+//export goCreateTag
+func goCreateTag(call *C.pidx_call, name C.pidx_text, snapshot C.int64_t) {
+	onTable(call, func(a *arguments) step {
+		name, snapshot := a.required("the tag's name", name), a.natural("snapshot_id", snapshot)
+		return func(ctx context.Context, t *core.Table) error { return t.CreateTag(ctx, name, snapshot) }
+	})
+}
+
+//export goDeleteTag
+func goDeleteTag(call *C.pidx_call, name C.pidx_text) {
+	onTable(call, func(a *arguments) step {
+		name := a.required("the tag's name", name)
+		return func(ctx context.Context, t *core.Table) error { return t.DeleteTag(ctx, name) }
+	})
+}
+
+//export goRestore
+func goRestore(call *C.pidx_call, snapshot C.int64_t) {
+	onTable(call, func(a *arguments) step {
+		snapshot := a.natural("snapshot_id", snapshot)
+		return func(ctx context.Context, t *core.Table) error { return asResult(call)(t.Restore(ctx, snapshot)) }
+	})
+}
+
+//export goCompact
+func goCompact(call *C.pidx_call, o *C.paimonidx_compact_options) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error {
+		return asResult(call)(t.Compact(ctx, core.CompactOptions{Full: bool(o.full)}))
+	})
+}
+
+//export goExpireSnapshots
+func goExpireSnapshots(call *C.pidx_call, o *C.paimonidx_expire_options, out *C.paimonidx_bytes) {
+	onTable(call, func(a *arguments) step {
+		options := core.ExpireOptions{
+			Keep:      a.natural("keep", o.keep),
+			OlderThan: instant(o.has_older_than, o.older_than_millis),
+		}
+		return func(ctx context.Context, t *core.Table) error { return asJSON(out)(t.ExpireSnapshots(ctx, options)) }
+	})
+}
+
+//export goRemoveOrphans
+func goRemoveOrphans(call *C.pidx_call, o *C.paimonidx_orphan_options, out *C.paimonidx_bytes) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error {
+		options := core.OrphanOptions{OlderThan: instant(o.has_older_than, o.older_than_millis), DryRun: bool(o.dry_run)}
+		removed, err := t.RemoveOrphans(ctx, options)
+		removed.Files, err = orEmpty(removed.Files, err)
+		return asJSON(out)(removed, err)
+	})
+}
+
+//export goVerify
+func goVerify(call *C.pidx_call, out *C.paimonidx_bytes) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error {
+		verification, err := t.Verify(ctx)
+		verification.Problems, err = orEmpty(verification.Problems, err)
+		return asJSON(out)(verification, err)
+	})
+}

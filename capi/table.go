@@ -1,0 +1,142 @@
+package main
+
+// #include "bridge.h"
+import "C"
+
+import (
+	"context"
+
+	"paimonidx/core"
+)
+
+var tables = newRegistry[*core.Table]("table")
+
+//export goCreateTable
+func goCreateTable(
+	call *C.pidx_call, path C.pidx_text, schema *C.struct_ArrowSchema, o *C.paimonidx_create_options, out *C.uintptr_t,
+) {
+	guard(call, func(ctx context.Context) error {
+		var a arguments
+		path, schema := a.required("path", path), a.schema(schema)
+		options := core.CreateOptions{
+			PartitionBy:    list(o.partition_by),
+			PrimaryKey:     list(o.primary_key),
+			Options:        a.pairs("table_options", o.table_options),
+			StorageOptions: a.pairs("storage_options", o.storage_options),
+		}
+		if a.fail(ctx.Err()); a.err != nil {
+			return a.err
+		}
+		t, err := core.Create(ctx, path, schema, options)
+		if err == nil {
+			*out = tables.add(t)
+		}
+		return err
+	})
+}
+
+//export goOpenTable
+func goOpenTable(call *C.pidx_call, path C.pidx_text, o *C.paimonidx_open_options, out *C.uintptr_t) {
+	guard(call, func(ctx context.Context) error {
+		var a arguments
+		path := a.required("path", path)
+		options := core.OpenOptions{
+			Snapshot:       a.natural("snapshot_id", o.snapshot_id),
+			Tag:            C.GoString(o.tag),
+			Branch:         C.GoString(o.branch),
+			AsOf:           instant(o.has_as_of, o.as_of_millis),
+			Options:        a.pairs("table_options", o.table_options),
+			StorageOptions: a.pairs("storage_options", o.storage_options),
+		}
+		if a.fail(ctx.Err()); a.err != nil {
+			return a.err
+		}
+		t, err := core.Open(ctx, path, options)
+		if err == nil {
+			*out = tables.add(t)
+		}
+		return err
+	})
+}
+
+//export goCloseTable
+func goCloseTable(call *C.pidx_call) { tables.close(call) }
+
+//export goListTables
+func goListTables(call *C.pidx_call, warehouse C.pidx_text, storage C.pidx_list, out *C.paimonidx_bytes) {
+	guard(call, func(ctx context.Context) error {
+		var a arguments
+		warehouse, storage := a.required("warehouse", warehouse), a.pairs("storage_options", storage)
+		if a.err != nil {
+			return a.err
+		}
+		return asJSON(out)(orEmpty(core.ListTables(ctx, warehouse, storage)))
+	})
+}
+
+// orEmpty makes a list with no items come out as [], not null.
+func orEmpty[T any](items []T, err error) ([]T, error) { return append([]T{}, items...), err }
+
+//export goTableSchema
+func goTableSchema(call *C.pidx_call, out *C.struct_ArrowSchema) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error {
+		schema, err := t.Schema(ctx)
+		if err == nil {
+			exportSchema(schema, out)
+		}
+		return err
+	})
+}
+
+//export goTableInfo
+func goTableInfo(call *C.pidx_call, out *C.paimonidx_bytes) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error { return asJSON(out)(t.Info(ctx)) })
+}
+
+// step is the part of a call that runs once all its arguments have proved good.
+type step func(ctx context.Context, t *core.Table) error
+
+// onTable guards a call whose arguments need converting. What prepare imports lasts until its step has run.
+func onTable(call *C.pidx_call, prepare func(a *arguments) step) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error {
+		var a arguments
+		defer a.release()
+		run := prepare(&a)
+		if a.err != nil {
+			return a.err
+		}
+		return run(ctx, t)
+	})
+}
+
+//export goAddColumns
+func goAddColumns(call *C.pidx_call, columns *C.struct_ArrowSchema) {
+	onTable(call, func(a *arguments) step {
+		columns := a.schema(columns)
+		return func(ctx context.Context, t *core.Table) error { return t.AddColumns(ctx, columns) }
+	})
+}
+
+//export goRenameColumn
+func goRenameColumn(call *C.pidx_call, name, newName C.pidx_text) {
+	onTable(call, func(a *arguments) step {
+		name, newName := a.required("the column's name", name), a.required("the new name", newName)
+		return func(ctx context.Context, t *core.Table) error { return t.RenameColumn(ctx, name, newName) }
+	})
+}
+
+//export goDropColumn
+func goDropColumn(call *C.pidx_call, name C.pidx_text) {
+	onTable(call, func(a *arguments) step {
+		name := a.required("the column's name", name)
+		return func(ctx context.Context, t *core.Table) error { return t.DropColumn(ctx, name) }
+	})
+}
+
+//export goSetOptions
+func goSetOptions(call *C.pidx_call, set, unset C.pidx_list) {
+	onTable(call, func(a *arguments) step {
+		set := a.pairs("set", set)
+		return func(ctx context.Context, t *core.Table) error { return t.SetOptions(ctx, set, list(unset)) }
+	})
+}
