@@ -131,23 +131,62 @@ func appendCounted(ids []int64, b []byte) (_ []int64, ok bool) {
 	return appendDecoded(ids, b[n:], int(count))
 }
 
+// grow makes room for n more ids. It doubles: append's gentler growth would copy five times as much.
+func grow(ids []int64, n int) []int64 {
+	if n > cap(ids)-len(ids) {
+		return slices.Grow(ids, max(n, len(ids)))
+	}
+	return ids
+}
+
+// shortVarint decodes the varint that starts a little-endian word, with no branch.
+// A size over 4 means that it does not end there.
+func shortVarint(w uint32) (n int64, size int) {
+	ends := ^w & 0x80808080
+	w &= ends ^ (ends - 1)
+	w = w&0x7f007f | w&0x7f007f00>>1
+	return int64(w&0x3fff | w&0x3fff0000>>2), bits.TrailingZeros32(ends)>>3 + 1
+}
+
+// appendShortEntries appends the ids of version 1 entries from i on, and returns the
+// first entry that it leaves to appendRows: one with a long or malformed varint, or
+// whose ids need more room. Wide scans spend their time here.
+func appendShortEntries(ids []int64, data *block, i, end int) ([]int64, int) {
+	room, n := ids[:cap(ids)], len(ids)
+	for ; i < end; i++ {
+		b := data.from(i)
+		if len(b) == 0 || b[0] >= 0x80 || int(b[0])+3 > len(b) {
+			break
+		}
+		at := int(b[0]) + 3
+		size, count := int(b[at-2]), int(b[at-1])
+		stop := at - 1 + size
+		if size|count >= 0x80 || at+4*count > len(b) || count > len(room)-n {
+			break
+		}
+		long := 0
+		for j := range room[n : n+count] {
+			id, size := shortVarint(little.Uint32(b[at : at+4]))
+			room[n+j], at, long = id, at+min(size, 4), max(long, size)
+		}
+		if at != stop || long > 4 {
+			break
+		}
+		n += count
+	}
+	return room[:n], i
+}
+
 // appendDecoded appends the count varints that fill b.
 func appendDecoded(ids []int64, b []byte, count int) (_ []int64, ok bool) {
 	start := len(ids)
-	if count > cap(ids)-start {
-		ids = slices.Grow(ids, max(count, start)) // append's gentler growth would copy five times as much
-	}
-	ids = ids[:start+count]
+	ids = grow(ids, count)[:start+count]
 	at, end := 0, len(b)
 	b = b[:cap(b)]
 	for i := start; i < len(ids); i++ {
 		if at+4 <= len(b) {
-			w := little.Uint32(b[at : at+4])
-			if ends := ^w & 0x80808080; ends != 0 {
-				w &= ends ^ (ends - 1)
-				w = w&0x7f007f | w&0x7f007f00>>1
-				ids[i] = int64(w&0x3fff | w&0x3fff0000>>2)
-				at += bits.TrailingZeros32(ends)/8 + 1
+			if id, size := shortVarint(little.Uint32(b[at : at+4])); size <= 4 {
+				ids[i], at = id, at+size
 				continue
 			}
 		}

@@ -190,10 +190,20 @@ func (r *Reader) Find(sorted []keys.Interval, ids []int64) ([]int64, error) {
 				}
 				loaded, from = b, 0
 			}
-			ids, from = r.scan(ids, &data, from, s, b)
+			before := len(ids)
+			if ids, from = r.scan(ids, &data, from, s, b); b == s.first+1 {
+				ids = grow(ids, r.idsAfter(b, s.last, len(ids)-before))
+			}
 		}
 	}
 	return ids, r.checked(nil)
+}
+
+// idsAfter guesses the ids of the blocks after b up to last, from the number that b had.
+func (r *Reader) idsAfter(b, last, inBlock int) int {
+	h := r.handle(b)
+	size := min(max(r.handle(last).Offset-h.Offset, 0), r.dataSize)
+	return int(float64(size) * min(1.1*float64(inBlock)/float64(h.Size+1), 1))
 }
 
 // nullRows returns the bitmap of the NULL rows, if there are any and the intervals take them in.
@@ -253,6 +263,11 @@ func (r *Reader) scan(ids []int64, data *block, from int, s *span, b int) ([]int
 		end = r.seek(data, from, iv.Hi, !iv.HiOpen)
 	}
 	for i := from; i < end; i++ {
+		if r.footer.version == 1 && !widened {
+			if ids, i = appendShortEntries(ids, data, i, end); i == end {
+				break
+			}
+		}
 		key, value, ok := data.entry(i)
 		if ok && (!widened || r.inAny(key, s.intervals)) {
 			ids, ok = appendRows(ids, value, r.footer.version)

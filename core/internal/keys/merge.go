@@ -30,12 +30,10 @@ func (s *Sorter) planMerge() *merge {
 	if len(s.runs) == 0 {
 		return m
 	}
-	pieceSize := s.runRows / 4 * recordBytes
 	if s.packed {
 		m.layout = commonLayout(s.runs)
-		pieceSize = s.runRows / 4 * 8
 	}
-	pieceSize = max(pieceSize, len(s.runs)*minSliceBytes)
+	pieceSize := max(s.runRows*limbSize/4, len(s.runs)*minSliceBytes)
 	windowSize := s.memory
 	if s.spill.file != nil {
 		windowSize = min(s.memory/4, max(minWindowSize, int64(len(s.runs))*spillReadSize))

@@ -37,8 +37,12 @@ type Sorter struct {
 const (
 	minRunRows = 256
 	maxRunRows = 128 << 10
-	// recordBytes is the size of a typical record, by which a run of records is measured.
-	recordBytes = 32
+	// A run of records closes at the size of a run of one-limb words.
+	limbSize = 8
+	// workingBytes is about what a worker's stage and piece take for each row of a run.
+	workingBytes = 128
+	// typicalRecord is the size of a record that a new stage makes room for.
+	typicalRecord = 48
 )
 
 // NewSorter returns a sorter for keys of the given types that holds about memory
@@ -49,7 +53,7 @@ func NewSorter(ts []*types.Type, rowsHint, memory int64) *Sorter {
 	}
 	s := &Sorter{memory: memory, rowsHint: rowsHint}
 	// The stages and pieces of all workers share a quarter of the memory.
-	s.runRows = int(min(max(memory/4/int64(par.Cores()*4*recordBytes), minRunRows), maxRunRows))
+	s.runRows = int(min(max(memory/4/int64(par.Cores()*workingBytes), minRunRows), maxRunRows))
 	if s.codec, s.err = NewCodec(ts); s.err == nil {
 		s.packed = packable(ts)
 	}
@@ -83,7 +87,7 @@ func (s *Sorter) Add(columns []*vec.Vector, ids []int64) error {
 			}
 			row++
 		}
-		if st.lanes.rows == s.runRows || len(st.records.data) >= s.runRows*recordBytes {
+		if st.lanes.rows == s.runRows || len(st.records.data) >= s.runRows*limbSize {
 			if err := s.seal(st); err != nil {
 				return err
 			}
@@ -113,7 +117,8 @@ func (s *Sorter) takeStage(rows int) *stage {
 	if s.packed {
 		return &stage{lanes: laneColumns{expected: expected}}
 	}
-	return &stage{records: records{make([]byte, 0, expected*(recordBytes+1)), make([]int, 0, expected)}}
+	expected = min(expected, s.runRows*limbSize/typicalRecord+packStep)
+	return &stage{records: records{make([]byte, 0, expected*typicalRecord), make([]int, 0, expected)}}
 }
 
 func (s *Sorter) returnStage(st *stage) {

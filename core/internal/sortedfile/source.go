@@ -38,6 +38,7 @@ type Source struct {
 	held   map[int64]part
 	size   int64      // of held
 	arena  *vec.Arena // of the held parts that are not cached
+	cached int64      // bytes added to the cache
 	blocks atomic.Int64
 }
 
@@ -45,7 +46,8 @@ type Source struct {
 type part []byte
 
 const (
-	maxHeld = 64 << 20
+	maxHeld   = 64 << 20
+	maxCached = 32 << 20 // by one query, from one file
 
 	localTail   = 4 << 10
 	localBatch  = 1 << 20
@@ -192,7 +194,8 @@ func (b *Batch) Read() ([]byte, error) {
 	for i, p := range parts {
 		s.held[wants[i].Offset] = p
 		s.size += int64(len(p))
-		if wants[i].Cache {
+		if wants[i].Cache && s.cached < maxCached {
+			s.cached += int64(len(p))
 			cache.Put(cache.Key{File: s.file.ID(), Part: wants[i].Offset}, p, int64(cap(p)))
 		}
 	}
