@@ -30,7 +30,8 @@ var javaFile = Hex(rowSet + "0000 01 0405000000 001e 006f1e41f3" + rowSet + "010
 
 func TestFileHasJavasBytes(t *testing.T) {
 	store := new(Store)
-	if got := store.Bytes(write(t, store, Of(Types("INT"), Key(5), Key(nil)), 0, Options{})[0].Path); !bytes.Equal(got, javaFile) {
+	files := write(t, store, Of(Types("INT"), Key(5), Key(nil)), 0, Options{})
+	if got := store.Bytes(files[0].Path); !bytes.Equal(got, javaFile) {
 		t.Errorf("wrote %x", got)
 	}
 }

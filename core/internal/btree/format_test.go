@@ -205,7 +205,8 @@ func TestDamageIsReportedOrHarmless(t *testing.T) {
 		for _, data := range Damaged(Hex(c.file)) {
 			store := new(Store)
 			path := store.Put(data)
-			ids, ok := ReadAll(t, path, c.model.Rows[0].Key, func() (*Reader, error) { return open(t, store, path, c.model.Types) })
+			reopen := func() (*Reader, error) { return open(t, store, path, c.model.Types) }
+			ids, ok := ReadAll(t, path, c.model.Rows[0].Key, reopen)
 			if ok && !slices.Equal(ids, upTo(int64(len(c.model.Rows)))) {
 				t.Errorf("%x gives the rows %v", data, ids)
 			}

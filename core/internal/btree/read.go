@@ -154,9 +154,10 @@ func (r *Reader) loadFilter(filter *bloomFilter) error {
 	if err != nil {
 		return err
 	}
-	// The number of keys sets the probes, and a wrong one would hide rows.
+	// The number of keys sets the probes, and a wrong one would hide rows. The slack
+	// allows for writers whose logarithms round differently.
 	n, size := r.footer.bloomKeys, int64(len(bits))
-	if n <= 0 || n > 8*size || bloomSize(n) != size {
+	if n <= 0 || n > 8*size || max(bloomSize(n)-size, size-bloomSize(n)) > size/1024 {
 		return r.source.Corrupt("its Bloom filter does not have the size for %d keys", n)
 	}
 	*filter = newBloomFilter(bits, n)

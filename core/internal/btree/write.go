@@ -149,7 +149,8 @@ func (b *builder) closeBlock() error {
 	if err := sortedfile.CheckBlockSize(closed.end - closed.start); err != nil {
 		return err
 	}
-	b.closed, b.out.Pending = append(b.closed, closed), append(data, make([]byte, sortedfile.TrailerSize)...)
+	data = append(data, make([]byte, sortedfile.TrailerSize)...)
+	b.closed, b.out.Pending = append(b.closed, closed), data
 	if len(data) < sortedfile.FlushSize {
 		return nil
 	}

@@ -27,8 +27,8 @@ func (r *records) reset() { r.data, r.starts = r.data[:0], r.starts[:0] }
 
 // add appends one row and returns the size of its key.
 func (r *records) add(columns []*vec.Vector, orders []Order, row int, id int64) int {
-	start := len(r.data)
-	data := append(r.data, 0, 0, 0, 0)
+	data, start := r.data, len(r.data)
+	data = append(data, 0, 0, 0, 0)
 	for i, v := range columns {
 		data = appendOrderedField(data, v, row, orderOf(orders, i))
 	}
