@@ -25,7 +25,7 @@ type ManifestRef struct {
 // recordOverhead is the memory that a decoded record takes beyond its stored bytes, roughly.
 const recordOverhead = 512
 
-// manifestFile reads the files of the manifest directory.
+// manifestFile reads one kind of file in the manifest directory.
 type manifestFile[Record, Item any] struct {
 	decode func(*Record, *partitionDecoder) (Item, error)
 }
@@ -54,7 +54,7 @@ func (m manifestFile[Record, Item]) parse(path string, data []byte, partition []
 }
 
 // load returns the items of a file whose size is given, or 0 if that is unknown.
-func (m manifestFile[Record, Item]) load(ctx context.Context, dir manifestDir, name string, size int64) ([]Item, error) {
+func (m manifestFile[R, Item]) load(ctx context.Context, dir manifestDir, name string, size int64) ([]Item, error) {
 	items, err := m.read(ctx, dir, name, size)
 	if errors.Is(err, errs.ErrNotFound) {
 		return nil, errs.NotFound("%s is missing: its snapshot has expired, or the table is damaged", dir.ManifestPath(name))
@@ -62,7 +62,7 @@ func (m manifestFile[Record, Item]) load(ctx context.Context, dir manifestDir, n
 	return items, err
 }
 
-func (m manifestFile[Record, Item]) read(ctx context.Context, dir manifestDir, name string, size int64) ([]Item, error) {
+func (m manifestFile[R, Item]) read(ctx context.Context, dir manifestDir, name string, size int64) ([]Item, error) {
 	if err := checkFileNames(name); err != nil {
 		return nil, errs.Invalid("%w", err)
 	}

@@ -3,7 +3,9 @@ package meta
 import (
 	"bytes"
 	"encoding/hex"
+	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/goccy/go-json"
@@ -78,6 +80,30 @@ func TestManifestsKeepEveryField(t *testing.T) {
 	name, _, err := w.List(t.Context(), refs)
 	check(err)
 	reparse(t, s, listFile, name, refs)
+}
+
+func TestIndexManifestsReuseUnchangedBlocks(t *testing.T) {
+	s, r := newTable(t, partitioned), rand.New(rand.NewPCG(9, 10))
+	var files []*IndexFile
+	for step := range 30 {
+		files = slices.Clone(files)
+		for len(files) < 500+step {
+			files = append(files, sampleIndexes()[r.IntN(4)])
+			files[len(files)-1].Size = r.Int64()
+		}
+		gone := r.IntN(len(files) - 40)
+		files = slices.Delete(files, gone, gone+r.IntN(40))
+		before, kept := s.recall().indexRuns, 0
+		reparse(t, s, indexFile, must(newWriter(t, s).Indexes(t.Context(), files)), files)
+		for first, run := range s.recall().indexRuns {
+			if old, ok := before[first]; ok && &old.blocks[0] == &run.blocks[0] {
+				kept += len(run.files)
+			}
+		}
+		if step > 0 && kept < len(files)/3 {
+			t.Errorf("step %d reused %d of %d entries", step, kept, len(files))
+		}
+	}
 }
 
 func TestFilesSurviveJSON(t *testing.T) {

@@ -35,6 +35,7 @@ type memory struct {
 	latest       *Snapshot
 	// Time travel does not displace the state that the next commit builds on.
 	newestState, olderState *State
+	indexRuns               map[*IndexFile]indexRun // of the index manifest written last, by their first file
 }
 
 // NewStore returns the store of a branch; "" means MainBranch. It reads nothing.

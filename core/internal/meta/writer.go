@@ -73,23 +73,6 @@ func (w *ManifestWriter) List(ctx context.Context, refs []*ManifestRef) (name st
 	return name, int64(len(data)), err
 }
 
-// Indexes writes an index manifest and returns its name.
-func (w *ManifestWriter) Indexes(ctx context.Context, files []*IndexFile) (string, error) {
-	for _, f := range files {
-		if err := w.check(f.check(), f.Partition); err != nil {
-			return "", err
-		}
-	}
-	var record indexRecord
-	data, err := avrofile.Write(indexSchema(), w.codec, len(files), func(i int) *indexRecord {
-		return record.encode(files[i])
-	})
-	if err != nil {
-		return "", err
-	}
-	return writeManifestFile(ctx, w, "index-manifest-", data, files, sharedMemory(len(files)))
-}
-
 // sharedMemory is the cost of caching a list of pointers, all but a few of which the previous list holds too.
 func sharedMemory(items int) int { return 16*items + 4*recordOverhead }
 

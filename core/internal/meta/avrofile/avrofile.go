@@ -36,16 +36,17 @@ const (
 	checksumKey = "paimonidx.crc32"
 )
 
-// Write returns a container of n records, which record(i) hands over one at a time.
-func Write[T any](schema *avro.Schema, codec Codec, n int, record func(i int) *T) ([]byte, error) {
-	var marker [markerSize]byte
-	_, _ = rand.Read(marker[:]) // never fails
-	var blocks []byte
-	raw := make([]byte, 0, min(n*256, blockSize))
+// Block is some records, encoded and compressed. Any file of its schema and codec can hold it.
+type Block struct {
+	count  int
+	packed []byte
+}
+
+// Encode returns blocks of n records, which record(i) hands over one at a time.
+func Encode[T any](schema *avro.Schema, codec Codec, n int, record func(i int) *T) (blocks []Block, err error) {
 	for next := 0; next < n; {
-		first := next
-		for raw = raw[:0]; next < n && len(raw) < blockSize; next++ {
-			var err error
+		first, raw := next, make([]byte, 0, min((n-next)*256, blockSize))
+		for ; next < n && len(raw) < blockSize; next++ {
 			if raw, err = schema.AppendEncode(raw, record(next)); err != nil {
 				return nil, err
 			}
@@ -54,17 +55,41 @@ func Write[T any](schema *avro.Schema, codec Codec, n int, record func(i int) *T
 		if err != nil {
 			return nil, err
 		}
-		blocks = binary.AppendVarint(blocks, int64(next-first))
-		blocks = append(appendBytes(blocks, packed), marker[:]...)
+		blocks = append(blocks, Block{next - first, packed})
+	}
+	return blocks, nil
+}
+
+// Join returns a container of blocks.
+func Join(schema *avro.Schema, codec Codec, blocks []Block) []byte {
+	var marker [markerSize]byte
+	_, _ = rand.Read(marker[:]) // never fails
+	size := 0
+	for _, b := range blocks {
+		size += 2*binary.MaxVarintLen64 + len(b.packed) + markerSize
+	}
+	body := make([]byte, 0, size)
+	for _, b := range blocks {
+		body = binary.AppendVarint(body, int64(b.count))
+		body = append(appendBytes(body, b.packed), marker[:]...)
 	}
 	text := []byte(schema.String())
-	file := append(make([]byte, 0, len(text)+len(blocks)+128), magic...)
+	file := append(make([]byte, 0, len(text)+len(body)+128), magic...)
 	file = binary.AppendVarint(file, 3)
 	file = appendBytes(appendBytes(file, schemaKey), text)
 	file = appendBytes(appendBytes(file, codecKey), codec)
-	file = appendBytes(appendBytes(file, checksumKey), checksum(text, blocks))
+	file = appendBytes(appendBytes(file, checksumKey), checksum(text, body))
 	file = binary.AppendVarint(file, 0)
-	return append(append(file, marker[:]...), blocks...), nil
+	return append(append(file, marker[:]...), body...)
+}
+
+// Write returns a container of n records; see Encode.
+func Write[T any](schema *avro.Schema, codec Codec, n int, record func(i int) *T) ([]byte, error) {
+	blocks, err := Encode(schema, codec, n, record)
+	if err != nil {
+		return nil, err
+	}
+	return Join(schema, codec, blocks), nil
 }
 
 func appendBytes[S ~string | ~[]byte](dst []byte, s S) []byte {
