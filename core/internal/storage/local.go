@@ -135,7 +135,8 @@ func (*local) List(ctx context.Context, location string) ([]Entry, error) {
 			return nil, ioError("list", dir, err)
 		}
 		entries = append(entries, Entry{
-			Name: e.Name(), Dir: info.Mode&unix.S_IFMT == unix.S_IFDIR, Size: info.Size, Modified: time.Unix(info.Mtim.Unix()),
+			Name: e.Name(), Dir: info.Mode&unix.S_IFMT == unix.S_IFDIR,
+			Size: info.Size, Modified: time.Unix(info.Mtim.Unix()),
 		})
 	}
 	return entries, nil

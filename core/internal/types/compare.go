@@ -11,7 +11,8 @@ import (
 func (t *Type) Equal(u *Type) bool {
 	return t == u || t.Kind == u.Kind && t.Length == u.Length && t.Precision == u.Precision && t.Scale == u.Scale &&
 		t.Source == u.Source && slices.EqualFunc(t.Children, u.Children, func(a, b Field) bool {
-		return (t.Kind != Row || a.ID == b.ID && a.Name == b.Name) && a.Type.NotNull == b.Type.NotNull && a.Type.Equal(b.Type)
+		sameMember := t.Kind != Row || a.ID == b.ID && a.Name == b.Name
+		return sameMember && a.Type.NotNull == b.Type.NotNull && a.Type.Equal(b.Type)
 	})
 }
 

@@ -2,6 +2,8 @@ package vec
 
 import "encoding/binary"
 
+func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
+
 // packBits writes flags as an Arrow bitmap, in which row i is bit i%8 of byte i/8.
 // Each byte is combined with flip, which is 0xff to turn null flags into validity.
 func packBits(bitmap []byte, flags []bool, flip byte) {
@@ -9,12 +11,12 @@ func packBits(bitmap []byte, flags []bool, flip byte) {
 	const collect = 0x0102040810204080
 	raw := Raw(flags)
 	for i := range len(raw) / 8 {
-		bitmap[i] = byte(binary.LittleEndian.Uint64(raw[8*i:])*collect>>56) ^ flip
+		bitmap[i] = byte(word(raw[8*i:])*collect>>56) ^ flip
 	}
 	if rest := len(raw) % 8; rest > 0 {
 		var last [8]byte
 		copy(last[:], raw[len(raw)-rest:])
-		bitmap[len(raw)/8] = (byte(binary.LittleEndian.Uint64(last[:])*collect>>56) ^ flip) & (1<<rest - 1)
+		bitmap[len(raw)/8] = (byte(word(last[:])*collect>>56) ^ flip) & (1<<rest - 1)
 	}
 }
 
@@ -35,7 +37,6 @@ const lowBits, highBits = 0x0101010101010101, 0x8080808080808080
 
 // orAll returns the bitwise OR of data, taken eight bytes at a time.
 func orAll(data []byte) (all uint64) {
-	word := binary.LittleEndian.Uint64
 	for ; len(data) >= 64; data = data[64:] {
 		all |= word(data) | word(data[8:]) | word(data[16:]) | word(data[24:]) |
 			(word(data[32:]) | word(data[40:]) | word(data[48:]) | word(data[56:]))
@@ -50,7 +51,6 @@ func orAll(data []byte) (all uint64) {
 func ascending(offsets []int32) bool {
 	// Two offsets to a word: a sign bit of either, or of either step to the next, is a fault.
 	const signs = 1<<63 | 1<<31
-	word := binary.LittleEndian.Uint64
 	var faults uint64
 	raw := Raw(offsets)
 	for ; len(raw) >= 36; raw = raw[32:] {

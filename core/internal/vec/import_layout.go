@@ -183,11 +183,11 @@ func (w window) stringViews() (*Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	word := func(row, i int) int { return int(binary.LittleEndian.Uint32(views[viewSize*row+4*i:])) }
+	field := func(row, i int) int { return int(binary.LittleEndian.Uint32(views[viewSize*row+4*i:])) }
 	offsets, total := make([]int32, w.n+1), 0
 	for row := range w.n {
 		if !w.isNull(row) {
-			total += word(row, 0)
+			total += field(row, 0)
 		}
 		offsets[row+1] = int32(total)
 	}
@@ -198,10 +198,10 @@ func (w window) stringViews() (*Vector, error) {
 	for row := range w.n {
 		from, length := views[viewSize*row+4:], int(offsets[row+1]-offsets[row])
 		if length > inline {
-			if from = w.buffer(2 + word(row, 2)); word(row, 3)+length > len(from) {
+			if from = w.buffer(2 + field(row, 2)); field(row, 3)+length > len(from) {
 				return nil, errMalformed
 			}
-			from = from[word(row, 3):]
+			from = from[field(row, 3):]
 		}
 		copyValue(data[offsets[row]:], from, length)
 	}

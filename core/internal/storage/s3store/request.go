@@ -32,7 +32,9 @@ type option = func(*s3.Options)
 
 // do runs attempt until it succeeds, fails for good or has used up its retries. The request
 // moves about size bytes, and verb says what it does to o. An error of attempt that has a kind is final.
-func (c *client) do(ctx context.Context, verb string, o object, size int, attempt func(context.Context, option) error) error {
+func (c *client) do(
+	ctx context.Context, verb string, o object, size int, attempt func(context.Context, option) error,
+) error {
 	timeout := c.timeout + time.Duration(size)*(time.Second/slowestRate)
 	inRegion := func(options *s3.Options) {
 		if region, ok := c.regions.Load(o.bucket); ok {
@@ -116,7 +118,8 @@ func diagnose(err error) *failure {
 	// Slow and hopeless faults use up the retries sooner, so that their error comes promptly.
 	const timeoutCost, unreachableCost = 2, 4
 	f := &failure{text: err.Error()}
-	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && reply.Response != nil && reply.Response.Response != nil {
+	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
+	if ok && reply.Response != nil && reply.Response.Response != nil {
 		f.status, f.region = reply.HTTPStatusCode(), reply.Response.Header.Get("X-Amz-Bucket-Region")
 	}
 	if api, ok := errors.AsType[smithy.APIError](err); ok {

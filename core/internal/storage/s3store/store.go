@@ -75,12 +75,12 @@ var bucketName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 // parseLocation takes the key literally, without decoding percent signs, as Paimon does.
 func parseLocation(location string) (object, error) {
 	if scheme := storage.Scheme(location); scheme != "s3" && scheme != "s3a" {
-		return object{}, errs.Unsupported("cannot reach %s from a table on S3: files on other storage are not supported", location)
+		return object{}, errs.Unsupported("%s is not on S3, and a table on S3 cannot have files elsewhere", location)
 	}
 	_, rest, _ := strings.Cut(location, "://")
 	bucket, key, _ := strings.Cut(rest, "/")
 	if !bucketName().MatchString(bucket) { // not quoted, since it may be "key:secret@bucket"
-		return object{}, errs.Invalid("an S3 location has the form s3://bucket/path; credentials belong in the storage options")
+		return object{}, errs.Invalid("write an S3 location as s3://bucket/path, and credentials as storage options")
 	}
 	return object{bucket, key}, nil
 }

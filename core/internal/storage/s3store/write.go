@@ -87,7 +87,8 @@ func (w *writer) sendPart() error {
 	s, o := w.store, w.object
 	if w.uploadID == nil {
 		err := s.do(w.ctx, "write", o, 0, func(ctx context.Context, region option) error {
-			reply, err := s.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: &o.bucket, Key: &o.key}, region)
+			request := s3.CreateMultipartUploadInput{Bucket: &o.bucket, Key: &o.key}
+			reply, err := s.CreateMultipartUpload(ctx, &request, region)
 			if err == nil {
 				w.uploadID = reply.UploadId
 			}
