@@ -102,7 +102,14 @@ func goStreamSchema(call *C.pidx_call, out *C.struct_ArrowSchema) {
 
 //export goNextBatch
 func goNextBatch(call *C.pidx_call, out *C.struct_ArrowArray) {
-	with(call, streams, func(ctx context.Context, s *stream) error { return s.next(ctx, out) })
+	with(call, streams, func(ctx context.Context, s *stream) error {
+		err := s.next(ctx, out)
+		// A batch that was ready beats the signal. A native consumer would read on to the end.
+		if interrupted(call) {
+			s.cancel()
+		}
+		return err
+	})
 }
 
 //export goCloseStream

@@ -141,7 +141,7 @@ typedef struct paimonidx_write_result {
     int64_t rows;        /* appended, changed, deleted, indexed or rewritten */
     int64_t files;       /* written, or removed by paimonidx_drop_index */
     int64_t inserted;    /* by an upsert */
-    int64_t updated;     /* by an upsert */
+    int64_t updated;     /* rows that had one of an upsert's keys */
     int64_t snapshot_id; /* the new snapshot; the current one if nothing was committed; 0 if there is none */
     char strategy[16];   /* the one that an upsert or update took, else empty */
 } paimonidx_write_result;

@@ -38,7 +38,7 @@ def create_table(
     )
     location, handle = _arguments.location("path", path), _native.Handle("close_table")
     with Inputs() as inputs:
-        _native.call("create_table", location, inputs.schema(schema), byref(settings), byref(handle))
+        _native.call("create_table", location, inputs.schema(schema), byref(settings), byref(handle.pointer))
     return Table(handle, open_table, {"storage_options": _copy(storage_options)})
 
 
@@ -72,7 +72,7 @@ def open_table(
         storage_options=_arguments.pairs("storage_options", storage_options),
     )
     location, handle = _arguments.location("path", path), _native.Handle("close_table")
-    _native.call("open_table", location, byref(settings), byref(handle))
+    _native.call("open_table", location, byref(settings), byref(handle.pointer))
     version = {"snapshot": snapshot, "tag": tag, "as_of": millis, "branch": branch}
     return Table(handle, open_table, {**version, "options": _copy(options), "storage_options": _copy(storage_options)})
 

@@ -140,6 +140,8 @@ def to_row(name: str, values: object, table_schema: TableSchema = None) -> pa.Re
 
 
 def _cell(name: str, value: Any, hint: Hint) -> Any:
+    if type(value) is int and -(2**63) <= value < 2**63:  # a point lookup's usual parameter, so spared inference
+        return pa.array([value], pa.int64())
     if isinstance(value, pa.Scalar):
         return pa.repeat(cast(Any, value), 1)
     items = None if isinstance(value, (int, str, *LISTS)) else _column(name, value, None)

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+import operator
 import os
 import signal
 from collections.abc import Callable
@@ -124,20 +125,16 @@ def call_for_schema(name: str, *arguments: object) -> pa.Schema:
         release(output)
 
 
-class Handle(c_void_p):
+class Handle:
     """Receives a handle and closes it when dropped, so that no exception can come in between."""
 
     def __init__(self, closer: str) -> None:
-        self._close = _function(closer)[0]  # the module's globals may be gone at exit
+        self.pointer = c_void_p()
+        # Closing twice is harmless: the library never reuses a handle.
+        self.close = functools.partial(_function(closer)[0], self.pointer, None)
 
-    def close(self) -> None:
-        handle, self.value = self.value, None
-        if handle:
-            self._close(handle, None)
-
-    def __del__(self) -> None:
-        if self.value:
-            self._close(self.value, None)
+    # This destructor runs no Python code, in which a pending KeyboardInterrupt would be raised and lost.
+    __del__ = property(operator.attrgetter("close"))
 
 
 # A prototype of our own: the argtypes of ctypes.pythonapi's functions are shared with every other package.

@@ -38,7 +38,7 @@ class UpdateResult:
 
 @dataclass(frozen=True)
 class UpsertResult:
-    """The rows that an upsert inserted and updated, and the strategy that it took."""
+    """The rows that an upsert inserted, those that had one of its keys, and the strategy that it took."""
 
     inserted: int
     updated: int

@@ -144,7 +144,7 @@ class Scan(_Rows):
     """A query, pinned to the snapshot that was current when Table.scan made it."""
 
     def __init__(self, handle: _native.Handle, storage_options: Options | None) -> None:
-        self._handle = handle
+        self._owner, self._handle = handle, handle.pointer
         self._storage_options = storage_options
 
     def _open(self, stream: _abi.ArrowArrayStream) -> None:

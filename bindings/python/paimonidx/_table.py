@@ -38,7 +38,7 @@ class Table:
     """
 
     def __init__(self, handle: _native.Handle, opener: Callable[..., "Table"], opened_with: dict[str, Any]) -> None:
-        self._handle = handle
+        self._owner, self._handle = handle, handle.pointer
         self._opener = opener
         self._opened_with = opened_with
 
@@ -135,7 +135,7 @@ class Table:
 
     def _plan(self, operation: str, *arguments: object) -> Scan:
         handle = _native.Handle("close_scan")
-        _native.call(operation, self._handle, *arguments, byref(handle))
+        _native.call(operation, self._handle, *arguments, byref(handle.pointer))
         return Scan(handle, self._opened_with["storage_options"])
 
     def lookup(self, keys: Any, *, columns: Names | None = None) -> pa.Table:
@@ -362,7 +362,7 @@ class Table:
 
     def close(self) -> None:
         """Closes the table now, not when it is collected. Its scans stay usable."""
-        self._handle.close()
+        self._owner.close()
 
     def __enter__(self) -> "Table":
         return self
