@@ -1,0 +1,80 @@
+"""Compiles C and C++ programs against the header, and runs them against the built library."""
+
+import ctypes
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import paimonidx as pi
+from paimonidx import _abi, _native
+
+HERE = Path(__file__).parent
+ROOT = HERE.parent.parent
+HEADER = (ROOT / "include" / "paimonidx.h").read_text()
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def build(source, directory):
+    if source.suffix == ".c":
+        compiler = [os.environ.get("CC", "cc"), "-std=c99"]
+    else:
+        compiler = [os.environ.get("CXX", "c++"), "-std=c++11"]
+    library, program = _native.library_path().parent, directory / "program"
+    warnings = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
+    linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lpaimonidx", "-pthread"]
+    run(*compiler, *warnings, f"-I{ROOT / 'include'}", source, "-o", program, *linking)
+    return program
+
+
+@pytest.mark.parametrize("source", ["main_job.c", "misuse.c", "threads.cpp"])
+def test_program(source, tmp_path):
+    run(build(HERE / source, tmp_path), tmp_path / "shop.db" / "orders")
+
+
+def test_the_manuals_program(tmp_path):
+    source = tmp_path / "example.c"
+    source.write_text(re.search(r"```c\n(.*?)```", (ROOT / "docs" / "c.md").read_text(), re.DOTALL)[1])
+    table = pi.create_table(tmp_path / "warehouse/shop.db/orders", {"id": "int64"})
+    table.append({"id": [6, 7, 7, 8]})
+    assert run(build(source, tmp_path), cwd=tmp_path) == "2 rows\n"
+    assert [index.columns for index in table.indexes()] == [["id"]]
+
+
+def test_the_library_exports_just_the_headers_functions():
+    symbols = run("nm", "--dynamic", "--defined-only", "--format=posix", _native.library_path())
+    exported = {line.split()[0] for line in symbols.splitlines()}
+    assert exported == set(re.findall(r"^\w[\w *]*?\b(paimonidx_\w+)\(", HEADER, re.MULTILINE))
+
+
+def test_python_agrees_with_the_headers_functions():
+    codes = {"paimonidx_token *token": "t", "int64_t": "i", "size_t": "z", "bool": "b"}
+    for name, signature in _abi.SIGNATURES.items():
+        declared = re.search(rf"paimonidx_status paimonidx_{name}\((.*?)\);", HEADER, re.DOTALL)[1]
+        *parameters, error = (" ".join(parameter.split()) for parameter in declared.split(","))
+        assert error == "paimonidx_error *error"
+        assert "".join(codes.get(p) or ("p" if "*" in p else codes[p.split()[0]]) for p in parameters) == signature
+    assert f'#define PAIMONIDX_VERSION "{pi.__version__}"' in HEADER
+
+
+def test_python_agrees_with_the_headers_structs(tmp_path):
+    checks = []
+    for name, struct in vars(_abi).items():
+        if not (isinstance(struct, type) and ctypes.Structure in struct.__bases__):
+            continue
+        c_name = f"struct {name}" if name.startswith("Arrow") else "paimonidx" + re.sub("([A-Z])", r"_\1", name).lower()
+        checks.append(f"sizeof({c_name}) == {ctypes.sizeof(struct)}")
+        fields = [field for field, _ in struct._fields_ if field != "opaque"]
+        checks += [f"offsetof({c_name}, {field}) == {getattr(struct, field).offset}" for field in fields]
+    assert len(checks) > 50
+    source = tmp_path / "layout.cpp"
+    asserts = "".join(f'static_assert({check}, "{check}");\n' for check in checks)
+    source.write_text(f"#include <paimonidx.h>\n{asserts}int main() {{}}\n")
+    build(source, tmp_path)
