@@ -124,6 +124,17 @@ func (s Set) Clip(r Range) Set {
 	return s
 }
 
+// First returns the n lowest ids of s.
+func (s Set) First(n int64) Set {
+	for _, r := range s {
+		if n <= r.Len() {
+			return s.Clip(Range{s[0].Start, r.Start + n})
+		}
+		n -= r.Len()
+	}
+	return s
+}
+
 // Union returns the ids in either set.
 func (s Set) Union(t Set) Set {
 	if len(s) == 0 {

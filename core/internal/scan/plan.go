@@ -65,6 +65,7 @@ func newPlan(ctx context.Context, v *view.View, q Query, affordable func(rows in
 	}
 	p.indexTime = time.Since(probing)
 	p.cutPieces()
+	p.applyLimit()
 	p.planTime = time.Since(start) - p.indexTime
 	return p, nil
 }
@@ -94,7 +95,7 @@ func (p *Plan) choosePartitions() {
 		}
 	}
 	if q.Keys != nil {
-		decided = append(decided, q.Keys.envelope(p.isPartitionField))
+		decided = append(decided, q.Keys.Envelope(p.isPartitionField))
 	}
 	p.partitions, p.residual = filter.AllOf(decided...), filter.AllOf(others...)
 	if !isConst(p.partitions, true) {
@@ -157,7 +158,7 @@ func (p *Plan) cutPieces() {
 	candidates := p.candidates()
 	var envelope filter.Expr
 	if p.Query.Keys != nil && len(candidates) > 0 && (p.answer == nil || len(p.answer.Uncovered) > 0) {
-		envelope = p.Query.Keys.envelope(func(f types.Field) bool { return !p.isPartitionField(f) })
+		envelope = p.Query.Keys.Envelope(func(f types.Field) bool { return !p.isPartitionField(f) })
 	}
 	for _, g := range p.View.Holding(candidates) {
 		piece := piece{Group: g, rows: candidates.Clip(g.Rows), filter: p.View.Bind(p.residual, g.Partition)}
@@ -171,6 +172,36 @@ func (p *Plan) cutPieces() {
 			p.skipped += len(g.Files)
 		}
 	}
+}
+
+// applyLimit drops the rows past the limit, as far as it is certain that those before it all match.
+func (p *Plan) applyLimit() {
+	q := p.Query
+	if q.Limit == nil || q.Order != nil {
+		return
+	}
+	left := *q.Limit
+	for i := range p.pieces {
+		piece := &p.pieces[i]
+		var deleted int64
+		if piece.Deletion != nil {
+			deleted = piece.Deletion.Cardinality
+		}
+		if deleted < 0 || !p.decided(piece) {
+			return
+		}
+		live := max(piece.rows.Count()-deleted, 0)
+		if live >= left {
+			piece.rows, p.pieces = piece.rows.First(left+deleted), p.pieces[:i+1]
+			return
+		}
+		left -= live
+	}
+}
+
+// decided reports whether every live candidate of a piece is known to match.
+func (p *Plan) decided(piece *piece) bool {
+	return p.Query.Keys == nil && (isConst(piece.filter, true) || p.answer != nil && p.answer.Exact)
 }
 
 // resolved returns the plan that a reader runs: for a deferred one, with the indexes probed.
@@ -201,7 +232,7 @@ func Count(ctx context.Context, v *view.View, q Query) (int64, error) {
 	undecided := *p
 	undecided.pieces = nil
 	for _, piece := range p.pieces {
-		if q.Keys != nil || !isConst(piece.filter, true) && (p.answer == nil || !p.answer.Exact) {
+		if !p.decided(&piece) {
 			undecided.pieces = append(undecided.pieces, piece)
 			continue
 		}

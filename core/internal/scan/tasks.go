@@ -91,9 +91,6 @@ func (p *Plan) rowBytes(ctx context.Context, piece *piece, columns []types.Field
 // parts end where pages do.
 func (p *Plan) span(piece *piece, rowBytes int64) int64 {
 	batchRows := min(maxBatchRows, max(p.View.Memory.Batch()/rowBytes, 1))
-	if q := p.Query; q.Limit != nil && q.Order == nil && q.Keys == nil && isConst(piece.filter, true) {
-		batchRows = min(batchRows, 2*min(*q.Limit, maxBatchRows))
-	}
 	span := int64(1) << (bits.Len64(uint64(batchRows)) - 1)
 	if count := piece.rows.Count(); count <= batchRows {
 		for span < 1<<30 && count*span < taskPages*piece.Rows.Len() {

@@ -1,0 +1,155 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"testing"
+
+	"paimonidx/core/internal/storage"
+)
+
+// interrupting runs a rival's write just before the table's first commit point.
+type interrupting struct {
+	storage.FS
+	once  sync.Once
+	rival func()
+}
+
+func (fs *interrupting) Publish(ctx context.Context, path string, data []byte) error {
+	if strings.Contains(path, "/snapshot/") {
+		fs.once.Do(fs.rival)
+	}
+	return fs.FS.Publish(ctx, path, data)
+}
+
+// step is a write, with what it does to a model of the table: a map from id to v.
+type step struct {
+	run   func(*testing.T, *Table) error
+	model func(map[int64]int64)
+}
+
+func discard(_ WriteResult, err error) error { return err }
+
+func upsertStep(strategy string, pairs ...int64) step {
+	return step{
+		func(t *testing.T, table *Table) error {
+			return discard(table.Upsert(t.Context(), pairRows(t, pairs...), UpsertOptions{On: []string{"id"}, Strategy: strategy}))
+		},
+		func(m map[int64]int64) {
+			for i := 0; i < len(pairs); i += 2 {
+				m[pairs[i]] = pairs[i+1]
+			}
+		},
+	}
+}
+
+func deleteStep(v int64) step {
+	return step{
+		func(t *testing.T, table *Table) error {
+			return discard(table.Delete(t.Context(), Filter{Text: fmt.Sprint("v = ", v)}))
+		},
+		func(m map[int64]int64) { maps.DeleteFunc(m, func(_, value int64) bool { return value == v }) },
+	}
+}
+
+func updateStep(from, to int64) step {
+	return step{
+		func(t *testing.T, table *Table) error {
+			row := int64Batch([]string{"v"}, to)
+			return discard(table.Update(t.Context(), row, Filter{Text: fmt.Sprint("v = ", from)}, "patch"))
+		},
+		func(m map[int64]int64) {
+			for id, v := range m {
+				if v == from {
+					m[id] = to
+				}
+			}
+		},
+	}
+}
+
+func neutralStep(run func(context.Context, *Table) error) step {
+	return step{func(t *testing.T, table *Table) error { return run(t.Context(), table) }, func(map[int64]int64) {}}
+}
+
+// Every pair of writes races, the second landing after the first has planned and
+// written its files. The outcome must be that of the second, then the first.
+func TestRacingWritesAreSerializable(t *testing.T) {
+	steps := map[string]step{
+		"patch":     upsertStep("patch", 1, 20, 50, 20),
+		"move":      upsertStep("move", 1, 30, 2, 10, 50, 30),
+		"elsewhere": upsertStep("patch", 5, 10, 60, 20),
+		"delete":    deleteStep(10),
+		"update":    updateStep(20, 10),
+		"overwrite": {
+			func(t *testing.T, table *Table) error {
+				return discard(table.Append(t.Context(), pairRows(t, 1, 7, 9, 10), AppendOptions{Mode: "overwrite"}))
+			},
+			func(m map[int64]int64) { clear(m); m[1], m[9] = 7, 10 },
+		},
+		"build": neutralStep(func(ctx context.Context, table *Table) error {
+			return discard(table.BuildIndex(ctx, []string{"v"}, IndexOptions{}))
+		}),
+		"compact": neutralStep(func(ctx context.Context, table *Table) error {
+			return discard(table.Compact(ctx, CompactOptions{}))
+		}),
+		"renumber": neutralStep(func(ctx context.Context, table *Table) error {
+			return discard(table.Compact(ctx, CompactOptions{Full: true}))
+		}),
+		"alter": neutralStep(func(ctx context.Context, table *Table) error {
+			return table.SetOptions(ctx, map[string]string{"owner": "rival"}, nil)
+		}),
+	}
+	for slowName, slow := range steps {
+		for rivalName, rival := range steps {
+			if slowName != "alter" {
+				t.Run(slowName+" after "+rivalName, func(t *testing.T) { race(t, slow, rival) })
+			}
+		}
+	}
+}
+
+func race(t *testing.T, slow, rival step) {
+	t.Parallel()
+	ctx, dir := t.Context(), t.TempDir()
+	table := must(Create(ctx, dir, pairSchema, CreateOptions{Options: map[string]string{"commit.min-retry-wait": "1 ms"}}))
+	must(table.Append(ctx, pairRows(t, 1, 10, 2, 20, 3, 99), AppendOptions{}))
+	must(table.BuildIndex(ctx, []string{"id"}, IndexOptions{}))
+	must(table.Append(ctx, pairRows(t, 4, 10, 5, 40), AppendOptions{}))
+	must(table.Delete(ctx, Filter{Text: "v = 99"}))
+
+	raced := false
+	interrupted := must(Open(ctx, dir, OpenOptions{}))
+	interrupted.views.Store.FS = &interrupting{FS: interrupted.views.Store.FS, rival: func() {
+		raced = true
+		if err := rival.run(t, table); err != nil {
+			t.Error(err)
+		}
+	}}
+	if err := slow.run(t, interrupted); err != nil || !raced {
+		t.Fatalf("raced is %v, error is %v", raced, err)
+	}
+
+	want := map[int64]int64{1: 10, 2: 20, 4: 10, 5: 40}
+	rival.model(want)
+	slow.model(want)
+	// The filters go through the indexes, and fast search shows any row that they lack.
+	for _, filter := range []string{"", "id >= 0", "v IN (7, 10, 20, 30, 40)"} {
+		if got := readPairs(t, table, ScanOptions{Filter: Filter{Text: filter}, SearchMode: "fast"}); !maps.Equal(got, want) {
+			t.Errorf("filter %q: got %v, want %v", filter, got, want)
+		}
+	}
+	for id, v := range want {
+		if _, found := readPairs(t, table, ScanOptions{Filter: Filter{Text: fmt.Sprint("v = ", v)}})[id]; !found {
+			t.Errorf("v = %d does not find id %d", v, id)
+		}
+	}
+	for _, info := range must(table.Indexes(ctx)) {
+		if info.UncoveredRows > 0 {
+			t.Errorf("the index on %v lacks %d rows", info.Columns, info.UncoveredRows)
+		}
+	}
+}

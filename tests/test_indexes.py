@@ -1,0 +1,156 @@
+"""Building indexes, and which of them the planner takes."""
+
+import pytest
+
+import paimonidx as pi
+from helpers import create, files, rows, shuffled, unchanged
+
+GRID = {
+    "a": [i // 100 for i in range(1000)],
+    "b": [i // 10 % 10 for i in range(1000)],
+    "c": [i % 10 for i in range(1000)],
+}
+
+
+def coverage(table):
+    return {(index.kind, *index.columns): (index.rows, index.uncovered_rows) for index in table.indexes()}
+
+
+def test_a_build_covers_only_new_rows_of_the_chosen_partitions(path):
+    t = create(path, {"day": [1, 1, 2, 3], "id": [1, 2, 3, 4]}, partition_by=["day"])
+    assert t.build_index(["id"], partitions=[{"day": 1}]).rows == 2
+    assert coverage(t) == {("btree", "id"): (2, 2)}
+    assert t.build_index(["id"]).rows == 2
+    with unchanged(path):
+        assert t.build_index(["id"]).rows == 0
+    t.drop_index(["id"], partitions=[{"day": 2}, {"day": 3}])
+    assert coverage(t) == {("btree", "id"): (2, 2)}
+    assert rows(t.scan("id >= 2")) == [(1, 2), (2, 3), (3, 4)]
+    assert t.scan("id >= 2").explain().uncovered_rows == 2
+    assert rows(t.scan("id >= 2", search_mode="fast")) == [(1, 2)]
+    assert rows(pi.open_table(path, options={"scalar-index.search-mode": "fast"}).scan("id >= 2")) == [(1, 2)]
+    t.drop_index(["id"])
+    assert t.indexes() == []
+
+
+@pytest.mark.parametrize(
+    "option", ["sorted-index.records-per-file", "sorted-index.records-per-range", "btree-index.records-per-range"]
+)
+def test_records_per_range_cuts_the_files(path, option):
+    t = create(path, {"k": [i % 7 for i in range(1000)]})
+    built = t.build_index(["k"], options={option: 100})
+    assert (built.rows, built.files, len(files(path / "index"))) == (1000, 10, 10)
+    assert [t.scan(f"k = {k}").count() for k in range(8)] == [143] * 6 + [142, 0]
+
+
+def test_definitions_coexist_and_every_write_extends_each(path):
+    t = create(path, GRID, ["a"], ["a", "b"], ["a", "b", "c"], ["b", "a"])
+    t.build_index(["a"], kind="bitmap")
+    before = t.snapshot_id
+    t.append({"a": [50], "b": [51], "c": [52]})
+    t.upsert({"a": [60], "b": [61], "c": [62]}, on=["a", "b"])
+    assert t.snapshot_id == before + 2
+    assert list(coverage(t).values()) == [(1002, 0)] * 5
+    t.drop_index(["a", "b"])
+    assert set(coverage(t)) == {("btree", "a"), ("bitmap", "a"), ("btree", "a", "b", "c"), ("btree", "b", "a")}
+
+
+@pytest.mark.parametrize(
+    ("where", "indexes", "candidates"),
+    [
+        ("c = 3 AND b = 2 AND a = 1", ["abc"], 1),
+        ("b = 2 AND a = 1", ["ab"], 10),
+        ("a = 1", ["a"], 100),
+        ("a = 1 AND b > 7", ["ab"], 20),
+        ("a IN (1, 2) AND b = 2 AND c BETWEEN 1 AND 2", ["abc"], 4),
+        ("a = 1 AND c = 3", ["a", "c"], 10),
+        ("a = 1 AND b > 7 AND c = 3", ["ab", "c"], 2),
+        ("(b = 2 AND a = 1) OR (a = 3 AND (b = 4 OR b = 5))", ["ab"], 30),
+        ("a = 1 AND ((b = 2 AND c = 3) OR (c = 5 AND b = 4))", ["a", "abc"], 2),
+        ("a = 1 OR c = 3", ["a", "c"], 190),
+        ("a != 1", ["a"], 900),
+        ("a NOT IN (1, 2) AND a IS NOT NULL", ["a"], 800),
+        ("a IS NULL AND b = 1", ["ab"], 0),
+        ("a = 1 AND a = 2", [], 0),
+        ("a = NULL", [], 0),
+        ("b = 2", [], 1000),
+        ("a = 1 OR b = 2", [], 1000),
+    ],
+)
+def test_the_planner_takes_the_best_indexes(path, where, indexes, candidates):
+    t = create(path, GRID, ["a"], ["c"], ["a", "b"], ["a", "b", "c"])
+    plan = t.scan(where).explain(analyze=True)
+    assert (sorted("".join(columns) for columns in plan.indexes), plan.rows_read) == (indexes, candidates)
+    assert plan.uncovered_rows == (0 if indexes else candidates)
+    assert rows(t.scan(where)) == rows(t.scan(where, use_index=False))
+
+
+def test_a_large_product_keeps_its_prefix_and_lets_other_indexes_go_on(path):
+    t = create(path, {"a": [i // 64 for i in range(4096)], "b": [i % 64 for i in range(4096)]}, ["a", "b"])
+
+    def read(count):
+        return t.scan("a IN $v AND b IN $v", params={"v": list(range(count))}).explain(analyze=True).rows_read
+
+    assert (read(16), read(17)) == (256, 17 * 64)
+    t.build_index(["b"])
+    assert read(17) == 17 * 17
+
+
+def test_a_wide_range_gives_way_to_a_scan_except_in_fast_search(path):
+    t = create(path, {"id": shuffled(200_000)}, ["id"])
+    assert t.scan("id < 1000").explain().indexes == [["id"]]
+    for mode in ("full", "detail"):
+        wide = t.scan("id < 150000", search_mode=mode)
+        assert wide.explain().indexes == [] and "cheaper than the index" in wide.explain().text
+        assert wide.to_arrow().num_rows == 150_000
+    assert t.scan("id < 150000", search_mode="fast").explain().indexes == [["id"]]
+
+
+def test_the_scan_budget_spares_points_and_prefixes(path):
+    create(path, {"s": ["ab", "ac", "b"], "n": [1, 2, 3]}, ["s"], ["n", "s"])
+    t = pi.open_table(path, options={"btree-index.fallback-scan-max-size": "0 b"})
+    for where in ("s = 'b'", "s LIKE 'a%'", "s != 'b'", "s IS NOT NULL", "n = 1 AND s = 'ab'"):
+        assert t.scan(where).explain().indexes, where
+    for where in ("s > 'ab'", "n >= 2"):
+        assert t.scan(where).explain().indexes == [] and "fallback-scan-max-size" in t.scan(where).explain().text
+        assert t.scan(where).count() == 2
+
+
+def test_a_bitmap_fills_the_gaps_of_a_btree(path):
+    t = create(path, {"p": [1, 2], "k": [7, 7]}, partition_by=["p"])
+    t.build_index(["k"], partitions=[{"p": 1}])
+    t.build_index(["k"], kind="bitmap", partitions=[{"p": 2}])
+    assert rows(t.scan("k = 7", search_mode="fast")) == [(1, 7), (2, 7)]
+    assert t.scan("k = 7").explain().uncovered_rows == 0
+
+
+def test_an_index_on_a_dropped_column_is_carried_but_never_opened(path):
+    t = create(path, {"a": [1], "b": [2]}, ["a", "b"])
+    t.rename_column("a", "x")
+    assert t.scan("x = 1 AND b = 2").explain().indexes == [["x", "b"]]
+    t.drop_column("b")
+    t.add_columns({"b": [0]})
+    for file in files(path / "index"):
+        file.unlink()
+    t = pi.open_table(path)
+    t.upsert({"x": [1, 5], "b": [9, 9]}, on=["x"], strategy="move")
+    assert rows(t.scan("x = 1 AND b = 9")) == [(1, 9)]
+    assert [(index.usable, index.files) for index in t.indexes()] == [(False, 1)]
+
+
+def test_explain_says_why_an_index_was_passed_over(path):
+    t = create(path, GRID, ["a"], ["c"], ["a", "b"], ["a", "b", "c"])
+    assert str(t.scan("a = 1 AND b = 2", columns=["c"]).explain()).splitlines() == [
+        "Scan of snapshot 5, full search",
+        "├─ Columns: c",
+        "├─ Index btree(a, b): a = 1 AND b = 2",
+        "│  ├─ covers 1,000 of 1,000 rows",
+        "│  ├─ 1 index file, 0 pruned by key bounds",
+        "│  └─ found 10 rows",
+        "├─ Passed over btree(a): a composite index serves its condition",
+        "├─ Passed over btree(a, b, c): btree(a, b) fits the conditions better",
+        "├─ Passed over btree(c): no usable condition on c",
+        "├─ Uncovered rows: 0 scanned",
+        "├─ Data files: 1 of 1 to read, 0 pruned (0 by statistics)",
+        "└─ Filter on the rows read: a = 1 AND b = 2",
+    ]
