@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"errors"
+	"math"
 
 	"paimonidx/core/internal/cache"
 	"paimonidx/core/internal/datafile/internal/encoding"
@@ -33,7 +34,7 @@ func (d *decoder) loadDictionary(c chunk, dir *directory) (*dictionary, error) {
 		return nil, err
 	}
 	if p.kind != format.DictionaryPage || p.encoding != format.Plain && p.encoding != format.PlainDictionary ||
-		p.count > len(p.values) && c.leaf.Physical != format.Boolean {
+		p.count > 8*len(p.values) {
 		return nil, errPage
 	}
 	p.encoding = format.Plain
@@ -50,9 +51,6 @@ func sameForm(t, u *types.Type) bool {
 }
 
 func (d *decoder) decodeDictionary(p *page) (*dictionary, error) {
-	if p.count > 8*len(p.values) {
-		return nil, errPage
-	}
 	column := d.out
 	defer func() { d.out = column }()
 	d.out = sink{conversion: column.conversion}
@@ -91,44 +89,54 @@ func (d *decoder) decodePositions(data []byte, s selection) error {
 }
 
 func (dict *dictionary) gatherStrings(out *text, positions []uint32) error {
-	size := len(positions) * dict.longest
-	if dict.longest > len(block{}) || len(out.data) > 1<<30 { // the bound would be too loose
-		size = 0
-		for _, at := range positions {
-			if int(at) >= dict.Len {
-				return errPosition
-			}
-			size += int(dict.Offsets[at+1] - dict.Offsets[at])
-		}
+	if dict.longest > blockSize || len(out.data)+len(positions)*dict.longest > math.MaxInt32 {
+		return dict.gatherLong(out, positions)
 	}
-	ends, dst, err := out.extend(len(positions), size)
+	ends, dst, err := out.extend(len(positions), len(positions)*dict.longest)
 	if err != nil {
 		return err
 	}
-	if !copyStrings(ends, dst, len(out.data), dict.Offsets, dict.Data[:cap(dict.Data)], positions) {
+	if !gatherShort(ends, dst, len(out.data), dict.Offsets, dict.Data, positions) {
 		return errPosition
 	}
 	out.settle()
 	return nil
 }
 
-// copyStrings copies strings by position to dst from end on, and reports whether every position
-// was valid. Both dst and src have slack.
-func copyStrings(ends []int32, dst []byte, end int, offsets []int32, src []byte, positions []uint32) bool {
-	ends = ends[:len(positions)]
-	for i, position := range positions {
-		at := int(position)
-		if at+1 >= len(offsets) {
+// gatherShort copies strings that fit a block to dst from end on, and reports whether
+// every position was valid. Both dst and src have slack.
+func gatherShort(ends []int32, dst []byte, end int, offsets []int32, src []byte, positions []uint32) bool {
+	ends, starts := ends[:len(positions)], offsets[:len(offsets)-1]
+	stops := offsets[1:][:len(starts)]
+	for i, at := range positions {
+		if uint(at) >= uint(len(starts)) {
 			return false
 		}
-		from, size := int(offsets[at]), int(offsets[at+1]-offsets[at])
-		if size <= len(block{}) {
-			*(*block)(dst[end:]) = *(*block)(src[from:])
-		} else {
-			copy(dst[end:], src[from:from+size])
-		}
-		end += size
+		from, to := int(starts[at]), int(stops[at])
+		copyBlock(blockAt(dst, end), blockAt(src, from))
+		end += to - from
 		ends[i] = int32(end)
 	}
 	return true
+}
+
+func (dict *dictionary) gatherLong(out *text, positions []uint32) error {
+	size := 0
+	for _, at := range positions {
+		if int(at) >= dict.Len {
+			return errPosition
+		}
+		size += int(dict.Offsets[at+1] - dict.Offsets[at])
+	}
+	ends, dst, err := out.extend(len(positions), size)
+	if err != nil {
+		return err
+	}
+	end := len(out.data)
+	for i, at := range positions {
+		end += copy(dst[end:], dict.Bytes(int(at)))
+		ends[i] = int32(end)
+	}
+	out.settle()
+	return nil
 }

@@ -2,9 +2,9 @@ package datafile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+	"unsafe"
 )
 
 const (
@@ -48,26 +48,40 @@ func (d *distinct) build(s *shredded, limit dictionaryLimit) bool {
 }
 
 func (d *distinct) numberWords(s *shredded, start, end int, limit dictionaryLimit) bool {
-	slots, words, positions := d.slots, d.words, d.positions[start:end]
+	for i := start; ; i++ {
+		found, slot := findWords(d.positions[i:end], s.words[i:end], d.slots, d.words)
+		if i += found; i == end {
+			return true
+		}
+		if len(d.words) == limit.entries {
+			return false
+		}
+		d.positions[i] = uint32(len(d.words))
+		d.words = append(d.words, s.words[i])
+		d.slots[slot] = uint32(len(d.words))
+	}
+}
+
+// findWords numbers values up to the first new one, and returns how many it found and the slot for that one.
+// It makes no calls, so that its state stays in registers.
+func findWords(positions []uint32, values []int64, slots []uint32, known []int64) (found int, free uint64) {
+	positions = positions[:len(values)]
 	mask := uint64(len(slots) - 1)
 	shift := bits.LeadingZeros64(mask) & 63
-	for i, word := range s.words[start:end] {
+	for i, word := range values {
 		slot := uint64(word) * fibonacci >> shift
-		for slots[slot] != 0 && words[slots[slot]-1] != word {
-			slot = (slot + 1) & mask
-		}
-		if slots[slot] == 0 {
-			if len(words) == limit.entries {
-				d.words = words
-				return false
+		for ; ; slot = (slot + 1) & mask {
+			at := slots[slot] - 1
+			if uint(at) >= uint(len(known)) {
+				return i, slot
 			}
-			words = append(words, word)
-			slots[slot] = uint32(len(words))
+			if known[at] == word {
+				positions[i] = at
+				break
+			}
 		}
-		positions[i] = slots[slot] - 1
 	}
-	d.words = words
-	return true
+	return len(values), 0
 }
 
 // stringKey is the start of a string, padded with zeros; for a long one, c is a hash of the rest.
@@ -85,43 +99,71 @@ var keyMasks = func() (masks [keyBytes + 1][3]uint64) {
 
 var hashSeed = maphash.MakeSeed()
 
-func (d *distinct) numberStrings(s *shredded, start, end int, limit dictionaryLimit) bool {
-	slots, positions, offsets := d.slots, d.positions[start:end], s.strings.offsets[start:end+1]
-	data := s.strings.data[:cap(s.strings.data)]
-	mask := uint64(len(slots) - 1)
-	shift := bits.LeadingZeros64(mask) & 63
-	for i := range positions {
-		from, size := int(offsets[i]), int(offsets[i+1]-offsets[i])
-		head, keep := (*[keyBytes]byte)(data[from:]), &keyMasks[min(size, keyBytes)]
-		a, b := binary.LittleEndian.Uint64(head[:])&keep[0], binary.LittleEndian.Uint64(head[8:])&keep[1]
-		c := binary.LittleEndian.Uint64(head[16:]) & keep[2]
-		if size > keyBytes {
-			c = maphash.Bytes(hashSeed, data[from+16:from+size])
-		}
-		hash := (a^bits.RotateLeft64(b*fibonacci, 31)^bits.RotateLeft64(c*fibonacci, 17))*fibonacci + uint64(size)
-		slot := (hash ^ hash>>32) * fibonacci >> shift
-		for ; slots[slot] != 0; slot = (slot + 1) & mask {
-			at := int(slots[slot] - 1)
-			if key := &d.keys[at]; (key.a^a)|(key.b^b)|(key.c^c)|(key.size^uint64(size)) == 0 &&
-				(size <= keyBytes || bytes.Equal(d.strings.at(at), data[from:from+size])) {
-				break
-			}
-		}
-		if slots[slot] == 0 {
-			if !d.addString(stringKey{a, b, c, uint64(size)}, data[from:from+size], limit) {
-				return false
-			}
-			slots[slot] = uint32(len(d.keys))
-		}
-		positions[i] = slots[slot] - 1
-	}
-	return true
+// shortKey returns the key of the string of at most keyBytes that begins a block.
+func shortKey(head *[blockSize]byte, size int) stringKey {
+	words, keep := (*[3]uint64)(unsafe.Pointer(head)), &keyMasks[size]
+	return stringKey{words[0] & keep[0], words[1] & keep[1], words[2] & keep[2], uint64(size)}
 }
 
-func (d *distinct) addString(key stringKey, value []byte, limit dictionaryLimit) bool {
-	if len(d.keys) == limit.entries || len(d.strings.data)+len(value) > limit.bytes {
-		return false
+func (k stringKey) hash() uint64 {
+	h := k.a*0xbf58476d1ce4e5b9 + k.b*0x94d049bb133111eb + k.c*0xd6e8feb86659fd93 + k.size
+	return (h ^ h>>32) * fibonacci
+}
+
+func (k stringKey) equal(other *stringKey) bool {
+	return (k.a^other.a)|(k.b^other.b)|(k.c^other.c)|(k.size^other.size) == 0
+}
+
+func (d *distinct) numberStrings(s *shredded, start, end int, limit dictionaryLimit) bool {
+	for i := start; ; i++ {
+		if i += findShort(d.positions[i:end], s.strings.offsets[i:], s.strings.data, d.slots, d.keys); i == end {
+			return true
+		}
+		value := s.strings.at(i)
+		key := shortKey(blockAt(s.strings.data, int(s.strings.offsets[i])), min(len(value), keyBytes))
+		if len(value) > keyBytes {
+			key.c, key.size = maphash.Bytes(hashSeed, value[16:]), uint64(len(value))
+		}
+		slot := d.slotOf(key, value)
+		if *slot == 0 {
+			if len(d.keys) == limit.entries || len(d.strings.data)+len(value) > limit.bytes {
+				return false
+			}
+			d.strings.push(value)
+			d.keys = append(d.keys, key)
+			*slot = uint32(len(d.keys))
+		}
+		d.positions[i] = *slot - 1
 	}
-	d.keys = append(d.keys, key)
-	return d.strings.add(value) == nil
+}
+
+// slotOf returns the slot that holds a string, or the free one where it belongs.
+func (d *distinct) slotOf(key stringKey, value []byte) *uint32 {
+	mask := uint64(len(d.slots) - 1)
+	for slot := key.hash() >> bits.LeadingZeros64(mask); ; slot = (slot + 1) & mask {
+		at := int(d.slots[slot]) - 1
+		if at < 0 || key.equal(&d.keys[at]) && bytes.Equal(d.strings.at(at), value) {
+			return &d.slots[slot]
+		}
+	}
+}
+
+// findShort is the fast path: it numbers strings as long as each is short and in
+// the first slot tried, and returns how many those are. The data has slack.
+func findShort(positions []uint32, offsets []int32, data []byte, slots []uint32, keys []stringKey) int {
+	shift := bits.LeadingZeros64(uint64(len(slots)-1)) & 63
+	from := int(offsets[0])
+	for i, to := range offsets[1:][:len(positions)] {
+		size := int(to) - from
+		if uint(size) > keyBytes {
+			return i
+		}
+		key := shortKey(blockAt(data, from), size)
+		at := slots[key.hash()>>shift] - 1
+		if uint(at) >= uint(len(keys)) || !key.equal(&keys[at]) {
+			return i
+		}
+		positions[i], from = at, int(to)
+	}
+	return len(positions)
 }

@@ -146,8 +146,7 @@ func (e *encoder) pageBounds(s span, enc format.Encoding) (low, high types.Value
 	members.reset()
 	for _, at := range e.dictionary.positions[s.value:s.valueEnd] {
 		if !seen[at] {
-			members.data = append(members.data, e.dictionary.strings.at(int(at))...)
-			members.offsets = append(members.offsets, int32(len(members.data)))
+			members.push(e.dictionary.strings.at(int(at)))
 			if seen[at], missing = true, missing-1; missing == 0 {
 				break
 			}

@@ -209,9 +209,7 @@ func (e *encoder) nextSpan(last span, p plan) span {
 			}
 			s.rows++
 		}
-		if e.def[s.entryEnd] == present {
-			s.valueEnd++
-		}
+		s.valueEnd += max(int(e.def[s.entryEnd])-int(present)+1, 0) // 1 for a value, without a branch
 	}
 	return s
 }

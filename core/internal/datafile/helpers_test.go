@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -99,6 +100,13 @@ func someTypes(r *rand.Rand, others int) []*types.Type {
 		ts = append(ts, vectest.RandomType(r, 3))
 	}
 	return ts
+}
+
+// arrowTypes is someTypes without nested decimals, of which arrow-go writes the wrong ones after a NULL ROW.
+func arrowTypes(r *rand.Rand, others int) []*types.Type {
+	return slices.DeleteFunc(someTypes(r, others), func(t *types.Type) bool {
+		return t.IsNested() && strings.Contains(t.String(), "DECIMAL")
+	})
 }
 
 func randomOptions(r *rand.Rand) Options {

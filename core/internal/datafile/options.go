@@ -12,7 +12,7 @@ import (
 
 const (
 	// A page is the least that a lookup reads, checks and decodes for a cell.
-	defaultPageBytes = 8 << 10
+	defaultPageBytes = 4 << 10
 	defaultPageRows  = 8 << 10
 	// A row group is held as vectors until it is encoded, so these bound a writer's memory.
 	maxGroupBytes = 64 << 20

@@ -19,7 +19,7 @@ func writePatched(t testing.TB, rows int, patches []ColumnPatch, o Options) (str
 
 func TestPatchedFileHasTheNewRows(t *testing.T) {
 	seeds(t, 10, func(t *testing.T, r *rand.Rand) {
-		data := randomTable(r, someTypes(r, 2), 300+r.IntN(600))
+		data := randomTable(r, arrowTypes(r, 3), 300+r.IntN(600))
 		o := Options{pageRows: 70, groupBytes: oneOf[int64](r, 100<<10, 0)}
 		path, _ := write(t, data, o)
 		if r.IntN(2) == 0 {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -43,9 +42,7 @@ func legalEncodings(t *types.Type, integerDecimals bool) []parquet.Encoding {
 }
 
 func randomProperties(r *rand.Rand, data table) []parquet.WriterProperty {
-	// arrow-go writes wrong values, as pyarrow confirms, for nested decimals that it stores as integers.
-	nested := slices.ContainsFunc(data.fields, func(f types.Field) bool { return f.Type.IsNested() })
-	c, integerDecimals := compress.Codecs, !nested
+	c, integerDecimals := compress.Codecs, r.IntN(2) == 0
 	properties := []parquet.WriterProperty{
 		parquet.WithDataPageVersion(oneOf(r, parquet.DataPageV1, parquet.DataPageV2)),
 		parquet.WithCompression(oneOf(r, c.Uncompressed, c.Snappy, c.Lz4Raw)),
@@ -66,7 +63,7 @@ func randomProperties(r *rand.Rand, data table) []parquet.WriterProperty {
 
 func TestReadsWhatArrowWrites(t *testing.T) {
 	seeds(t, 24, func(t *testing.T, r *rand.Rand) {
-		data := randomTable(r, someTypes(r, oneOf(r, 0, 6)), 1+r.IntN(700))
+		data := randomTable(r, arrowTypes(r, 6), 1+r.IntN(700))
 		path := arrowWrite(t, data, oneOf[int64](r, 250, 1<<20), randomProperties(r, data)...)
 		expectContent(t, r, open(t, path), data)
 	})
@@ -209,7 +206,7 @@ func TestReadsOnlyWhatItNeeds(t *testing.T) {
 
 func TestRemoteReadsAreMerged(t *testing.T) {
 	seeds(t, 4, func(t *testing.T, r *rand.Rand) {
-		data := randomTable(r, someTypes(r, 4), 600)
+		data := randomTable(r, arrowTypes(r, 4), 600)
 		path, _ := write(t, data, randomOptions(r))
 		if r.IntN(2) == 0 {
 			path = arrowWrite(t, data, 250, parquet.WithBatchSize(50), parquet.WithDataPageSize(100))

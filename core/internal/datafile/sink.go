@@ -24,9 +24,14 @@ func (t *text) add(value []byte) error {
 	if len(t.data)+len(value) > math.MaxInt32 {
 		return vec.ErrTooLarge
 	}
+	t.push(value)
+	return nil
+}
+
+// push is add for a list that is known to stay small.
+func (t *text) push(value []byte) {
 	t.data = append(t.data, value...)
 	t.offsets = append(t.offsets, int32(len(t.data)))
-	return nil
 }
 
 // extend adds n strings of at most size bytes in all. The caller stores their ends, writes their bytes
@@ -133,13 +138,15 @@ func gather[T vec.Fixed](dst, src []byte, positions []uint32) bool {
 
 func spread[T vec.Fixed](data []byte, nulls []bool, stored int) {
 	values := vec.View[T](data)[:len(nulls)]
-	var zero T
-	for row := len(nulls) - 1; row >= stored; row-- {
-		if nulls[row] {
-			values[row] = zero
-		} else {
-			stored--
-			values[row] = values[stored]
-		}
+	flags := vec.Raw(nulls)
+	var choice [2]T // the value and a zero: indexing is quicker than a branch that cannot be predicted
+	row := len(flags) - 1
+	for ; row >= stored && stored > 0; row-- {
+		choice[0] = values[stored-1]
+		values[row] = choice[flags[row]&1]
+		stored -= int(flags[row] ^ 1)
+	}
+	if stored == 0 {
+		clear(values[:row+1])
 	}
 }

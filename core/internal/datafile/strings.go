@@ -2,14 +2,26 @@ package datafile
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"paimonidx/core/internal/datafile/internal/encoding"
 	"paimonidx/core/internal/datafile/internal/format"
 	"paimonidx/core/internal/vec"
 )
 
-// block is what short strings are copied in: moving a fixed size is quicker than a call.
-type block = [32]byte
+// blockSize is what short strings are copied in: moving a fixed size is quicker than a call.
+const blockSize = 32
+
+// copyBlock moves halves, because the compiler turns a larger assignment into a call.
+func copyBlock(dst, src *[blockSize]byte) {
+	*(*[16]byte)(dst[:16]) = *(*[16]byte)(src[:16])
+	*(*[16]byte)(dst[16:]) = *(*[16]byte)(src[16:])
+}
+
+// blockAt returns the block at an offset, unchecked: the caller knows that it lies within the capacity of b.
+func blockAt(b []byte, offset int) *[blockSize]byte {
+	return (*[blockSize]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), offset))
+}
 
 // decodeStrings adds the selected byte strings of a page to d.out.
 //
@@ -80,6 +92,7 @@ func plainStrings(out *text, data []byte, s selection) (err error) {
 }
 
 // copyPlain copies len(ends) PLAIN values to dst from position at on, and reports whether src had them.
+// There is room in dst for all of src.
 func copyPlain(ends []int32, dst []byte, at int, src []byte) bool {
 	from := 0
 	for i := range ends {
@@ -89,8 +102,9 @@ func copyPlain(ends []int32, dst []byte, at int, src []byte) bool {
 		size := int(binary.LittleEndian.Uint32(src[from:]))
 		from += 4
 		switch {
-		case size <= slack && from+slack <= len(src):
-			*(*[slack]byte)(dst[at:]) = *(*[slack]byte)(src[from:])
+		case size <= 2*blockSize && from+2*blockSize <= len(src):
+			copyBlock(blockAt(dst, at), blockAt(src, from))
+			copyBlock(blockAt(dst, at+blockSize), blockAt(src, from+blockSize))
 		case from+size <= len(src):
 			copy(dst[at:], src[from:from+size])
 		default:
