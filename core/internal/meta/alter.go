@@ -38,7 +38,7 @@ func NewSchema(
 
 // takeKeys returns the key columns, which Paimon lets an option name too. The option is not stored.
 func (s *Schema) takeKeys(option string, given []string) ([]string, error) {
-	listed := s.Options.list(option)
+	listed := s.Options.List(option)
 	if len(listed) > 0 && len(given) > 0 {
 		return nil, errs.Invalid("the option %s repeats an argument; give only one of them", option)
 	}

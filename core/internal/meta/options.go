@@ -117,8 +117,8 @@ func (o Options) choice(key, def string) string { return strings.ToLower(o.Strin
 // has reports whether key is set to more than blanks.
 func (o Options) has(key string) bool { return strings.TrimSpace(o[key]) != "" }
 
-// list returns the items of a comma-separated option.
-func (o Options) list(key string) []string { return splitList(o[key]) }
+// List returns the items of a comma-separated option.
+func (o Options) List(key string) []string { return splitList(o[key]) }
 
 func splitList(text string) []string {
 	var items []string

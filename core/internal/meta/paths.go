@@ -157,7 +157,7 @@ func joinName(dir, name string) (string, error) {
 func (s *Store) externalPath(schema *Schema, location string) (string, error) {
 	path := withoutFileScheme(location)
 	for !climbs(path) {
-		roots := append(schema.Options.list(dataPathsOption), schema.Options[indexPathOption], s.Root)
+		roots := append(schema.Options.List(dataPathsOption), schema.Options[indexPathOption], s.Root)
 		if slices.ContainsFunc(roots, func(root string) bool { return isUnder(path, root) }) {
 			return path, nil
 		}

@@ -152,8 +152,8 @@ func (s *Schema) InSideFiles(f types.Field) bool {
 	if t.Kind == types.Array || t.Kind == types.Map {
 		t = t.Children[len(t.Children)-1].Type
 	}
-	return keyword(t) == "BLOB" && !slices.Contains(s.Options.list("blob-descriptor-field"), f.Name) &&
-		!slices.Contains(s.Options.list("blob-view-field"), f.Name)
+	return keyword(t) == "BLOB" && !slices.Contains(s.Options.List("blob-descriptor-field"), f.Name) &&
+		!slices.Contains(s.Options.List("blob-view-field"), f.Name)
 }
 
 // keyword returns the first word of the name of a type that its Kind does not describe, such as BLOB.

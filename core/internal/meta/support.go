@@ -53,12 +53,6 @@ var writeFeatures = []feature{
 	{"commit.callbacks", "", "we cannot run Java callbacks"},
 	{"lock.enabled", "false", "we cannot take a catalog's lock"},
 	{"write.sequence-number-init-mode", "scan", "we do not record sequence numbers in snapshots"},
-	{"pk-btree.index.columns", "", "we cannot keep that index"},
-	{"pk-bitmap.index.columns", "", "we cannot keep that index"},
-	{"pk-multivalue.index.columns", "", "we cannot keep that index"},
-	{"pk-full-text.index.columns", "", "we cannot keep that index"},
-	{"pk-fm.index.columns", "", "we cannot keep that index"},
-	{"pk-vector.index.columns", "", "we cannot keep that index"},
 }
 
 func (f feature) check(o Options, doing string) error {
@@ -117,7 +111,7 @@ func (s *Schema) checkWriting(p *problems) {
 	refuseIf(s.bucketed() && len(s.PrimaryKeys) == 0, "bucket", "buckets need a primary key here")
 	refuseIf(o.has(dataPathsOption) && o.choice(dataPathsOption+".strategy", "none") != "none",
 		dataPathsOption, "we write only inside the table's directory")
-	refuseIf(slices.ContainsFunc(o.list("file.format.per.level"), func(level string) bool {
+	refuseIf(slices.ContainsFunc(o.List("file.format.per.level"), func(level string) bool {
 		return !strings.HasSuffix(strings.ToLower(level), "parquet")
 	}), "file.format.per.level", "we write only Parquet")
 	refuseIf(len(s.PartitionKeys) > 0 && o.is("metastore.partitioned-table", false),

@@ -83,7 +83,7 @@ func (s *Schema) checkColumns(p *problems) {
 		p.invalidIf(slices.Contains(systemColumns, f.Name) || strings.HasPrefix(f.Name, "_KEY_"),
 			"the column name %q is reserved by Paimon", f.Name)
 	}
-	for _, f := range s.fieldsNamed(slices.Concat(s.PartitionKeys, s.PrimaryKeys, s.Options.list("bucket-key"))) {
+	for _, f := range s.fieldsNamed(slices.Concat(s.PartitionKeys, s.PrimaryKeys, s.Options.List("bucket-key"))) {
 		p.invalidIf(!f.Type.IsScalar(), "column %q has type %s, so it cannot be part of a key", f.Name, f.Type)
 	}
 	p.invalidIf(len(s.PrimaryKeys) > 0 && containsAll(s.PartitionKeys, s.PrimaryKeys),
@@ -105,7 +105,7 @@ func (s *Schema) checkColumnsInOption(p *problems, key string) {
 	case key == "bucket-key":
 		names = strings.Split(s.Options[key], ",") // Java does not trim these
 	case listsColumns(key):
-		names = append(names, s.Options.list(key)...)
+		names = append(names, s.Options.List(key)...)
 	}
 	for _, name := range names {
 		if s.position(name) < 0 && strings.HasPrefix(key, "file-index.") {
@@ -119,7 +119,7 @@ func (s *Schema) bucketed() bool { return s.Options.String("-1", "bucket") != "-
 
 func (s *Schema) checkBuckets(p *problems) {
 	o, keyed := s.Options, len(s.PrimaryKeys) > 0
-	bucketKey := o.list("bucket-key")
+	bucketKey := o.List("bucket-key")
 	p.invalidIf(o["bucket"] == "0", "option bucket must be positive, or -1 for no fixed buckets")
 	p.invalidIf(len(bucketKey) > 0 && !s.bucketed(), "option bucket-key needs a positive option bucket")
 	p.invalidIf(keyed && !containsAll(s.PrimaryKeys, bucketKey), "option bucket-key must name primary key columns")
@@ -147,7 +147,7 @@ func (s *Schema) checkTableKind(p *problems) {
 	p.invalidIf(s.DeletionVectors() && o.choice("merge-engine", "") == "first-row",
 		"merge-engine=first-row cannot be combined with %s", deletionVectorsOption)
 	for _, key := range []string{"blob-field", "blob-descriptor-field", "blob-view-field", "vector-field"} {
-		for _, f := range s.fieldsNamed(o.list(key)) {
+		for _, f := range s.fieldsNamed(o.List(key)) {
 			if f.Type.Check(f.Name) == nil && f.Type.Source == "" {
 				p.add(errs.Unsupported("option %s is not supported: we cannot create BLOB or VECTOR columns", key))
 			}
@@ -173,7 +173,7 @@ func (s *Schema) checkRetention(p *problems) {
 		p.invalidIf(least > most, "option %s.num-retained.max is %d, below %[1]s.num-retained.min, which is %[3]d",
 			kind, most, least)
 	}
-	for _, f := range s.fieldsNamed(s.Options.list("record-level.time-field")) {
+	for _, f := range s.fieldsNamed(s.Options.List("record-level.time-field")) {
 		p.invalidIf(f.Type.Kind != types.Int && f.Type.Kind != types.BigInt && !f.Type.IsTimestamp(),
 			"option record-level.time-field needs an INT, BIGINT or TIMESTAMP column, and %q is %s", f.Name, f.Type)
 	}

@@ -25,7 +25,7 @@ func (s *Schema) checkMerging(p *problems) {
 	exclude(o.is("streaming-read-overwrite", false) && (producer == "lookup" || producer == "full-compaction"),
 		"streaming-read-overwrite", "changelog-producer="+producer)
 
-	sequence := o.list("sequence.field")
+	sequence := o.List("sequence.field")
 	exclude(len(sequence) > 0 && engine == "first-row", "sequence.field", "merge-engine=first-row")
 	exclude(len(sequence) > 0 && !containsAll(s.PrimaryKeys, s.PartitionKeys),
 		"sequence.field", "a primary key that lacks a partition column")
@@ -40,7 +40,7 @@ func (s *Schema) checkMerging(p *problems) {
 		exclude(o.is(onDelete, false) && len(ordering) > 0, onDelete, "sequence groups")
 		exclude(o.is(onDelete, false) && o.is("ignore-delete", false), onDelete, "ignore-delete")
 		exclude(o.has(onGroup) && o.is("ignore-delete", false), onGroup, "ignore-delete")
-		p.invalidIf(!containsAll(ordering, o.list(onGroup)), "option %s must name columns that order a group", onGroup)
+		p.invalidIf(!containsAll(ordering, o.List(onGroup)), "option %s must name columns that order a group", onGroup)
 	}
 	if engine == "partial-update" || engine == "aggregation" {
 		for _, f := range s.Fields {
@@ -60,7 +60,7 @@ func (s *Schema) checkSequenceGroups(p *problems) (ordering []string) {
 			continue
 		}
 		ordering = append(ordering, splitList(columns)...)
-		for _, name := range s.Options.list(key) {
+		for _, name := range s.Options.List(key) {
 			p.invalidIf(protected[name], "column %q is in two sequence groups", name)
 			protected[name] = true
 		}
@@ -81,7 +81,7 @@ func (s *Schema) checkAggregate(p *problems, f types.Field, engine string) {
 	function := o.String("last_non_null_value", aggregateOption(f.Name), defaultAggregateOption)
 	known, fits := aggregateFits(function, f.Type)
 	p.invalidIf(!known, "there is no aggregate function %q", function)
-	passedThrough := slices.Contains(s.PrimaryKeys, f.Name) || slices.Contains(o.list("sequence.field"), f.Name)
+	passedThrough := slices.Contains(s.PrimaryKeys, f.Name) || slices.Contains(o.List("sequence.field"), f.Name)
 	p.invalidIf(known && !fits && !passedThrough,
 		"the aggregate function %s cannot take column %q, which is %s", function, f.Name, f.Type)
 	p.invalidIf(engine == "aggregation" && o.is("aggregation.remove-record-on-delete", false) &&

@@ -71,29 +71,29 @@ func Analyze(ctx context.Context, v *view.View, q Query) (Explanation, error) {
 	e, tree, err := shown.describe(ctx)
 	e.RowsRead, e.RowsReturned, e.PagesRead = new(m.RowsRead.Load()), &returned, new(m.Pages.Load())
 	e.BytesRead, e.IndexBlocksRead = new(indexIO.Bytes.Load()+dataIO.Bytes.Load()), &blocks
-	work := tree.add("Work")
-	work.add("plan: %s", duration(p.planTime))
-	work.add("index: %s, %s, %s, %s", counted(p.candidates().Count(), "candidate"), counted(blocks, "block"),
-		counted(indexIO.Bytes.Load(), "byte"), duration(p.indexTime))
-	read := work.add("read: %s, %s, %s, %s", counted(*e.RowsRead, "row"), counted(*e.PagesRead, "page"),
-		counted(dataIO.Bytes.Load(), "byte"), duration(elapsed))
-	read.add("filter columns: %s of worker time", duration(time.Duration(m.FilterNanos.Load())))
-	read.add("other columns: %s of worker time", duration(time.Duration(m.FetchNanos.Load())))
-	work.add("returned: %s", counted(returned, "row"))
+	work := tree.Add("Work")
+	work.Add("plan: %s", Duration(p.planTime))
+	work.Add("index: %s, %s, %s, %s", Counted(p.candidates().Count(), "candidate"), Counted(blocks, "block"),
+		Counted(indexIO.Bytes.Load(), "byte"), Duration(p.indexTime))
+	read := work.Add("read: %s, %s, %s, %s", Counted(*e.RowsRead, "row"), Counted(*e.PagesRead, "page"),
+		Counted(dataIO.Bytes.Load(), "byte"), Duration(elapsed))
+	read.Add("filter columns: %s of worker time", Duration(time.Duration(m.FilterNanos.Load())))
+	read.Add("other columns: %s of worker time", Duration(time.Duration(m.FetchNanos.Load())))
+	work.Add("returned: %s", Counted(returned, "row"))
 	e.Text = tree.String()
 	return e, err
 }
 
-func (p *Plan) describe(ctx context.Context) (Explanation, *outline, error) {
+func (p *Plan) describe(ctx context.Context) (Explanation, *Outline, error) {
 	v, q := p.View, p.Query
 	e := Explanation{SnapshotID: v.State.ID(), Indexes: [][]string{}}
-	tree := newOutline("Scan of snapshot %d, %s search", e.SnapshotID, q.Mode)
+	tree := NewOutline("Scan of snapshot %d, %s search", e.SnapshotID, q.Mode)
 	if q.Deferred {
 		tree.text += ", deferred to the reader"
 	}
-	tree.add("Columns: %s", strings.Join(types.Names(q.Columns), ", "))
+	tree.Add("Columns: %s", strings.Join(types.Names(q.Columns), ", "))
 	if p.partitions != nil && !isConst(p.partitions, true) {
-		tree.add("Partitions: %d of %d, where %s", len(view.ByPartition(v.Holding(p.scope))),
+		tree.Add("Partitions: %d of %d, where %s", len(view.ByPartition(v.Holding(p.scope))),
 			len(view.ByPartition(v.Groups)), p.partitions)
 	}
 	e.Indexes = p.describeIndexes(tree, e.Indexes)
@@ -102,29 +102,34 @@ func (p *Plan) describe(ctx context.Context) (Explanation, *outline, error) {
 	if e.UncoveredRows, err = p.uncoveredRows(ctx); err != nil {
 		return e, tree, err
 	}
-	tree.add("Uncovered rows: %s scanned", thousands(e.UncoveredRows))
+	tree.Add("Uncovered rows: %s scanned", Thousands(e.UncoveredRows))
 	p.describeFiles(tree)
-	if q.Keys != nil {
-		tree.add("Keys: %s of (%s)", counted(int64(q.Keys.Columns[0].Len), "tuple"), strings.Join(types.Names(q.Keys.Fields), ", "))
-	}
-	if !isConst(p.residual, true) {
-		tree.add("Filter on the rows read: %s", p.residual)
-	}
-	if len(q.Order) > 0 {
-		tree.add("Order: %s", orderText(q.Order))
-	}
-	if q.Limit != nil {
-		tree.add("Limit: %s", thousands(*q.Limit))
-	}
+	q.Describe(tree, p.residual)
 	return e, tree, nil
 }
 
-func (p *Plan) describeIndexes(tree *outline, used [][]string) [][]string {
+// Describe adds the steps that follow the reading of rows.
+func (q Query) Describe(tree *Outline, residual filter.Expr) {
+	if q.Keys != nil {
+		tree.Add("Keys: %s of (%s)", Counted(int64(q.Keys.Columns[0].Len), "tuple"), strings.Join(types.Names(q.Keys.Fields), ", "))
+	}
+	if !isConst(residual, true) {
+		tree.Add("Filter on the rows read: %s", residual)
+	}
+	if len(q.Order) > 0 {
+		tree.Add("Order: %s", orderText(q.Order))
+	}
+	if q.Limit != nil {
+		tree.Add("Limit: %s", Thousands(*q.Limit))
+	}
+}
+
+func (p *Plan) describeIndexes(tree *Outline, used [][]string) [][]string {
 	switch {
 	case p.Query.NoIndex:
-		tree.add("Index: switched off")
+		tree.Add("Index: switched off")
 	case p.indexes == nil || p.indexes.Root == nil:
-		tree.add("Index: none")
+		tree.Add("Index: none")
 	default:
 		p.describeNode(tree, p.indexes.Root)
 	}
@@ -143,16 +148,16 @@ func (p *Plan) describeIndexes(tree *outline, used [][]string) [][]string {
 	})
 	for _, d := range index.Of(p.View).Definitions {
 		if !slices.Contains(chosen, d) {
-			tree.add("Passed over %s: %s", d, p.indexes.WhyNot(d))
+			tree.Add("Passed over %s: %s", d, p.indexes.WhyNot(d))
 		}
 	}
 	return used
 }
 
-func (p *Plan) describeNode(parent *outline, n *index.Node) {
+func (p *Plan) describeNode(parent *Outline, n *index.Node) {
 	const mostChildren = 20
 	if n.Paths == nil {
-		node := parent.add("Intersection of")
+		node := parent.Add("Intersection of")
 		if n.Or {
 			node.text = "Union of"
 		}
@@ -160,11 +165,11 @@ func (p *Plan) describeNode(parent *outline, n *index.Node) {
 			p.describeNode(node, child)
 		}
 		if more := len(n.Children) - mostChildren; more > 0 {
-			node.add("and %d more", more)
+			node.Add("and %d more", more)
 		}
 		return
 	}
-	sought := counted(int64(n.Keys()), "key")
+	sought := Counted(int64(n.Keys()), "key")
 	if p.top {
 		sought = "first rows by " + orderText(p.Query.Order[:1])
 	} else if n.Conditions != nil {
@@ -173,22 +178,22 @@ func (p *Plan) describeNode(parent *outline, n *index.Node) {
 	outcome, ran := p.outcomes[n]
 	for _, path := range n.Paths {
 		if outcome.Skipped != "" {
-			parent.add("Passed over %s for %s: %s", path.Definition, sought, outcome.Skipped)
+			parent.Add("Passed over %s for %s: %s", path.Definition, sought, outcome.Skipped)
 			continue
 		}
-		node := parent.add("Index %s: %s", path.Definition, sought)
-		node.add("covers %s of %s", thousands(path.Coverage.Rows.Intersect(p.scope).Count()), counted(p.scope.Count(), "row"))
+		node := parent.Add("Index %s: %s", path.Definition, sought)
+		node.Add("covers %s of %s", Thousands(path.Coverage.Rows.Intersect(p.scope).Count()), Counted(p.scope.Count(), "row"))
 		if stale := path.Coverage.Stale.Intersect(p.scope).Count(); stale > 0 {
-			node.add("stale over %s", counted(stale, "row"))
+			node.Add("stale over %s", Counted(stale, "row"))
 		}
-		node.add("%s, %d pruned by key bounds", counted(int64(path.Files), "index file"), path.Pruned)
+		node.Add("%s, %d pruned by key bounds", Counted(int64(path.Files), "index file"), path.Pruned)
 		if ran {
-			node.add("found %s", counted(outcome.Matches, "row"))
+			node.Add("found %s", Counted(outcome.Matches, "row"))
 		}
 	}
 }
 
-func (p *Plan) describeFiles(tree *outline) {
+func (p *Plan) describeFiles(tree *Outline) {
 	var read, all int64
 	for _, piece := range p.pieces {
 		read += int64(len(piece.Files))
@@ -196,8 +201,8 @@ func (p *Plan) describeFiles(tree *outline) {
 	for _, g := range p.View.Groups {
 		all += int64(len(g.Files))
 	}
-	tree.add("Data files: %s of %s to read, %s pruned (%s by statistics)", thousands(read), thousands(all),
-		thousands(all-read), thousands(int64(p.skipped)))
+	tree.Add("Data files: %s of %s to read, %s pruned (%s by statistics)", Thousands(read), Thousands(all),
+		Thousands(all-read), Thousands(int64(p.skipped)))
 }
 
 // uncoveredRows counts the live rows that are read and tested because no index answered for them.
@@ -233,4 +238,5 @@ func orderText(order []filter.SortKey) string {
 	return strings.Join(texts, ", ")
 }
 
-func duration(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1e3) }
+// Duration formats a time in milliseconds.
+func Duration(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1e3) }

@@ -6,29 +6,31 @@ import (
 	"strings"
 )
 
-// outline is a tree of lines.
-type outline struct {
+// Outline is a tree of lines.
+type Outline struct {
 	text     string
-	children []*outline
+	children []*Outline
 }
 
-func newOutline(format string, args ...any) *outline {
-	return &outline{text: fmt.Sprintf(format, args...)}
+// NewOutline returns a tree of one line.
+func NewOutline(format string, args ...any) *Outline {
+	return &Outline{text: fmt.Sprintf(format, args...)}
 }
 
-func (o *outline) add(format string, args ...any) *outline {
-	child := newOutline(format, args...)
+// Add adds a line below the first, and returns it.
+func (o *Outline) Add(format string, args ...any) *Outline {
+	child := NewOutline(format, args...)
 	o.children = append(o.children, child)
 	return child
 }
 
-func (o *outline) String() string {
+func (o *Outline) String() string {
 	var b strings.Builder
 	o.write(&b, "")
 	return b.String()
 }
 
-func (o *outline) write(b *strings.Builder, indent string) {
+func (o *Outline) write(b *strings.Builder, indent string) {
 	b.WriteString(o.text)
 	for i, child := range o.children {
 		branch, below := "├─ ", "│  "
@@ -40,17 +42,18 @@ func (o *outline) write(b *strings.Builder, indent string) {
 	}
 }
 
-// thousands formats a count as 1,234,567.
-func thousands(n int64) string {
+// Thousands formats a count as 1,234,567.
+func Thousands(n int64) string {
 	if n < 1000 {
 		return strconv.FormatInt(n, 10)
 	}
-	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
 }
 
-func counted(n int64, noun string) string {
+// Counted formats a count with its noun, as "2 files".
+func Counted(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return thousands(n) + " " + noun
+	return Thousands(n) + " " + noun
 }

@@ -7,24 +7,24 @@ import (
 	"paimonidx/core/internal/par"
 )
 
-// job makes some consecutive batches of a stream.
-type job func() ([]Chunk, error)
+// Job makes some consecutive batches of a stream.
+type Job func() ([]Chunk, error)
 
 // pipeline runs jobs ahead of its consumer and yields their batches in order.
 // Only a window of jobs is in flight, which bounds the memory, and nothing waits
 // on the consumer, so a stream that is dropped half read leaves no goroutine.
 type pipeline struct {
-	nextJob        func() (job, error) // nil after the last
+	nextJob        func() (Job, error) // nil after the last
 	cancel         context.CancelFunc
 	window, widest int
 
-	running []job // each waits for its result
+	running []Job // each waits for its result
 	ready   []Chunk
 	err     error
 }
 
-// newPipeline starts slowly if the consumer may stop early. It calls cancel when it is closed.
-func newPipeline(cancel context.CancelFunc, remote, mayStopEarly bool, nextJob func() (job, error)) *pipeline {
+// NewPipeline starts slowly if the consumer may stop early. It calls cancel when it is closed.
+func NewPipeline(cancel context.CancelFunc, remote, mayStopEarly bool, nextJob func() (Job, error)) Stream {
 	s := &pipeline{nextJob: nextJob, cancel: cancel, window: 1, widest: 2 * par.Cores()}
 	if remote {
 		s.widest *= 4

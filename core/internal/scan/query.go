@@ -29,6 +29,8 @@ type Query struct {
 	Mode     Mode
 	NoIndex  bool
 	Deferred bool // the reader, not the planner, opens the index files
+	// Changes reads the files of a primary-key table unmerged and in order. The last column is types.RowKind.
+	Changes bool
 }
 
 // Mode says what becomes of the rows that a chosen index does not cover.
@@ -82,9 +84,9 @@ func CheckKeyFields(fields []types.Field) error {
 	return nil
 }
 
-// envelope returns a condition that every key meets on the fields that keep
+// Envelope returns a condition that every key meets on the fields that keep
 // accepts. It is for pruning only: evaluating it on each row would be slow.
-func (k *KeySet) envelope(keep func(types.Field) bool) filter.Expr {
+func (k *KeySet) Envelope(keep func(types.Field) bool) filter.Expr {
 	const mostValues = 1 << 16 // beyond this, the list would prune next to nothing
 	var conditions []filter.Expr
 	for i, field := range k.Fields {

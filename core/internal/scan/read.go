@@ -178,7 +178,7 @@ func (r *reader) filter(a *vec.Arena, files *view.Reader, p part, rows datafile.
 	column := func(id int) *vec.Vector { return columns[types.IndexOf(fields, id)] }
 	passed := filter.Select(p.filter, rows.Len(), column)
 	if keys := r.plan.Query.Keys; keys != nil {
-		passed = keys.keep(passed, rows.Len(), column)
+		passed = keys.Keep(passed, rows.Len(), column)
 	}
 
 	all := len(passed) == rows.Len()
@@ -203,8 +203,8 @@ func (r *reader) filter(a *vec.Arena, files *view.Reader, p part, rows datafile.
 	return rows, nil
 }
 
-// keep returns those of rows whose key is in the set.
-func (k *KeySet) keep(rows []int32, batchRows int, column func(fieldID int) *vec.Vector) []int32 {
+// Keep returns those of rows whose key is in the set.
+func (k *KeySet) Keep(rows []int32, batchRows int, column func(fieldID int) *vec.Vector) []int32 {
 	probe := make([]*vec.Vector, len(k.Fields))
 	for i, f := range k.Fields {
 		probe[i] = column(f.ID)
@@ -231,11 +231,11 @@ func (r *reader) liveRows(p part) (datafile.Rows, error) {
 	if err != nil {
 		return datafile.Rows{}, err
 	}
-	return selection(set, deleted), nil
+	return Selection(set, deleted), nil
 }
 
-// selection lists the positions of set that are not in deleted, which may be nil.
-func selection(set rowset.Set, deleted *roaring.Bitmap) datafile.Rows {
+// Selection lists the positions of set that are not in deleted, which may be nil.
+func Selection(set rowset.Set, deleted *roaring.Bitmap) datafile.Rows {
 	rows := datafile.Rows{Start: set[0].Start, End: set[len(set)-1].End}
 	if deleted != nil && !deleted.IntersectsWithInterval(uint64(rows.Start), uint64(rows.End)) {
 		deleted = nil

@@ -37,6 +37,7 @@ type Split struct {
 	Filter  []byte      `json:"filter"`
 	Order   []splitSort `json:"order,omitempty"`
 	Limit   *int64      `json:"limit,omitempty"`
+	Changes bool        `json:"changes,omitempty"`
 }
 
 type splitSort struct {
@@ -49,15 +50,9 @@ type splitSort struct {
 // across groups, so it makes one split of them all.
 func (p *Plan) Splits() ([][]byte, error) {
 	q := p.Query
-	if q.Keys != nil {
-		return nil, errs.Invalid("a lookup by keys has no splits; use a filter instead")
-	}
-	common := Split{
-		Version: splitVersion, Root: p.View.Store.Root, Branch: p.View.Store.Branch, Schema: p.View.Schema,
-		Columns: types.Names(q.Columns), Filter: filter.Marshal(q.Filter), Limit: q.Limit,
-	}
-	for _, key := range q.Order {
-		common.Order = append(common.Order, splitSort{key.Field.Name, key.Descending, key.NullsFirst})
+	common, err := NewSplit(p.View, q)
+	if err != nil {
+		return nil, err
 	}
 	size := 1
 	if q.Limit != nil || q.Order != nil {
@@ -76,17 +71,40 @@ func (p *Plan) Splits() ([][]byte, error) {
 	return splits, nil
 }
 
+// NewSplit returns a split of a query that has no files yet.
+func NewSplit(v *view.View, q Query) (Split, error) {
+	if q.Keys != nil {
+		return Split{}, errs.Invalid("a lookup by keys has no splits; use a filter instead")
+	}
+	s := Split{
+		Version: splitVersion, Root: v.Store.Root, Branch: v.Store.Branch, Schema: v.Schema,
+		Columns: types.Names(q.Columns), Filter: filter.Marshal(q.Filter), Limit: q.Limit, Changes: q.Changes,
+	}
+	if q.Changes {
+		s.Columns = s.Columns[:len(s.Columns)-1]
+	}
+	for _, key := range q.Order {
+		s.Order = append(s.Order, splitSort{key.Field.Name, key.Descending, key.NullsFirst})
+	}
+	return s, nil
+}
+
+// Add adds the files of a group, and its deletion vector.
+func (s *Split) Add(g *view.Group) {
+	for _, f := range slices.Concat(g.Files, g.Side) {
+		s.Files = append(s.Files, f.DataFile)
+	}
+	if d := g.Deletion; d != nil {
+		file := *d.File
+		file.Deletions = []meta.DeletionRange{d.DeletionRange}
+		s.Deletions = append(s.Deletions, &file)
+	}
+}
+
 func (s *Split) fill(p *Plan, pieces []piece) {
 	var rows []rowset.Range
 	for _, piece := range pieces {
-		for _, f := range slices.Concat(piece.Files, piece.Side) {
-			s.Files = append(s.Files, f.DataFile)
-		}
-		if d := piece.Deletion; d != nil {
-			file := *d.File
-			file.Deletions = []meta.DeletionRange{d.DeletionRange}
-			s.Deletions = append(s.Deletions, &file)
-		}
+		s.Add(piece.Group)
 		rows = append(rows, piece.rows...)
 	}
 	if p.View.Evolving {
@@ -168,6 +186,9 @@ func (s *Split) query(l *view.Layout) (q Query, err error) {
 	}
 	if q.Columns, err = l.Select(s.Columns); err != nil {
 		return q, err
+	}
+	if q.Changes = s.Changes && len(l.Schema.PrimaryKeys) > 0; q.Changes {
+		q.Columns = append(q.Columns, types.RowKind)
 	}
 	for _, key := range s.Order {
 		field, err := types.Find(l.Queryable(), key.Column)

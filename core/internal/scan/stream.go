@@ -24,15 +24,23 @@ func (p *Plan) Read(ctx context.Context, newArena func() *vec.Arena, m *Metrics)
 	if err != nil {
 		return nil, err
 	}
-	q := p.Query
-	if len(q.Order) > 0 {
-		columns := q.Columns
-		for _, key := range q.Order {
-			columns = withFields(columns, []types.Field{key.Field})
-		}
-		return Sorted(ctx, p.pipeline(ctx, columns, OnHeap, m), columns, q, newArena), nil
+	return p.Query.Arrange(ctx, newArena, func(columns []types.Field, newArena func() *vec.Arena) Stream {
+		return p.pipeline(ctx, columns, newArena, m)
+	}), nil
+}
+
+// Arrange applies the order and limit of q to the rows that read yields.
+func (q Query) Arrange(
+	ctx context.Context, newArena func() *vec.Arena, read func([]types.Field, func() *vec.Arena) Stream,
+) Stream {
+	if len(q.Order) == 0 {
+		return Limited(read(q.Columns, newArena), q.Limit)
 	}
-	return Limited(p.pipeline(ctx, q.Columns, newArena, m), q.Limit), nil
+	columns := q.Columns
+	for _, key := range q.Order {
+		columns = withFields(columns, []types.Field{key.Field})
+	}
+	return Sorted(ctx, read(columns, OnHeap), columns, q, newArena)
 }
 
 // OnHeap is the arena source for batches that are kept: they live on the Go heap.
@@ -69,7 +77,7 @@ func (p *Plan) pipeline(ctx context.Context, columns []types.Field, newArena fun
 	ctx, cancel := context.WithCancel(ctx)
 	r := p.newReader(ctx, columns, newArena, m)
 	tasks := &cutter{ctx: ctx, plan: p, columns: withFields(columns, r.tested), pieces: p.pieces}
-	return newPipeline(cancel, p.View.Store.FS.Remote(), p.Query.Limit != nil, func() (job, error) {
+	return NewPipeline(cancel, p.View.Store.FS.Remote(), p.Query.Limit != nil, func() (Job, error) {
 		t, err := tasks.next()
 		if t == nil {
 			return nil, err

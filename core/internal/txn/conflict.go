@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"paimonidx/core/internal/errs"
@@ -13,7 +14,7 @@ import (
 
 // check returns errs.ErrConflict unless the transaction means the same on top of
 // state as on its base. It compares the two states rather than replaying the commits
-// between them, so it holds whoever made those, and even once they have expired.
+// between them, so it holds whoever made those.
 func (t *Txn) check(ctx context.Context, state *meta.State) error {
 	schema, err := t.Base.Store.LatestSchema(ctx)
 	if err != nil {
@@ -22,8 +23,11 @@ func (t *Txn) check(ctx context.Context, state *meta.State) error {
 	if schema.ID != t.Base.Schema.ID {
 		return errs.Conflict("the table's schema changed during the write")
 	}
-	if state.Snapshot == t.Base.State.Snapshot {
+	if state.Snapshot.Same(t.Base.State.Snapshot) {
 		return nil
+	}
+	if err := t.checkNotRestored(ctx, state); err != nil {
+		return err
 	}
 	latest, err := t.table.At(ctx, t.Base.Layout, state)
 	if err != nil {
@@ -43,6 +47,38 @@ func (t *Txn) check(ctx context.Context, state *meta.State) error {
 		return nil
 	}
 	return t.Validate(ctx, latest, changed)
+}
+
+// RestoredProperty marks a snapshot that restores an earlier one, whose id is its value.
+const RestoredProperty = "paimonidx.restored-snapshot"
+
+// checkNotRestored refuses to rebase over a restore. It brings back old values and
+// deleted rows under old sequence numbers, which can pass for a mere compaction.
+func (t *Txn) checkNotRestored(ctx context.Context, state *meta.State) error {
+	for snapshot := state.Snapshot; snapshot != nil; {
+		if snapshot.Properties[RestoredProperty] != "" {
+			return errs.Conflict("another writer restored an earlier snapshot")
+		}
+		if snapshot.ID <= t.Base.State.ID()+1 {
+			break
+		}
+		var err error
+		if snapshot, err = t.Base.Store.Snapshot(ctx, snapshot.ID-1); err != nil {
+			return t.outlived(ctx, err)
+		}
+	}
+	return nil
+}
+
+// outlived turns a missing file into a conflict if the snapshots from the base on have
+// not all been retained: planning again starts from files that are.
+func (t *Txn) outlived(ctx context.Context, err error) error {
+	if errors.Is(err, errs.ErrNotFound) {
+		if earliest, _ := t.Base.Store.EarliestID(ctx); earliest > max(t.Base.State.ID(), 1) {
+			return errs.Conflict("snapshot %d expired while this write was based on it", t.Base.State.ID())
+		}
+	}
+	return err
 }
 
 // checkGroups makes sure that the pinned groups are untouched, and returns the rows

@@ -76,11 +76,10 @@ func Run(ctx context.Context, table *view.Table, plan func(ctx context.Context, 
 		}
 		t := Begin(table, base, commit.NewStaging(table.Store.FS))
 		defer t.Staging.Discard(ctx)
-		if err := plan(ctx, t); err != nil {
-			return err
+		if err = plan(ctx, t); err == nil {
+			snapshotID, err = t.Commit(ctx)
 		}
-		snapshotID, err = t.Commit(ctx)
-		return err
+		return t.outlived(ctx, err)
 	})
 	return snapshotID, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"paimonidx/core/internal/commit"
 	"paimonidx/core/internal/deletion"
 	"paimonidx/core/internal/meta"
 	"paimonidx/core/internal/par"
@@ -36,12 +37,7 @@ func (t *Txn) writeVectors(ctx context.Context) error {
 	if len(t.vectors) == 0 {
 		return nil
 	}
-	options := t.Base.Schema.Options
-	target, err := options.Size("deletion-vector.index-file.target-size", vectorFileSize)
-	if err != nil {
-		return err
-	}
-	wide, err := options.Bool("deletion-vectors.bitmap64", false)
+	target, err := t.Base.Schema.Options.Size("deletion-vector.index-file.target-size", vectorFileSize)
 	if err != nil {
 		return err
 	}
@@ -90,19 +86,26 @@ func (t *Txn) writeVectors(ctx context.Context) error {
 		t.addIndexes = append(t.addIndexes, f.entry)
 	}
 	return par.EachOn(ctx, par.Workers(t.Base.Store.FS.Remote()), len(files), func(i int) error {
-		return t.writeVectorFile(ctx, files[i], wide)
+		return WriteVectors(ctx, t.Base.Layout, t.Staging, files[i].entry, files[i].vectors)
 	})
 }
 
-func (t *Txn) writeVectorFile(ctx context.Context, f *vectorFile, wide bool) error {
-	data, spans := deletion.Encode(f.vectors, wide)
-	f.entry.Size, f.entry.Rows = int64(len(data)), int64(len(spans))
-	for i, span := range spans {
-		f.entry.Deletions[i].Offset, f.entry.Deletions[i].Length = span.Offset, span.Length
-	}
-	path, err := t.Base.Store.IndexPath(t.Base.Schema, f.entry)
+// WriteVectors writes the file of entry, whose Deletions parallel vectors, and fills in where each lies.
+func WriteVectors(
+	ctx context.Context, l *view.Layout, staging *commit.Staging, entry *meta.IndexFile, vectors []*roaring.Bitmap,
+) error {
+	wide, err := l.Schema.Options.Bool("deletion-vectors.bitmap64", false)
 	if err != nil {
 		return err
 	}
-	return storage.WriteFile(ctx, t.Base.Store.FS, t.Staging.Add(path), data)
+	data, spans := deletion.Encode(vectors, wide)
+	entry.Size, entry.Rows = int64(len(data)), int64(len(spans))
+	for i, span := range spans {
+		entry.Deletions[i].Offset, entry.Deletions[i].Length = span.Offset, span.Length
+	}
+	path, err := l.Store.IndexPath(l.Schema, entry)
+	if err != nil {
+		return err
+	}
+	return storage.WriteFile(ctx, l.Store.FS, staging.Add(path), data)
 }

@@ -102,9 +102,9 @@ func (l *Layout) Check(field types.Field) error {
 // Select finds queryable columns by name, refusing repeats and columns that we cannot read.
 func (l *Layout) Select(names []string) ([]types.Field, error) { return l.resolve(l.queryable, names) }
 
-// Resolve is Select among the schema's own columns.
-func (l *Layout) Resolve(names []string) ([]types.Field, error) {
-	return l.resolve(l.Schema.Fields, names)
+// Resolve is Select among the schema's own columns, and any extra ones.
+func (l *Layout) Resolve(names []string, extra ...types.Field) ([]types.Field, error) {
+	return l.resolve(append(slices.Clip(l.Schema.Fields), extra...), names)
 }
 
 func (l *Layout) resolve(among []types.Field, names []string) ([]types.Field, error) {

@@ -29,14 +29,14 @@ type Input struct {
 	rows      int64
 }
 
-// NewInput matches the columns of schema to those of a table.
-func NewInput(l *view.Layout, schema *arrow.Schema) (*Input, error) {
-	given, err := resolve(schema, l.Resolve)
+// NewInput matches the columns of schema to those of a table, and any extra ones.
+func NewInput(l *view.Layout, schema *arrow.Schema, extra ...types.Field) (*Input, error) {
+	given, err := resolve(schema, func(names []string) ([]types.Field, error) { return l.Resolve(names, extra...) })
 	if err != nil {
 		return nil, err
 	}
 	in := &Input{}
-	for _, field := range l.Schema.Fields {
+	for _, field := range slices.Concat(l.Schema.Fields, extra) {
 		if i := types.IndexOf(given, field.ID); i >= 0 {
 			in.Fields, in.positions = append(in.Fields, field), append(in.positions, i)
 		}

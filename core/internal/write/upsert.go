@@ -61,7 +61,7 @@ func Upsert(ctx context.Context, table *view.Table, rows array.RecordReader, o U
 
 	var result txn.Result
 	id, err := txn.Run(ctx, table, func(ctx context.Context, t *txn.Txn) (err error) {
-		if err := checkUnchanged(in.Fields, t.Base.Layout); err != nil {
+		if err := CheckUnchanged(in.Fields, t.Base.Layout); err != nil {
 			return err
 		}
 		result, err = u.plan(ctx, t)
@@ -81,8 +81,8 @@ func editable(ctx context.Context, table *view.Table) (*view.View, error) {
 	return v, err
 }
 
-// checkUnchanged makes sure that the columns a caller named still mean what they did.
-func checkUnchanged(fields []types.Field, l *view.Layout) error {
+// CheckUnchanged makes sure that the columns a caller named still mean what they did.
+func CheckUnchanged(fields []types.Field, l *view.Layout) error {
 	for _, old := range fields {
 		i := types.IndexOf(l.Queryable(), old.ID)
 		if i < 0 || l.Queryable()[i].Name != old.Name || !l.Queryable()[i].Type.Equal(old.Type) {
