@@ -31,7 +31,7 @@ func decimalOf(precision, scale int32) arrow.DataType {
 
 func fromJSON(t *testing.T, dataType arrow.DataType, rows string) arrow.Array {
 	t.Helper()
-	arr, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader("["+rows+"]"), array.WithUseNumber())
+	arr, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader("["+rows+"]"))
 	if err != nil {
 		t.Fatalf("%s %s: %v", dataType, rows, err)
 	}
