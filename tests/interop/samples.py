@@ -14,6 +14,10 @@ class Sample:
     values: list  # four, ascending where the type has an order; temporal ones in the type's unit
     paimon: str | None = None  # where the Arrow type does not say it
 
+    @property
+    def scalars(self):
+        return list(pa.array(self.values, self.arrow))
+
 
 def integer(kind):
     top = 2 ** (kind.bit_width - 1)

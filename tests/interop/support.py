@@ -32,7 +32,8 @@ def as_filter(table, where):
         names = []
         for literal in operand[0] if operator == "in" else operand:
             names.append(f"$p{len(params)}")
-            params[f"p{len(params)}"] = pa.scalar(literal, table.schema.field(column).type)
+            typed = literal if isinstance(literal, pa.Scalar) else pa.scalar(literal, table.schema.field(column).type)
+            params[f"p{len(params)}"] = typed
         operands = f"({', '.join(names)})" if operator == "in" else "".join(names)
         conjuncts.append(f'"{column}" {operator} {operands}')
     return " AND ".join(conjuncts) or None, params

@@ -110,14 +110,23 @@ def test_plain_append_tables(peer, path, partition_by):
 
 
 def test_a_plain_table_after_javas_compaction(java, path):
-    java.create(path, ORDERS, options={"row-tracking.enabled": "true"})
+    java.create(path, ORDERS)
     table = pi.open_table(path)
     java.append(path, orders(range(5)))
     table.append(orders(range(5, 10)))
     java.compact(path)
     assert_finds(table, orders(range(10)))
-    ids = table.scan(columns=["id", "_ROW_ID"]).to_arrow()
-    assert_rows(ids, java.read(path, row_id=True).select(["id", "_ROW_ID"]))
+
+
+def test_row_tracking_without_data_evolution(java, path):
+    java.create(path, ORDERS, options={"row-tracking.enabled": "true"})
+    table = pi.open_table(path)
+    java.append(path, orders(range(5)))
+    table.append(orders(range(5, 10)))
+    java.append(path, orders(range(10, 15)))
+    expected = {"id": range(15), "_ROW_ID": range(15)}
+    assert_rows(table.scan(columns=["id", "_ROW_ID"]).to_arrow(), expected)
+    assert_rows(java.read(path, row_id=True).select(["id", "_ROW_ID"]), expected)
 
 
 @pytest.mark.parametrize("bitmap64", ["false", "true"])

@@ -166,7 +166,7 @@ def test_composite_keys_of_every_type(peer, java, path, builder, subtests):
             peer.index(path, key)
         with subtests.test(key=key):
             for at in range(4):
-                where = [(samples.column(name), "=", samples.TYPES[name].values[at]) for name in group]
+                where = [(samples.column(name), "=", samples.TYPES[name].scalars[at]) for name in group]
                 assert_finds_through(key, table, data, where)
                 assert_peer_finds_through_index(peer, path, data, where)
 

@@ -1,5 +1,8 @@
 """Partition values of every type and odd spelling: both sides must name the same directories."""
 
+import contextlib
+import math
+
 import pyarrow as pa
 import pytest
 
@@ -11,6 +14,7 @@ from .peers import DELETION_VECTORS
 from .support import assert_finds, assert_sound, only
 
 ODD_TEXTS = ["a/b", "..", ".", "50%", "%2F", "a=b", "a b", "a+b", "x:y*?", "q\"'#\\{}[]^", "tab\there", "日本語", "😀"]
+PRINTABLE_FLOATS = [-math.inf, -1.5, 0.0001, 0.1, 3.0, 1e10]
 BLANKS = [None, "", " "]  # These share the default partition's directory.
 
 
@@ -59,9 +63,25 @@ def test_blank_values_share_a_directory_but_stay_distinct(java, path):
 @pytest.mark.parametrize("legacy", ["true", "false"])
 def test_every_type_with_java(java, path, legacy, subtests):
     for name, sample in samples.KEY_TYPES.items():
+        if legacy == "false" and name.startswith("zoned"):
+            continue  # See the next test.
+        values = PRINTABLE_FLOATS if pa.types.is_floating(sample.arrow) else sample.values
         with subtests.test(type=name):
-            data = partitioned(pa.array([*sample.values, None], sample.arrow))
+            data = partitioned(pa.array([*values, None], sample.arrow))
             exchange(java, path.with_name(f"by_{name}"), data, {"partition.legacy-name": legacy})
+
+
+@pytest.mark.parametrize("name", ["float", "double", "zoned6"])
+def test_names_that_depend_on_the_jvm_are_never_written_or_misread(java, path, name):
+    """Java prints extreme floats differently from release to release, and zoned times in its own zone."""
+    data = partitioned(pa.array(samples.TYPES[name].values, samples.TYPES[name].arrow))
+    java.create(path, data.schema, partition_by=["p"], options={"partition.legacy-name": "false"})
+    java.append(path, data)
+    with pytest.raises(pi.UnsupportedError, match='"p"'):
+        pi.open_table(path).append(data)
+    assert_rows(java.read(path), data)
+    with contextlib.suppress(pi.UnsupportedError):
+        assert_finds(pi.open_table(path), data)
 
 
 @only("pypaimon", "rust")

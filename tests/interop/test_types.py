@@ -20,7 +20,7 @@ from .support import (
 
 def probes(name):
     """Return conditions that an index on the type serves: exact ones, then ranges."""
-    column, values = samples.column(name), samples.TYPES[name].values
+    column, values = samples.column(name), samples.TYPES[name].scalars
     exact = [[(column, "=", value)] for value in values] + [[(column, "in", values[::2])], [(column, "is null")]]
     ranges = [[(column, "<", values[2])], [(column, ">", values[0]), (column, "<=", values[2])]]
     return exact, ranges
