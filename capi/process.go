@@ -16,7 +16,7 @@ import (
 
 // ballast spaces out garbage collections, which on a heap of a few megabytes
 // would come every hundred lookups. It is never touched, so it is never resident.
-var ballast []byte //nolint:unused // its size is its use
+var ballast []byte
 
 func init() {
 	if os.Getenv("GOGC") == "" {
