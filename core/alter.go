@@ -80,7 +80,15 @@ func (t *Table) CreateTag(ctx context.Context, name string, snapshotID int64) er
 	if snapshot == nil {
 		return errs.NotFound("the table has no snapshot to tag yet; write to it first")
 	}
-	return t.views.Store.CreateTag(ctx, name, snapshot)
+	store := t.views.Store
+	if err := store.CreateTag(ctx, name, snapshot); err != nil || snapshot == t.views.Pinned {
+		return err
+	}
+	// An expiry removes a snapshot before its last look at the tags, so it has seen this one if the snapshot is there.
+	if _, err = store.Snapshot(ctx, snapshot.ID); errors.Is(err, errs.ErrNotFound) {
+		return errors.Join(err, store.DeleteTag(ctx, name))
+	}
+	return err
 }
 
 // DeleteTag removes a tag. Files that only it held are left to RemoveOrphans.

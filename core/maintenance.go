@@ -4,28 +4,39 @@ import (
 	"context"
 	"time"
 
-	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/retention"
+	"paimonidx/core/internal/verify"
+	"paimonidx/core/internal/view"
 )
 
-// ExpireOptions says which snapshots to keep.
+// ExpireOptions says which snapshots stay. With neither field set, the table's snapshot.* options do.
 type ExpireOptions struct {
-	Keep      int64
-	OlderThan time.Time
+	Keep      int64     // the newest so many stay
+	OlderThan time.Time // only snapshots older than this go
 }
 
 // ExpireResult counts what was removed.
 type ExpireResult struct {
 	Snapshots int64 `json:"snapshots"`
-	Files     int64 `json:"files"`
+	Files     int64 `json:"files"` // data, index and manifest files
 }
 
-// ExpireSnapshots removes old snapshots.
-func (t *Table) ExpireSnapshots(context.Context, ExpireOptions) (ExpireResult, error) {
-	return ExpireResult{}, errs.Unsupported("expiring snapshots is not supported")
+// ExpireSnapshots removes old snapshots, and the files that no other snapshot, tag or
+// branch needs. The latest snapshot stays, and so do those that a consumer has yet to
+// read or that the changelog.* options retain. A scan of a removed snapshot may fail.
+func (t *Table) ExpireSnapshots(ctx context.Context, o ExpireOptions) (ExpireResult, error) {
+	layout, err := t.writableLayout(ctx)
+	if err != nil {
+		return ExpireResult{}, err
+	}
+	expired, err := retention.Expire(ctx, layout, retention.Policy(o))
+	return ExpireResult(expired), err
 }
 
 // OrphanOptions says which files to remove.
 type OrphanOptions struct {
+	// OlderThan is a day ago by default. It must lie before the start of every
+	// write that is still running, whose files are orphans until it commits.
 	OlderThan time.Time
 	DryRun    bool
 }
@@ -36,9 +47,18 @@ type OrphanResult struct {
 	Bytes int64    `json:"bytes"`
 }
 
-// RemoveOrphans removes files that nothing refers to.
-func (t *Table) RemoveOrphans(context.Context, OrphanOptions) (OrphanResult, error) {
-	return OrphanResult{}, errs.Unsupported("removing orphans is not supported")
+// RemoveOrphans removes the files in Paimon's own directories that no snapshot, tag or
+// branch needs. If any of those cannot be read, it removes nothing.
+func (t *Table) RemoveOrphans(ctx context.Context, o OrphanOptions) (OrphanResult, error) {
+	layout, err := t.writableLayout(ctx)
+	if err != nil {
+		return OrphanResult{}, err
+	}
+	if o.OlderThan.IsZero() {
+		o.OlderThan = time.Now().Add(-24 * time.Hour)
+	}
+	orphans, err := retention.RemoveOrphans(ctx, layout, o.OlderThan, o.DryRun)
+	return OrphanResult(orphans), err
 }
 
 // Verification lists what is wrong with a table.
@@ -46,12 +66,33 @@ type Verification struct {
 	Problems []string `json:"problems"`
 }
 
-// Verify checks the table.
-func (t *Table) Verify(context.Context) (Verification, error) {
-	return Verification{}, errs.Unsupported("verification is not supported")
+// Verify checks the metadata and the files of every snapshot and tag, reads all of
+// the current snapshot, and holds its indexes against its rows. Damage is no error:
+// it is listed in the result.
+func (t *Table) Verify(ctx context.Context) (Verification, error) {
+	problems, err := verify.Table(ctx, t.views)
+	return Verification{problems}, err
 }
 
-// Restore makes an earlier snapshot's rows the current ones.
-func (t *Table) Restore(context.Context, int64) (WriteResult, error) {
-	return WriteResult{}, errs.Unsupported("restoring a snapshot is not supported")
+// Restore commits a snapshot with the rows and indexes of an earlier one, which may
+// have expired if it is tagged. The history and the schema stay. The result counts
+// the data files that come back, which are linked or copied, and their rows.
+func (t *Table) Restore(ctx context.Context, snapshotID int64) (WriteResult, error) {
+	layout, err := t.writableLayout(ctx)
+	if err != nil {
+		return WriteResult{}, err
+	}
+	return resultOf(retention.Restore(ctx, layout, snapshotID))
+}
+
+// writableLayout returns the current layout, or why the table cannot be changed.
+func (t *Table) writableLayout(ctx context.Context) (*view.Layout, error) {
+	if err := t.views.CheckUnpinned(); err != nil {
+		return nil, err
+	}
+	layout, _, err := t.views.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return layout, layout.Schema.CheckWritable()
 }

@@ -23,6 +23,7 @@ type Change struct {
 	Entries, Changelog        []meta.Entry      // with their row ids and sequence numbers
 	AddIndexes, RemoveIndexes []*meta.IndexFile // by name; removals come first
 	NextRowID                 int64             // 0 carries the counter forward
+	Properties                map[string]string // of this snapshot alone
 }
 
 // errLost means that another writer took the snapshot's id.

@@ -67,7 +67,7 @@ func newSnapshot(latest *meta.State, change *Change) *meta.Snapshot {
 		Version: meta.SnapshotVersion, UUID: id, ID: latest.ID() + 1, SchemaID: change.SchemaID,
 		// Java's batch commits all have this identifier, and are told apart by their user.
 		CommitUser: id, CommitIdentifier: math.MaxInt64,
-		CommitKind: change.Kind, TimeMillis: time.Now().UnixMilli(),
+		CommitKind: change.Kind, TimeMillis: time.Now().UnixMilli(), Properties: change.Properties,
 		DeltaRecordCount: netRows(change.Entries), NextRowID: max(change.NextRowID, latest.NextRowID()),
 	}
 	if previous := latest.Snapshot; previous != nil {

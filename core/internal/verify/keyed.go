@@ -1,0 +1,19 @@
+package verify
+
+import (
+	"paimonidx/core/internal/meta"
+	"paimonidx/core/internal/view"
+)
+
+// checkKeyed holds the checks that only a table with a primary key gets. Its history,
+// data files and deletion vectors have been checked like any other's.
+func (c *checker) checkKeyed(_ *view.Layout, state *meta.State) {
+	for _, f := range state.Files {
+		if f.TotalBuckets > 0 && f.Bucket >= f.TotalBuckets {
+			c.damaged(f.Name, "it lies in bucket %d, and there are only %d", f.Bucket, f.TotalBuckets)
+		}
+		if f.MinSequence > f.MaxSequence {
+			c.damaged(f.Name, "its sequence numbers run backwards, from %d to %d", f.MinSequence, f.MaxSequence)
+		}
+	}
+}
