@@ -203,7 +203,8 @@ func TestDamagedManifestsAreNamed(t *testing.T) {
 	must(appendRows(ctx, s, nil, nothing))
 	state := must(appendRows(ctx, s, nil, nothing))
 	snap := state.Snapshot
-	for _, name := range []string{snap.BaseManifestList, snap.DeltaManifestList, snap.IndexManifest, state.Manifests[0].Name} {
+	names := []string{snap.BaseManifestList, snap.DeltaManifestList, snap.IndexManifest, state.Manifests[0].Name}
+	for _, name := range names {
 		path := s.ManifestPath(name)
 		sound := must(os.ReadFile(path))
 		damages := map[error]func() error{

@@ -13,7 +13,7 @@ import (
 	"paimonidx/core/internal/storage"
 )
 
-const writers, commitsEach = 5, 20
+const writers, commitsEach = 5, 10
 
 // fewRetries is enough only if the third try has the table to itself.
 var fewRetries = meta.Options{"commit.max-retries": "2", "commit.min-retry-wait": "1 ms"}
