@@ -81,7 +81,7 @@ def run_suite(name, arguments):
     print(", ".join(f"{engine} {version}" for engine, version in saved["versions"].items()))
     if reused:
         print("Some figures come from an earlier run, so the ratios are only a guide.")
-    print("\n" + "\n\n".join(suite.report(Results(saved["jobs"]))), flush=True)
+    print("\n" + "\n\n".join(suite.report(Results(saved["jobs"], arguments.scale))), flush=True)
     return failed
 
 

@@ -10,8 +10,8 @@ ABSENT = "-"
 class Results:
     """The figures of one suite, by job, engine and name."""
 
-    def __init__(self, jobs):
-        self.jobs = jobs
+    def __init__(self, jobs, scale):
+        self.jobs, self.scale = jobs, scale
 
     def figure(self, job, name, engine=OURS):
         return self.jobs.get(job, {}).get(engine, {}).get(name)

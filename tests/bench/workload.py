@@ -68,12 +68,15 @@ class Workload:
         return [[(lead, "in", self.model.sample(size)[lead].unique().to_pylist())] for _ in range(count)]
 
     def read(self, name, queries, read=None):
-        samples, unchecked = [], []
         if name:
             self.engine.tune(queries[-1])
         gc.collect()
+        self.record(name, self.time_reads(queries, read or self.engine.read))
+
+    def time_reads(self, queries, read):
+        samples, unchecked = [], []
         for query in queries:
-            seconds, answer = timed(read or self.engine.read, query)
+            seconds, answer = timed(read, query)
             samples.append(seconds)
             # Small answers wait, so that checking does not evict the engine's data from the processor's caches.
             if answer.num_rows < 100_000:
@@ -85,7 +88,7 @@ class Workload:
                 break
         if unchecked:
             self.model.check(*zip(*unchecked, strict=True))
-        self.record(name, samples)
+        return samples
 
     def upsert_once(self, rows, change="payload", **options):
         batch = self.model.next_upsert(rows, change)

@@ -83,6 +83,7 @@ def report(results):
         [*(target(name, paimon, at_least=1) for name in faster), target("Whole table", rust, at_most=1.2)],
     )
     if by_engine := results.jobs.get(MAIN):
-        file = OUT / "main.svg"
-        file.write_text(chart.draw("TPC-H lineitem: time for each operation (further left is faster)", by_engine))
+        file = OUT / f"main-{results.scale:g}.svg"
+        title = f"TPC-H lineitem at scale {results.scale:g}: time for each operation (further left is faster)"
+        file.write_text(chart.draw(title, by_engine))
         yield f"The chart is {os.path.relpath(file)}."

@@ -21,10 +21,15 @@ def sweep(work, keys):
         first = int(work.model.rng.integers(len(keys) - rows + 1))
         return [("l_orderkey", ">=", int(keys[first])), ("l_orderkey", "<", int(keys[first + rows - 1]) + 1)]
 
-    queries = {name: [key_range(share) for _ in range(5 if share < 0.1 else 3)] for name, share in SHARES.items()}
-    for name, drawn in {"One row": work.one_key(LINEITEM.key, 9), **queries}.items():
-        work.read(f"{name}, with indexes", drawn)
-        work.read(f"{name}, without", drawn, partial(work.engine.read, use_index=False))
+    queries = {name: [key_range(share) for _ in range(8 if share < 0.1 else 4)] for name, share in SHARES.items()}
+    work.read(None, work.many_keys(1_000, 1))  # Neither side should pay for first use of the files.
+    for name, drawn in {"One row": work.one_key(LINEITEM.key, 8), **queries}.items():
+        samples = {True: [], False: []}
+        for turn, query in enumerate(drawn):  # The two take turns to go first, so drift favours neither.
+            for use_index in (turn % 2 == 0, turn % 2 == 1):
+                samples[use_index] += work.time_reads([query], partial(work.engine.read, use_index=use_index))
+        work.record(f"{name}, with indexes", samples[True])
+        work.record(f"{name}, without", samples[False])
 
 
 def plan_lists(work, keys):
