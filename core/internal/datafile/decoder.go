@@ -10,7 +10,7 @@ import (
 
 const (
 	// slack is spare room after a buffer, which lets kernels move short values in whole blocks.
-	slack = 64
+	slack = 2*blockSize + 8
 	// maxPooled is the size above which a scratch buffer is dropped rather than kept for reuse.
 	maxPooled = 32 << 20
 )

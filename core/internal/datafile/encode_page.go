@@ -15,6 +15,7 @@ import (
 func (e *encoder) addDictionaryPage(c *chunkBuilder) error {
 	d := &e.dictionary
 	if e.isStrings() {
+		d.strings.data = doubled(d.strings.data, slack)
 		e.payload = e.appendPlainStrings(e.payload[:0], &d.strings, 0, d.len())
 	} else {
 		e.payload = e.appendPlainWords(e.payload[:0], d.words)
@@ -79,13 +80,6 @@ func (e *encoder) appendValues(dst []byte, enc format.Encoding, start, end int) 
 	case enc == format.RLEDictionary:
 		width := bits.Len(uint(max(e.dictionary.len()-1, 1)))
 		return encoding.AppendHybrid(append(dst, byte(width)), e.dictionary.positions[start:end], width)
-	case enc == format.DeltaBytes: // no prefixes are shared, so that a run of values is one copy to read
-		offsets, lengths := e.strings.offsets[start:end+1], sized(&e.lengths, end-start)
-		for i := range lengths {
-			lengths[i] = int64(offsets[i+1] - offsets[i])
-		}
-		dst = encoding.AppendDelta[int32](encoding.AppendZeros(dst, len(lengths)), lengths)
-		return append(dst, e.strings.data[offsets[0]:offsets[len(lengths)]]...)
 	case enc == format.Delta && e.leaf.Physical == format.Int32:
 		return encoding.AppendDelta[int32](dst, e.words[start:end])
 	case enc == format.Delta:
@@ -97,13 +91,25 @@ func (e *encoder) appendValues(dst []byte, enc format.Encoding, start, end int) 
 	}
 }
 
+// appendPlainStrings needs slack after the data of the values.
 func (e *encoder) appendPlainStrings(dst []byte, values *text, start, end int) []byte {
 	if e.leaf.Physical == format.FixedBytes {
 		return append(dst, values.data[values.offsets[start]:values.offsets[end]]...)
 	}
-	for i := start; i < end; i++ {
-		value := values.at(i)
-		dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(value))), value...)
+	offsets, at := values.offsets[start:end+1], len(dst)
+	size := 4*(end-start) + int(offsets[end-start]-offsets[0])
+	dst = doubled(dst, size+slack)[:at+size]
+	from := int(offsets[0])
+	for _, to := range offsets[1:] {
+		length := int(to) - from
+		binary.LittleEndian.PutUint32(dst[at:], uint32(length))
+		if at += 4; length <= 2*blockSize {
+			copyBlock(blockAt(dst, at), blockAt(values.data, from))
+			copyBlock(blockAt(dst, at+blockSize), blockAt(values.data, from+blockSize))
+		} else {
+			copy(dst[at:], values.data[from:to])
+		}
+		at, from = at+length, int(to)
 	}
 	return dst
 }

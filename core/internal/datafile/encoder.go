@@ -1,6 +1,7 @@
 package datafile
 
 import (
+	"cmp"
 	"math"
 	"sort"
 	"sync"
@@ -30,7 +31,6 @@ type encoder struct {
 
 	payload, compressed []byte
 	numbers             []uint32
-	lengths             []int64
 	seen                []bool
 	members             text
 }
@@ -117,7 +117,7 @@ func (e *encoder) encodeChunk() (*chunkBuilder, error) {
 
 // plan chooses the encoding, the codec and the page length from the data.
 func (e *encoder) plan() (plan, error) {
-	p := plan{codec: e.options.codec, pageBytes: e.options.pageBytes, pageValues: math.MaxInt32}
+	p := plan{codec: e.options.codec, pageBytes: packedPageBytes, pageValues: math.MaxInt32}
 	values := e.values()
 	if values == 0 {
 		return p, nil
@@ -127,7 +127,7 @@ func (e *encoder) plan() (plan, error) {
 	}
 	sampled := min(values, sampleValues)
 	if e.isStrings() && p.encoding != format.RLEDictionary {
-		sampled = min(sampled, e.stringsWithin(0, 2*defaultPageBytes))
+		sampled = min(sampled, e.stringsWithin(0, compressedPageBytes))
 	}
 	e.payload = e.appendValues(e.payload[:0], p.encoding, 0, sampled)
 	raw := len(e.payload)
@@ -141,13 +141,15 @@ func (e *encoder) plan() (plan, error) {
 			p.codec, stored = codec.Snappy, len(body)
 		}
 	}
-	if p.codec != codec.None && p.pageBytes == defaultPageBytes {
-		p.pageBytes *= 2 // a codec needs room to find its matches
+	if p.codec != codec.None {
+		p.pageBytes = compressedPageBytes
 	}
+	p.pageBytes = cmp.Or(e.options.pageBytes, p.pageBytes)
 	if p.pageValues = max(p.pageBytes*sampled/raw, 1); p.pageValues > encoding.DeltaBlock {
 		p.pageValues -= p.pageValues % encoding.DeltaBlock
 	}
-	p.size = min(stored*values/sampled, 12*values+len(e.strings.data)) + len(e.dictionary.strings.data)/8
+	p.size = min(stored*values/sampled, 12*values+len(e.strings.data))
+	p.size += p.size / 16
 	return p, nil
 }
 
@@ -165,21 +167,16 @@ func (e *encoder) buildDictionary() bool {
 	return e.dictionary.build(&e.shredded, limit)
 }
 
-// directEncoding chooses how to store the values from start up to end without a dictionary. It keeps to what
-// every Paimon engine reads: Java's vectorised reader misreads DELTA_LENGTH_BYTE_ARRAY.
+// directEncoding chooses how to store the values from start up to end without a dictionary. Strings stay PLAIN,
+// because Paimon Java's readers of both delta encodings for them have faults (in 2.1, for one, within an ARRAY).
 func (e *encoder) directEncoding(start, end int) format.Encoding {
-	if end-start < minPacked {
+	if end-start < minPacked || e.leaf.Physical != format.Int32 && e.leaf.Physical != format.Int64 {
 		return format.Plain
 	}
-	switch e.leaf.Physical {
-	case format.ByteArray:
-		return format.DeltaBytes
-	case format.Int32, format.Int64:
-		end = min(end, start+sampleValues/4)
-		e.payload = e.appendValues(e.payload[:0], format.Delta, start, end)
-		if len(e.payload) < (end-start)*physicalWidth(e.leaf.Element)*7/8 {
-			return format.Delta
-		}
+	end = min(end, start+sampleValues/4)
+	e.payload = e.appendValues(e.payload[:0], format.Delta, start, end)
+	if len(e.payload) < (end-start)*physicalWidth(e.leaf.Element)*7/8 {
+		return format.Delta
 	}
 	return format.Plain
 }
@@ -187,7 +184,7 @@ func (e *encoder) directEncoding(start, end int) format.Encoding {
 // stringsWithin returns how many strings from start on fit into size bytes, but at least one.
 func (e *encoder) stringsWithin(start, size int) int {
 	offsets := e.strings.offsets[start:]
-	return max(1, sort.Search(len(offsets)-1, func(i int) bool { return int(offsets[i+1]-offsets[0])+i > size }))
+	return max(1, sort.Search(len(offsets)-1, func(i int) bool { return int(offsets[i+1]-offsets[0])+4*i > size }))
 }
 
 // nextSpan cuts the page after the given one. A page ends with a row.

@@ -12,8 +12,10 @@ import (
 
 const (
 	// A page is the least that a lookup reads, checks and decodes for a cell.
-	defaultPageBytes = 4 << 10
-	defaultPageRows  = 8 << 10
+	// A codec needs more room, to find its matches.
+	packedPageBytes     = 4 << 10
+	compressedPageBytes = 8 << 10
+	defaultPageRows     = 8 << 10
 	// A row group is held as vectors until it is encoded, so these bound a writer's memory.
 	maxGroupBytes = 64 << 20
 	maxGroupRows  = 1 << 20
@@ -25,7 +27,7 @@ type Options struct {
 	fixedCodec   bool // otherwise each chunk is compressed only if that pays
 	zstdLevel    int
 	groupBytes   int64
-	pageBytes    int
+	pageBytes    int // 0 leaves it to the codec
 	pageRows     int
 	noDictionary bool
 }
@@ -57,7 +59,6 @@ func ParseOptions(tableOptions map[string]string) (Options, error) {
 func (o Options) withDefaults() Options {
 	o.zstdLevel = cmp.Or(o.zstdLevel, 1)
 	o.groupBytes = min(cmp.Or(o.groupBytes, maxGroupBytes), maxGroupBytes)
-	o.pageBytes = cmp.Or(o.pageBytes, defaultPageBytes)
 	o.pageRows = cmp.Or(o.pageRows, defaultPageRows)
 	return o
 }

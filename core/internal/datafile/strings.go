@@ -122,7 +122,7 @@ func (d *decoder) readEnds(data []byte, n int) (values text, err error) {
 	if err != nil || n > stream.Count {
 		return values, encoding.ErrDamaged
 	}
-	if values.data, _, err = stream.Rest(); err != nil {
+	if values.data, err = stream.Rest(); err != nil {
 		return values, err
 	}
 	values.offsets = sized(&d.lengths, n+1)
@@ -179,12 +179,8 @@ func (d *decoder) prefixedStrings(out *text, data []byte, s selection) error {
 	if err != nil {
 		return err
 	}
-	data, noPrefixes, err := stream.Rest()
-	if err != nil {
+	if data, err = stream.Rest(); err != nil {
 		return err
-	}
-	if noPrefixes {
-		return d.joinedStrings(out, data, s)
 	}
 	suffixes, err := d.readEnds(data, s.end)
 	if err != nil {

@@ -74,7 +74,7 @@ func TestLayoutFollowsTheData(t *testing.T) {
 		codec.ID
 	}{
 		{format.RLEDictionary, codec.None}, {format.Delta, codec.None}, {format.Plain, codec.None},
-		{format.RLEDictionary, codec.None}, {format.DeltaBytes, codec.Snappy},
+		{format.RLEDictionary, codec.None}, {format.Plain, codec.Snappy},
 	} {
 		if c := chunkAt(file, i); c.Encodings&want.Bit() == 0 || c.Codec != want.ID {
 			t.Errorf("column %d has encodings %b and codec %d", i, c.Encodings, c.Codec)

@@ -54,24 +54,24 @@ func (d *Delta) block(data []byte) (least int64, widths, rest []byte, ok bool) {
 	return least, data[n : n+d.miniblocks], data[n+d.miniblocks:], true
 }
 
-// Rest returns the bytes after the stream, and whether all its values are zero for certain.
-func (d *Delta) Rest() (rest []byte, zeros bool, err error) {
-	rest, zeros = d.blocks, d.first == 0
+// Rest returns the bytes after the stream.
+func (d *Delta) Rest() ([]byte, error) {
+	rest := d.blocks
 	for left := d.Count - 1; left > 0; {
-		least, widths, body, ok := d.block(rest)
+		_, widths, body, ok := d.block(rest)
 		if !ok {
-			return nil, false, ErrDamaged
+			return nil, ErrDamaged
 		}
 		size := 0
 		for i := 0; i < len(widths) && left > 0; i, left = i+1, left-d.miniblockSize {
 			size += d.miniblockSize / 8 * int(widths[i])
 		}
 		if size > len(body) {
-			return nil, false, ErrDamaged
+			return nil, ErrDamaged
 		}
-		rest, zeros = body[size:], zeros && least == 0 && size == 0
+		rest = body[size:]
 	}
-	return rest, zeros, nil
+	return rest, nil
 }
 
 // ReadDelta fills dst with the first values of the stream.
@@ -168,12 +168,6 @@ func AppendDelta[T int32 | int64](dst []byte, values []int64) []byte {
 		dst = appendDeltaBlock(dst, &deltas, len(next), least)
 	}
 	return dst
-}
-
-// AppendZeros appends a Delta stream of n zeros.
-func AppendZeros(dst []byte, n int) []byte {
-	blocks := (n - 1 + DeltaBlock - 1) / DeltaBlock
-	return append(appendDeltaHeader(dst, n, 0), make([]byte, blocks*(1+miniblocks))...)
 }
 
 func appendDeltaHeader(dst []byte, count int, first int64) []byte {

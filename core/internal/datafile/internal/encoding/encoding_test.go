@@ -47,7 +47,7 @@ func roundTripDelta[T int32 | int64](t *testing.T, r *rand.Rand) {
 	if err := ReadDelta(&stream, got); err != nil || !slices.Equal(got, want[:len(got)]) {
 		t.Fatalf("%d values of %d bits came back wrongly: %v", len(want), 64-shift, err)
 	}
-	if rest, _, err := stream.Rest(); string(rest) != "rest" || ReadDelta(&stream, make([]T, len(want)+1)) == nil {
+	if rest, err := stream.Rest(); string(rest) != "rest" || ReadDelta(&stream, make([]T, len(want)+1)) == nil {
 		t.Fatalf("the stream of %d values does not end where it should: %v", len(want), err)
 	}
 }
@@ -57,11 +57,6 @@ func TestDeltaRoundTrip(t *testing.T) {
 	for range 300 {
 		roundTripDelta[int32](t, r)
 		roundTripDelta[int64](t, r)
-	}
-	for _, n := range []int{0, 1, 2, 257, 258} {
-		if got := AppendZeros(nil, n); !slices.Equal(got, AppendDelta[int32](nil, make([]int64, n))) {
-			t.Errorf("%d zeros are %v", n, got)
-		}
 	}
 }
 
@@ -74,10 +69,9 @@ func FuzzStreams(f *testing.F) {
 			t.Errorf("value %d is read as %d but picked as %d", n, all[n], last[0])
 		}
 		if delta, err := OpenDelta(data); err == nil {
-			_, zeros, _ := delta.Rest()
-			values := make([]int64, n)
-			if ReadDelta(&delta, values) == nil && zeros && !slices.Equal(values, make([]int64, n)) {
-				t.Errorf("%v passed for zeros", values)
+			long, short := make([]int64, int(n)+1), make([]int64, n/2)
+			if ReadDelta(&delta, long) == nil && (ReadDelta(&delta, short) != nil || !slices.Equal(short, long[:n/2])) {
+				t.Errorf("%v is not the start of %v", short, long)
 			}
 		}
 	})
