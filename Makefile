@@ -2,6 +2,7 @@
 #
 #   make demo     index, look up and upsert a year of New York flights
 #   make test     Go tests, then Python, C, C++ and interop tests (PYTEST_ARGS="-k upsert")
+#   make test-s3, make test-spark   every test against an S3 server; the tests on a Spark cluster
 #   make lint     formatters, linters and the type checker
 #   make bench    compare with other engines (ARGS="--suite main --engines paimonidx,lance --scale 1")
 #   make lib      build/out/lib/libpaimonidx.so
@@ -19,6 +20,10 @@ JAVA_PEER := tests/interop/peers/java
 DEV_ENV := $(OUT)/venv/.installed
 PYPAIMON_ENV := $(OUT)/venv-pypaimon/.installed
 BENCH_ENV := $(OUT)/venv-bench/.installed
+S3_ENV := $(OUT)/venv-s3/.installed
+SPARK_ENV := $(OUT)/venv-spark/.installed
+PUSHDOWN_ENV := $(OUT)/venv-spark-pushdown/.installed
+SPARK_JAR := $(OUT)/spark/paimon-spark-4.0_2.13-2.1.0.jar
 JAVA_JARS := $(OUT)/java/.fetched
 JAVA_CLASSES := $(OUT)/java/.compiled
 GOLANGCI_STAMP := $(OUT)/bin/.golangci-lint-$(GOLANGCI_VERSION)
@@ -27,7 +32,7 @@ HAVE_JAVA := $(shell command -v javac >/dev/null && command -v mvn >/dev/null &&
 
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: lib wheel demo test test-go test-python lint lint-go lint-python bench env peers clean
+.PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
 .DELETE_ON_ERROR:
 
 # Go decides what is out of date. The rename leaves running programs their old copy.
@@ -52,6 +57,15 @@ test-go:
 
 test-python: lib $(DEV_ENV) peers
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+test-s3: lib $(DEV_ENV) $(S3_ENV)
+	$(BIN)/python -m pytest tests/s3 $(PYTEST_ARGS)
+
+test-spark: test-spark-4.0 $(PUSHDOWN_ENV)
+	$(OUT)/venv-spark-pushdown/bin/python -m pytest tests/spark/test_source.py $(PYTEST_ARGS)
+
+test-spark-4.0: lib $(SPARK_ENV) $(SPARK_JAR)
+	$(OUT)/venv-spark/bin/python -m pytest tests/spark $(PYTEST_ARGS)
 
 lint: lint-go lint-python
 
@@ -94,6 +108,19 @@ $(PYPAIMON_ENV): tests/requirements-pypaimon.txt
 
 $(BENCH_ENV): tests/requirements-bench.txt
 	$(install-environment)
+
+$(S3_ENV): tests/requirements-s3.txt
+	$(install-environment)
+
+$(SPARK_ENV): tests/requirements-spark.txt
+	$(install-environment)
+
+$(PUSHDOWN_ENV): tests/requirements-spark-pushdown.txt
+	$(install-environment)
+
+$(SPARK_JAR):
+	mvn --batch-mode --quiet dependency:copy -Dartifact=org.apache.paimon:paimon-spark-4.0_2.13:2.1.0 \
+		-DoutputDirectory=$(CURDIR)/$(@D)
 
 $(JAVA_JARS): $(JAVA_PEER)/pom.xml
 	rm -rf $(@D)/lib
