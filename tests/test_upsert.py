@@ -143,3 +143,16 @@ def test_overwriting_keeps_the_indexes(path):
     assert rows(t.scan("k > 0", search_mode="fast")) == [(1, 1), (2, 3)]
     t.append({"p": [4], "k": [4]}, mode="overwrite")
     assert rows(t) == [(4, 4)] and [(index.rows, index.files) for index in t.indexes()] == [(1, 1)]
+
+
+@pytest.mark.parametrize("strategy", ["patch", "move", "auto"])
+def test_a_change_in_any_column_of_any_row_is_kept(path, strategy):
+    """Rows are compared on the columns that the first few change, and only then on the rest."""
+    data = {"k": list(range(40)), "a": [0] * 40, "b": [0] * 40, "c": ["x"] * 40}
+    t = create(path, {name: values[:20] for name, values in data.items()})
+    t.append({name: values[20:] for name, values in data.items()})
+    data["a"][:30] = [1] * 30
+    data["b"][25] = data["b"][35] = 2
+    data["c"][9] = None
+    t.upsert(data, on=["k"], strategy=strategy)
+    assert rows(t) == rows(pa.table(data))

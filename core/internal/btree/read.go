@@ -77,6 +77,9 @@ func (r *Reader) readDirectory() (*directory, int64, error) {
 // Close releases the file.
 func (r *Reader) Close() { r.source.Close() }
 
+// SinglePass promises one Find or Walk only, which then holds few blocks at a time.
+func (r *Reader) SinglePass() { r.source.SinglePass() }
+
 // Blocks returns the number of blocks that this reader has read from the file.
 func (r *Reader) Blocks() int64 { return r.source.Blocks() }
 
@@ -228,7 +231,7 @@ func (r *Reader) nullRows(sorted []keys.Interval) ([]byte, error) {
 // dataBlock returns block b of the first span. If it must be read, later blocks of the spans are too.
 func (r *Reader) dataBlock(b int, spans []span, cacheable bool) (block, error) {
 	want := func(s *span, b int) sortedfile.Want {
-		return sortedfile.Want{Handle: r.handle(b), Cache: cacheable && s.last-s.first < cachedSpanBlocks}
+		return sortedfile.Want{Handle: r.handle(b), Cache: cacheable && r.source.WorthCaching() && s.last-s.first < cachedSpanBlocks}
 	}
 	first := want(&spans[0], b)
 	body, held := r.source.Held(first.Handle)

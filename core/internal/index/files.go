@@ -77,6 +77,7 @@ func RowsPerFile(options meta.Options) (int64, error) {
 type session struct {
 	ctx    context.Context
 	layout *view.Layout
+	single bool // each file is searched once at most
 
 	mu     sync.Mutex
 	open   map[*meta.IndexFile]Reader
@@ -97,6 +98,9 @@ func (s *session) with(d *Definition, f *meta.IndexFile, use func(Reader) error)
 	r, err := d.Open(s.ctx, s.layout, f)
 	if err != nil {
 		return err
+	}
+	if tree, ok := r.(*btree.Reader); ok && s.single {
+		tree.SinglePass()
 	}
 	defer s.keep(f, r)
 	return use(r)

@@ -62,7 +62,7 @@ func (p *Plan) Run(ctx context.Context, search Search) (*Answer, map[*Node]Outco
 		return nil, nil, nil
 	}
 	r := &runner{Plan: p, Search: search, outcomes: map[*Node]Outcome{}}
-	r.ctx, r.layout = ctx, p.catalog.view.Layout
+	r.ctx, r.layout, r.single = ctx, p.catalog.view.Layout, p.Root.Paths != nil
 	found, err := r.node(p.Root, search.MaxMatches)
 	blocks := r.close()
 	if found == nil || err != nil {

@@ -32,7 +32,7 @@ func Of(ranges ...Range) Set {
 	return s
 }
 
-// FromIDs returns the set of ids given in any order. It may reorder them.
+// FromIDs returns the set of ids given in any order. It may sort them.
 func FromIDs(ids []int64) Set {
 	if len(ids) == 0 {
 		return nil

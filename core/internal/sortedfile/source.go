@@ -34,6 +34,7 @@ type Source struct {
 	ctx    context.Context
 	file   storage.File
 	remote bool
+	once   bool   // no data block will be wanted again
 	tail   []byte // the end of the file, if Footer read it
 	held   map[int64]part
 	size   int64      // of held
@@ -49,6 +50,7 @@ const (
 	maxHeld   = 64 << 20
 	maxCached = 32 << 20 // by one query, from one file
 
+	smallFile   = 4 << 20
 	localTail   = 4 << 10
 	localBatch  = 1 << 20
 	remoteTail  = 256 << 10
@@ -75,6 +77,13 @@ func (s *Source) release() {
 	s.arena.Free()
 	s.held, s.size, s.arena = nil, 0, nil
 }
+
+// SinglePass promises one search only, so that the memory of its blocks can be reused.
+func (s *Source) SinglePass() { s.once = true }
+
+// WorthCaching reports whether data blocks of this file are worth caching. Those of a large
+// local file are seldom wanted again, and reading one costs less than fresh memory does.
+func (s *Source) WorthCaching() bool { return s.remote || s.file.Size() <= smallFile }
 
 // File returns the file.
 func (s *Source) File() storage.File { return s.file }
@@ -173,7 +182,7 @@ func (b *Batch) Read() ([]byte, error) {
 		}
 	}
 	slices.SortFunc(wants, func(x, y Want) int { return cmp.Compare(x.Offset, y.Offset) })
-	if s.size > maxHeld {
+	if s.size > maxHeld || s.once && s.size > localBatch {
 		s.release()
 	}
 	if s.held == nil {

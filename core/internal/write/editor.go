@@ -25,6 +25,7 @@ type editor struct {
 	fields []types.Field
 	edits  *spill.Store // by the first row id of the group
 	groups map[int64]*editedGroup
+	unsure bool // more columns may change than the groups record
 	result txn.Result
 }
 
@@ -32,7 +33,7 @@ type editor struct {
 type editedGroup struct {
 	*view.Group
 	rows    int64
-	changed []bool // parallel to the editor's update columns
+	changed map[int]bool // by field id
 }
 
 func newEditor(ctx context.Context, t *txn.Txn, key, update []types.Field) (*editor, error) {
@@ -57,23 +58,32 @@ func (e *editor) close() {
 // find edits the rows that q selects. For each batch of n of them, newValues is
 // given their keys and returns their update columns.
 func (e *editor) find(ctx context.Context, q scan.Query, newValues func(key []*vec.Vector, n int) (vec.Batch, error)) error {
-	q.Columns = e.fields
+	q.Columns = e.fields[:1+len(e.key)]
 	plan, err := scan.New(ctx, e.txn.Base, q)
 	if err != nil {
 		return err
 	}
-	firstValue := 1 + len(e.key)
-	return plan.Each(ctx, func(c scan.Chunk) error {
-		values, err := newValues(c.Columns[1:firstValue], c.Len)
+	var pending []vec.Batch
+	var size int64
+	err = plan.Each(ctx, func(c scan.Chunk) error {
+		found, err := vec.ConcatBatches(nil, []vec.Batch{c.Batch})
 		if err != nil {
 			return err
 		}
-		e.result.Updated += int64(c.Len)
-		edit := vec.Batch{Len: c.Len, Columns: slices.Concat(c.Columns[:firstValue], values.Columns)}
-		return eachGroup(e.txn.Base, vec.Values[int64](c.Columns[0]), func(g *view.Group, start, end int) error {
-			return e.keepChanges(g, edit.Slice(start, end), c.Slice(start, end))
-		})
+		values, err := newValues(found.Columns[1:], found.Len)
+		if err != nil {
+			return err
+		}
+		found.Columns = slices.Concat(found.Columns, values.Columns)
+		if pending, size = append(pending, found), size+found.Size(); size > e.txn.Base.Memory.Batch() {
+			err, pending, size = e.keepChanges(ctx, pending), nil, 0
+		}
+		return err
 	})
+	if err != nil || pending == nil {
+		return err
+	}
+	return e.keepChanges(ctx, pending)
 }
 
 // eachGroup visits the runs of ascending row ids that lie in one group.
@@ -89,36 +99,39 @@ func eachGroup(v *view.View, ids []int64, visit func(g *view.Group, start, end i
 	return nil
 }
 
-func (e *editor) keepChanges(g *view.Group, edit, stored vec.Batch) error {
-	// Even a row that stays the same was read, so it must not change under us.
-	e.txn.Pin(g)
-	edited := e.groups[g.Rows.Start]
-	if edited == nil {
-		edited = &editedGroup{Group: g, changed: make([]bool, len(e.update))}
+func (e *editor) groupOf(g *view.Group) *editedGroup {
+	if e.groups[g.Rows.Start] == nil {
+		e.groups[g.Rows.Start] = &editedGroup{Group: g, changed: map[int]bool{}}
 	}
-	differs := make([]bool, edit.Len)
-	for i := range e.update {
-		if at := 1 + len(e.key) + i; vec.Differ(stored.Columns[at], edit.Columns[at], differs) {
-			edited.changed[i] = true
-		}
-	}
-	var rows []int32
-	for row, differs := range differs {
-		if differs {
-			rows = append(rows, int32(row))
-		}
-	}
-	if rows == nil {
-		return nil
-	}
-	e.groups[g.Rows.Start] = edited
-	edited.rows += int64(len(rows))
-	e.result.Rows += int64(len(rows))
-	changes, err := vec.TakeBatch(nil, edit, rows)
+	return e.groups[g.Rows.Start]
+}
+
+// keepChanges stores those of some edits, ascending by row id, that differ from their rows.
+func (e *editor) keepChanges(ctx context.Context, batches []vec.Batch) error {
+	edits, err := vec.ConcatBatches(nil, batches)
 	if err != nil {
 		return err
 	}
-	return e.edits.Add(g.Rows.Start, changes)
+	changed, err := e.comparisonOf(edits).findChangedRows(ctx)
+	if err != nil {
+		return err
+	}
+	e.result.Updated, e.result.Rows = e.result.Updated+int64(edits.Len), e.result.Rows+int64(len(changed))
+	return eachGroup(e.txn.Base, vec.Values[int64](edits.Columns[0]), func(g *view.Group, _, end int) error {
+		// Even a row that stays the same was read, so it must not change under us.
+		e.txn.Pin(g)
+		n, _ := slices.BinarySearch(changed, int32(end))
+		if n == 0 {
+			return nil
+		}
+		changes, err := vec.TakeBatch(nil, edits, changed[:n])
+		if err != nil {
+			return err
+		}
+		changed = changed[n:]
+		e.groupOf(g).rows += int64(n)
+		return e.edits.Add(g.Rows.Start, changes)
+	})
 }
 
 // insert adds new rows that have the given columns and live on the heap.
@@ -143,7 +156,7 @@ func (e *editor) load(groups ...int64) (vec.Batch, error) {
 
 // finish writes the edits and the new rows into the transaction.
 func (e *editor) finish(ctx context.Context, asked strategy) (txn.Result, error) {
-	chosen, err := e.choose(asked)
+	chosen, err := e.choose(ctx, asked)
 	if err != nil {
 		return txn.Result{}, err
 	}

@@ -51,24 +51,34 @@ func parseStrategy(name string, l *view.Layout) (strategy, error) {
 }
 
 // choose settles on patch or move.
-func (e *editor) choose(asked strategy) (strategy, error) {
-	if asked == patch {
-		return patch, nil
-	}
-	var patchCost, moveCost int64
+func (e *editor) choose(ctx context.Context, asked strategy) (strategy, error) {
 	for _, g := range e.groups {
-		if err := maintain.CheckMovable(e.txn.Base, g.Group); err != nil {
-			if asked == move {
-				return "", err
-			}
-			return patch, nil
+		if asked == patch {
+			break
 		}
-		patchCost, moveCost = patchCost+e.patchCost(g), moveCost+e.moveCost(g)
+		if err := maintain.CheckMovable(e.txn.Base, g.Group); err != nil && asked == move {
+			return "", err
+		} else if err != nil {
+			asked = patch
+		}
 	}
-	if asked == move || moveCost+fileCost < patchCost {
+	// Further changed columns can only make a patch dearer, so they may not need finding.
+	if asked == move || asked == auto && e.moveIsCheaper() {
 		return move, nil
 	}
-	return patch, nil
+	err := e.findChangedColumns(ctx)
+	if asked == auto && e.moveIsCheaper() {
+		return move, err
+	}
+	return patch, err
+}
+
+func (e *editor) moveIsCheaper() bool {
+	saving := int64(-fileCost) // for the deletion vectors
+	for _, g := range e.groups {
+		saving += e.patchCost(g) - e.moveCost(g)
+	}
+	return saving > 0
 }
 
 // Costs are in bytes of column data to encode.
@@ -79,7 +89,7 @@ const (
 	varyingWidth = 24       // stands for a text, binary or nested value
 )
 
-func widthOf(fields []types.Field) int64 {
+func widthOf(fields ...types.Field) int64 {
 	var width int64
 	for _, f := range fields {
 		if width += int64(f.Type.Width()); f.Type.Width() == 0 {
@@ -90,18 +100,12 @@ func widthOf(fields []types.Field) int64 {
 }
 
 func (e *editor) changedFields(g *editedGroup) []types.Field {
-	var fields []types.Field
-	for i, changed := range g.changed {
-		if changed {
-			fields = append(fields, e.update[i])
-		}
-	}
-	return fields
+	return slices.DeleteFunc(slices.Clone(e.update), func(f types.Field) bool { return !g.changed[f.ID] })
 }
 
 func (e *editor) patchCost(g *editedGroup) int64 {
 	changed := e.changedFields(g)
-	cost := fileCost + g.Rows.Len()*widthOf(changed)
+	cost := fileCost + g.Rows.Len()*widthOf(changed...)
 	for _, d := range index.Of(e.txn.Base).Definitions {
 		if slices.ContainsFunc(d.FieldIDs, func(id int) bool { return types.IndexOf(changed, id) >= 0 }) {
 			for _, indexed := range d.Overlapping(rowset.Set{g.Rows}) {
@@ -114,9 +118,9 @@ func (e *editor) patchCost(g *editedGroup) int64 {
 
 func (e *editor) moveCost(g *editedGroup) int64 {
 	unread := without(e.rows.Fields, e.fields)
-	fetch := min(g.rows*pageCost*int64(len(unread)), g.Rows.Len()*widthOf(unread)/2)
+	fetch := min(g.rows*pageCost*int64(len(unread)), g.Rows.Len()*widthOf(unread...)/2)
 	// A moved row is written twice: now, and when its old copy is compacted away.
-	perRow := 2*widthOf(e.rows.Fields) + indexRowCost*int64(len(index.Of(e.txn.Base).Definitions))
+	perRow := 2*widthOf(e.rows.Fields...) + indexRowCost*int64(len(index.Of(e.txn.Base).Definitions))
 	return fetch + g.rows*perRow
 }
 
@@ -164,7 +168,7 @@ func (e *editor) move(ctx context.Context, groups []int64) error {
 	if len(unread) == 0 {
 		return e.rows.Write(vec.Batch{Len: edits.Len, Columns: pick(edits, e.fields, e.rows.Fields)}, nil)
 	}
-	plan, err := scan.New(ctx, e.txn.Base, scan.Query{Columns: unread, Within: new(rowset.FromIDs(slices.Clone(ids)))})
+	plan, err := scan.New(ctx, e.txn.Base, scan.Query{Columns: unread, Within: new(rowset.FromIDs(ids))})
 	if err != nil {
 		return err
 	}
