@@ -192,14 +192,13 @@ def test_exit_with_open_streams(run):
         scan = table(500_000).scan()
         reader, native = scan.to_reader(), pa.RecordBatchReader.from_stream(scan)
         kept = next(reader), next(native), scan.__arrow_c_stream__(), scan.to_reader()
-        other = scan.to_reader()
-        print(duckdb.sql("FROM scan LIMIT 1").fetchall(), duckdb.sql("FROM other LIMIT 1").fetchall())
+        print(duckdb.sql("FROM scan LIMIT 1").fetchall())
         def forever():
             while True:
                 scan.to_arrow()
         threading.Thread(target=forever, daemon=True).start()
     """
-    assert run(program) == "[(0,)] [(0,)]"
+    assert run(program) == "[(0,)]"
 
 
 def test_a_missing_library_is_named(run, tmp_path):

@@ -166,6 +166,8 @@ def to_schema(schema: Any) -> pa.Schema:
 
 
 def _schema(schema: Any) -> pa.Schema:
+    if _is(schema, "polars", "Schema"):  # only the latest versions export it as Arrow
+        schema = sys.modules["polars"].DataFrame(schema=schema)
     if _is(schema, "polars", "DataFrame", "LazyFrame") or _is(schema, "duckdb", "DuckDBPyRelation"):
         return _stream_schema(schema.limit(0))
     if isinstance(schema, pa.Field):

@@ -61,6 +61,9 @@ class _Rows(ABC):
     def to_reader(self) -> pa.RecordBatchReader:
         """Streams the rows in bounded memory.
 
+        The reader runs Python code, to raise our exceptions. Give engines that read ahead on threads of their own,
+        such as DuckDB, the scan itself.
+
         >>> sum(batch.num_rows for batch in t.scan().to_reader())
         3
         """
