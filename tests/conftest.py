@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from interop.peers import JavaPeer, PeerMissingError, PypaimonPeer, RustPeer
 
 # Tests talk only to what they started themselves.
