@@ -50,7 +50,9 @@ type Node struct {
 	Conditions []filter.Expr // what a probe answers; empty for a list of keys
 
 	intervals []keys.Interval
-	exact     bool // its answer is the whole of the expression it was made for
+	// byPartition, if set, divides intervals among the partitions that they are sought in.
+	byPartition map[string][]keys.Interval
+	exact       bool // its answer is the whole of the expression it was made for
 }
 
 // Path is one definition's share of a probe.
@@ -351,7 +353,7 @@ func (p planner) withinBudget(path *Path, intervals []keys.Interval) (bool, erro
 	if err != nil || budget < 0 {
 		return err == nil, err
 	}
-	path.aim(intervals, p.scope)
+	path.aim(&Node{intervals: intervals}, p.scope)
 	sizes := map[*part]int64{}
 	over := budget == 0 && len(path.Definition.Fields) == 1
 	for _, t := range path.targets {
@@ -368,22 +370,25 @@ func (p planner) withinBudget(path *Path, intervals []keys.Interval) (bool, erro
 func (p planner) aim(root *Node) error {
 	root.EachProbe(func(probe *Node) {
 		for _, path := range probe.Paths {
-			path.aim(probe.intervals, p.scope)
+			path.aim(probe, p.scope)
 		}
 	})
 	return p.ctx.Err()
 }
 
-func (path *Path) aim(intervals []keys.Interval, scope rowset.Set) {
+func (path *Path) aim(probe *Node, scope rowset.Set) {
 	path.targets, path.Files = path.targets[:0], 0
 	for i := range path.Coverage.parts {
 		p := &path.Coverage.parts[i]
 		if !scope.Overlaps(p.Rows) {
 			continue
 		}
-		sought := intervals
+		sought := probe.intervals
+		if probe.byPartition != nil {
+			sought = probe.byPartition[p.Partition.Key]
+		}
 		if p.coarse {
-			sought = toMicroseconds(intervals)
+			sought = toMicroseconds(sought)
 		}
 		for file, bounds := range p.metas {
 			t := target{p, file, sought}

@@ -8,6 +8,7 @@ import (
 	"paimonidx/core/internal/rowset"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
+	"paimonidx/core/internal/view"
 )
 
 // PlanKeys chooses the index for a list of key tuples, given as one column for
@@ -53,8 +54,32 @@ func (c *Catalog) PlanKeys(ctx context.Context, fields []types.Field, columns []
 	for i, id := range best.Definition.FieldIDs[:bestBound] {
 		prefix[i] = columns[types.IndexOf(fields, id)]
 	}
-	p.Root = &Node{Paths: []*Path{best}, intervals: tupleIntervals(prefix)}
+	p.Root = &Node{Paths: []*Path{best}}
+	if err := p.Root.seekTuples(c.view.PartitionFields, fields, columns, prefix); err != nil {
+		return nil, err
+	}
 	return p.Plan, p.aim(p.Root)
+}
+
+// seekTuples sets the intervals of a probe. Tuples that name their partition are sought in that one only.
+func (n *Node) seekTuples(partitionFields, fields []types.Field, columns, prefix []*vec.Vector) error {
+	// The two zeros match each other, but are two partitions.
+	undecided := func(f types.Field) bool { return types.IndexOf(fields, f.ID) < 0 || f.Type.IsFloat() }
+	if len(partitionFields) == 0 || slices.ContainsFunc(partitionFields, undecided) {
+		n.intervals = tupleIntervals(prefix)
+		return nil
+	}
+	partitions, rows := view.SplitByPartition(partitionFields, fields, vec.Batch{Len: columns[0].Len, Columns: columns})
+	n.byPartition = make(map[string][]keys.Interval, len(partitions))
+	for i, partition := range partitions {
+		own, err := vec.TakeBatch(nil, vec.Batch{Len: columns[0].Len, Columns: prefix}, rows[i])
+		if err != nil {
+			return err
+		}
+		n.byPartition[partition.Key] = tupleIntervals(own.Columns)
+		n.intervals = append(n.intervals, n.byPartition[partition.Key]...)
+	}
+	return nil
 }
 
 // tupleIntervals returns the keys that start with a row of columns. A float zero

@@ -50,7 +50,7 @@ const (
 	maxHeld   = 64 << 20
 	maxCached = 32 << 20 // by one query, from one file
 
-	smallFile   = 4 << 20
+	smallFile   = 256 << 10
 	localTail   = 4 << 10
 	localBatch  = 1 << 20
 	remoteTail  = 256 << 10

@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/par"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
+	"paimonidx/core/internal/view"
 )
 
 // Rows writes new rows to files of their partitions. Rows of an unpartitioned table
@@ -145,7 +146,7 @@ func (w *Rows) hold(b vec.Batch) error {
 	step := int(max(limit/4/(b.Size()/int64(max(b.Len, 1))+1), 1))
 	for start := 0; start < b.Len; start += step {
 		slice := b.Slice(start, min(start+step, b.Len))
-		partitions, rows := SplitByPartition(w.files.Layout.PartitionFields, w.Fields, slice)
+		partitions, rows := view.SplitByPartition(w.files.Layout.PartitionFields, w.Fields, slice)
 		parts := make([]vec.Batch, len(partitions))
 		err := par.EachOn(w.ctx, min(par.Cores(), slice.Len/4096+1), len(parts), func(i int) (err error) {
 			parts[i], err = vec.TakeBatch(nil, slice, rows[i])

@@ -1,4 +1,4 @@
-package txn
+package view
 
 import (
 	"paimonidx/core/internal/keys"
