@@ -6,13 +6,18 @@
 #   make lint     formatters, linters and the type checker
 #   make bench    compare with other engines (ARGS="--suite main --engines paimonidx,lance --scale 1")
 #   make lib      build/out/lib/libpaimonidx.so
-#   make wheel    build/out/dist/*.whl
+#   make wheel, make sdist   the Python packages, in build/out/dist/
+#   make install  the C library, its header, and pkg-config and CMake files (PREFIX=/usr/local, DESTDIR=)
+#   make test-packages   install the Python packages in fresh environments (Python 3.10 and 3.13)
 
 PYTHON ?= python3
+PREFIX ?= /usr/local
 GOLANGCI_VERSION := v2.15.0
 
 OUT := build/out
 LIBRARY := $(OUT)/lib/libpaimonidx.so
+VERSION := $(shell sed -n 's/^.define PAIMONIDX_VERSION "\(.*\)"/\1/p' include/paimonidx.h)
+SONAME := libpaimonidx.so.$(shell sed -n 's/^.define PAIMONIDX_ABI_VERSION //p' include/paimonidx.h)
 GOLANGCI := $(OUT)/bin/golangci-lint
 BIN := $(OUT)/venv/bin
 JAVA_PEER := tests/interop/peers/java
@@ -33,19 +38,24 @@ HAVE_JAVA := $(shell command -v javac >/dev/null && command -v mvn >/dev/null &&
 export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
+.PHONY: sdist install test-packages
 .DELETE_ON_ERROR:
 
 # Go decides what is out of date. The rename leaves running programs their old copy.
 lib:
 	@mkdir -p $(OUT)/lib
+	@ln -sf libpaimonidx.so $(OUT)/lib/$(SONAME)
 	@set -e; work=$$(mktemp -d $(OUT)/lib/.link-XXXXXX); trap 'rm -rf $$work' EXIT; \
 	if [ -f $(LIBRARY) ]; then cp $(LIBRARY) $$work; fi; \
 	go build -buildmode=c-shared -o $$work/libpaimonidx.so \
-		-ldflags '-extldflags "-Wl,--version-script=$(CURDIR)/build/exports.map -Wl,-soname,libpaimonidx.so"' ./capi; \
+		-ldflags '-extldflags "-Wl,--version-script=$(CURDIR)/build/exports.map -Wl,-soname,$(SONAME)"' ./capi; \
 	mv $$work/libpaimonidx.so $(LIBRARY)
 
-wheel: $(DEV_ENV)
-	$(BIN)/python -m hatchling build --target wheel --directory $(OUT)/dist
+wheel sdist: $(DEV_ENV)
+	$(BIN)/python -m hatchling build --target $@ --directory $(OUT)/dist
+
+install: lib
+	build/install.sh $(LIBRARY) $(SONAME) $(VERSION) "$(PREFIX)" "$(DESTDIR)"
 
 demo: lib $(DEV_ENV)
 	@$(BIN)/python examples/flights.py
@@ -66,6 +76,9 @@ test-spark: test-spark-4.0 $(PUSHDOWN_ENV)
 
 test-spark-4.0: lib $(SPARK_ENV) $(SPARK_JAR)
 	$(OUT)/venv-spark/bin/python -m pytest tests/spark $(PYTEST_ARGS)
+
+test-packages: $(DEV_ENV)
+	$(BIN)/python -m pytest tests/packaging/fresh_environments.py $(PYTEST_ARGS)
 
 lint: lint-go lint-python
 

@@ -1,6 +1,7 @@
 """Builds libpaimonidx into the wheel, so that `pip install .` needs only Go and a C compiler."""
 
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -11,6 +12,23 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 LIBRARY = "libpaimonidx.so"
+GLIBC_PARTS = re.compile(r"lib(c|m|dl|rt|pthread|resolv)\.so\.\d|ld-linux.*")
+OLDEST_GLIBC = 17
+
+
+def platform_tag(library: Path) -> str:
+    """Claims manylinux only if the library needs glibc alone, and then names the newest version that it asks for."""
+    native = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+    if shutil.which("readelf") is None:
+        return native
+    command = ["readelf", "--wide", "--dynamic", "--version-info", str(library)]
+    elf = subprocess.check_output(command, text=True, env={**os.environ, "LC_ALL": "C"})
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", elf)
+    versions = [re.match(r"GLIBC_2\.(\d+)", name) for name in re.findall(r"Name: (\S+) +Flags", elf)]
+    if not (versions and all(versions) and all(map(GLIBC_PARTS.fullmatch, needed))):
+        return native
+    newest = max(OLDEST_GLIBC, *(int(version[1]) for version in versions if version))
+    return native.replace("linux", f"manylinux_2_{newest}", 1)
 
 
 class LibraryHook(BuildHookInterface[Any]):
@@ -29,8 +47,7 @@ class LibraryHook(BuildHookInterface[Any]):
         if editable:
             return
         # The library is loaded through ctypes, so one wheel serves every Python version.
-        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-        build_data["tag"] = f"py3-none-{platform}"
+        build_data["tag"] = f"py3-none-{platform_tag(library)}"
         build_data["pure_python"] = False
         build_data["force_include"][str(library)] = f"paimonidx/{LIBRARY}"
 
