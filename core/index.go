@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"maps"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -22,7 +23,7 @@ type IndexOptions struct {
 	// Partitions selects the partitions that have the values of some row. A batch
 	// need not name every partition column. Nil means all partitions.
 	Partitions []arrow.RecordBatch
-	// Options override the table's index options for this build.
+	// Options override the table's index options, and its memory_limit, for this build.
 	Options map[string]string
 	// Progress is told the rows read so far and in all, from any goroutine but one at a time.
 	Progress func(done, total int64)
@@ -31,11 +32,24 @@ type IndexOptions struct {
 // BuildIndex indexes the rows that the index on columns does not cover yet, and
 // those whose keys have changed. Every later write extends it.
 func (t *Table) BuildIndex(ctx context.Context, columns []string, o IndexOptions) (WriteResult, error) {
+	t = t.limitedBy(o.Options)
 	request, err := t.indexRequest(ctx, columns, o)
 	if err != nil {
 		return WriteResult{}, err
 	}
 	return resultOf(maintain.BuildIndex(ctx, t.views, request))
+}
+
+// limitedBy returns the table under the memory limit of one build, if its options have one.
+func (t *Table) limitedBy(options map[string]string) *Table {
+	limit, given := options[view.MemoryOption]
+	if !given {
+		return t
+	}
+	overrides := map[string]string{}
+	maps.Copy(overrides, t.views.Overrides)
+	overrides[view.MemoryOption] = limit
+	return &Table{views: &view.Table{Store: t.views.Store, Pinned: t.views.Pinned, Overrides: overrides}}
 }
 
 // DropIndex removes the index on columns.

@@ -6,9 +6,11 @@ package cache
 import (
 	"sync"
 	"sync/atomic"
+
+	"paimonidx/core/internal/budget"
 )
 
-// DefaultLimit is the byte limit until SetLimit changes it.
+// DefaultLimit is the byte limit until SetLimit changes it, if the machine has the memory.
 const DefaultLimit = 256 << 20
 
 // entryOverhead is the bookkeeping charged for each value.
@@ -37,7 +39,8 @@ var store = struct {
 	entries     map[typedKey]*entry
 	queue       []typedKey // oldest first
 	size, limit int64
-}{entries: map[typedKey]*entry{}, limit: DefaultLimit}
+	ceilings    map[int64]int // how many callers of Restrict hold each
+}{entries: map[typedKey]*entry{}, limit: min(DefaultLimit, budget.Default().Cache()), ceilings: map[int64]int{}}
 
 // Get returns the cached value of type T under key, if there is one.
 func Get[T any](key Key) (value T, ok bool) {
@@ -60,7 +63,7 @@ func Put[T any](key Key, value T, size int64) {
 	size += entryOverhead
 	store.Lock()
 	defer store.Unlock()
-	if size > store.limit || store.entries[k] != nil {
+	if size > capacity() || store.entries[k] != nil {
 		return
 	}
 	store.entries[k] = &entry{value: value, size: size}
@@ -91,6 +94,29 @@ func SetLimit(bytes int64) int64 {
 	return old
 }
 
+// Restrict keeps the cache within bytes, whatever its limit, until lift is called.
+func Restrict(bytes int64) (lift func()) {
+	store.Lock()
+	defer store.Unlock()
+	store.ceilings[bytes]++
+	evict()
+	return func() {
+		store.Lock()
+		defer store.Unlock()
+		if store.ceilings[bytes]--; store.ceilings[bytes] == 0 {
+			delete(store.ceilings, bytes)
+		}
+	}
+}
+
+func capacity() int64 {
+	limit := store.limit
+	for ceiling := range store.ceilings {
+		limit = min(limit, ceiling)
+	}
+	return limit
+}
+
 // Size returns the bytes held.
 func Size() int64 {
 	store.RLock()
@@ -100,7 +126,7 @@ func Size() int64 {
 
 // evict drops the oldest values, giving a second chance to those read since the last pass.
 func evict() {
-	for store.size > store.limit {
+	for limit := capacity(); store.size > limit; {
 		k := store.queue[0]
 		store.queue = store.queue[1:]
 		if e := store.entries[k]; e.used.Swap(false) {

@@ -2,12 +2,14 @@ package view
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/budget"
+	"paimonidx/core/internal/cache"
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/filter"
 	"paimonidx/core/internal/meta"
@@ -44,12 +46,19 @@ func NewLayout(store *meta.Store, schema *meta.Schema) (*Layout, error) {
 	if schema.RowTracking() {
 		l.queryable = append(slices.Clip(schema.Fields), types.RowID)
 	}
+	if _, chosen := schema.Options[MemoryOption]; chosen {
+		// Tables need no closing, so the limit holds for as long as anything uses this one.
+		runtime.AddCleanup(l, func(lift func()) { lift() }, cache.Restrict(memory.Cache()))
+	}
 	return l, nil
 }
 
+// MemoryOption is the name of the option that sets Layout.Memory.
+const MemoryOption = "memory_limit"
+
 // MemoryLimit returns the option memory_limit, or fallback if it is unset.
 func MemoryLimit(options meta.Options, fallback budget.Limit) (budget.Limit, error) {
-	limit, err := options.Size("memory_limit", int64(fallback))
+	limit, err := options.Size(MemoryOption, int64(fallback))
 	if err == nil && limit <= 0 {
 		err = errs.Invalid("option memory_limit must be a positive size, such as '512 MB'")
 	}
