@@ -127,6 +127,10 @@ paimonidx_status paimonidx_set_options(paimonidx_table *table, const char *const
 
 /* ---- Indexes ---- */
 
+static void consume_partitions(const paimonidx_index_options *options) {
+    for (size_t i = 0; options->partitions && options->partitions[i]; i++) pidx_consume_stream(options->partitions[i]);
+}
+
 static paimonidx_status change_index(void (*change)(pidx_call *, pidx_list, paimonidx_index_options *),
                                      paimonidx_table *table, const char *const *columns,
                                      const paimonidx_index_options *options, paimonidx_write_result *result,
@@ -135,7 +139,7 @@ static paimonidx_status change_index(void (*change)(pidx_call *, pidx_list, paim
     OPTIONS(paimonidx_index_options);
     RESULT();
     ENTER(change(&call, columns, &known));
-    for (size_t i = 0; known.partitions && known.partitions[i]; i++) pidx_consume_stream(known.partitions[i]);
+    consume_partitions(&known);
     return call.status;
 }
 
@@ -154,6 +158,51 @@ paimonidx_status paimonidx_drop_index(paimonidx_table *table, const char *const 
 paimonidx_status paimonidx_list_indexes(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
                                         paimonidx_error *error) {
     return describe(goListIndexes, table, json, token, error);
+}
+
+/* ---- Building an index on many machines ---- */
+
+paimonidx_status paimonidx_plan_index(paimonidx_table *table, const char *const *columns,
+                                      const paimonidx_index_options *options, paimonidx_bytes *json,
+                                      paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(json);
+    OPTIONS(paimonidx_index_options);
+    ENTER(goPlanIndex(&call, columns, &known, json));
+    consume_partitions(&known);
+    return call.status;
+}
+
+paimonidx_status paimonidx_read_index_task(const char *task, const char *const *storage_options,
+                                           struct ArrowArrayStream *stream, paimonidx_token *token,
+                                           paimonidx_error *error) {
+    BEGIN(NULL, token);
+    OUTPUT(stream);
+    return ENTER(goReadIndexTask(&call, task, storage_options, stream));
+}
+
+paimonidx_status paimonidx_write_index(const char *plan, struct ArrowArrayStream *rows,
+                                       const char *const *storage_options, paimonidx_bytes *message,
+                                       paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(NULL, token);
+    OUTPUT(message);
+    ENTER(goWriteIndex(&call, plan, rows, storage_options, message));
+    pidx_consume_stream(rows);
+    return call.status;
+}
+
+paimonidx_status paimonidx_commit_index(paimonidx_table *table, const char *plan, const char *const *messages,
+                                        paimonidx_write_result *result, paimonidx_token *token,
+                                        paimonidx_error *error) {
+    BEGIN(table, token);
+    RESULT();
+    return ENTER(goCommitIndex(&call, plan, messages));
+}
+
+paimonidx_status paimonidx_abort_index(paimonidx_table *table, const char *plan, paimonidx_token *token,
+                                       paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goAbortIndex(&call, plan));
 }
 
 /* ---- Reading ---- */

@@ -144,6 +144,14 @@ func (s *Scan) Splits(ctx context.Context) ([][]byte, error) {
 
 // ReadSplit reads one of the parts that Scan.Splits made, in this process or another.
 func ReadSplit(ctx context.Context, split []byte, storageOptions map[string]string, allocator memory.Allocator) (*Reader, error) {
+	s, err := openSplit(ctx, split, storageOptions)
+	if err != nil {
+		return nil, err
+	}
+	return s.Read(ctx, allocator)
+}
+
+func openSplit(ctx context.Context, split []byte, storageOptions map[string]string) (*Scan, error) {
 	parsed, err := scan.ParseSplit(split)
 	if err != nil {
 		return nil, err
@@ -160,7 +168,7 @@ func ReadSplit(ctx context.Context, split []byte, storageOptions map[string]stri
 		return nil, err
 	}
 	s.schema = arrowSchema(s.view.Layout, s.query.Columns)
-	return s.Read(ctx, allocator)
+	return s, nil
 }
 
 // Explanation describes a plan, as text and in figures.

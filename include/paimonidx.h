@@ -267,6 +267,44 @@ paimonidx_status paimonidx_drop_index(paimonidx_table *table, const char *const 
 paimonidx_status paimonidx_list_indexes(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
                                         paimonidx_error *error);
 
+/*
+ * ---- Building an index on many machines ----
+ *
+ * Plan once. Read each task, anywhere. Group the rows by their column "writer", sort each group by its column "key",
+ * and write it, anywhere. Commit all the messages once. Any read or write may be repeated. Plans, tasks and messages
+ * are UTF-8 text without credentials, which only this release of the library reads.
+ */
+
+/*
+ * Pins the current snapshot and plans what paimonidx_build_index would do, writing nothing.
+ * {"plan", "tasks": [task], "writers", "rows", "snapshot_id" (0 if none)}
+ */
+paimonidx_status paimonidx_plan_index(paimonidx_table *table, const char *const *columns,
+                                      const paimonidx_index_options *options, paimonidx_bytes *json,
+                                      paimonidx_token *token, paimonidx_error *error);
+
+/* Streams a task's keys as rows of "writer" (int32), "key" and "block" (binary). storage_options are pairs, or NULL. */
+paimonidx_status paimonidx_read_index_task(const char *task, const char *const *storage_options,
+                                           struct ArrowArrayStream *stream, paimonidx_token *token,
+                                           paimonidx_error *error);
+
+/* Writes index files from all the rows of one or more writers, sorted by "key". Consumes rows. */
+paimonidx_status paimonidx_write_index(const char *plan, struct ArrowArrayStream *rows,
+                                       const char *const *storage_options, paimonidx_bytes *message,
+                                       paimonidx_token *token, paimonidx_error *error);
+
+/*
+ * Commits the files of a list of messages, if they hold every row. It is PAIMONIDX_CONFLICT if another commit has
+ * changed or indexed the plan's keys. Rows that were appended since the plan stay uncovered.
+ */
+paimonidx_status paimonidx_commit_index(paimonidx_table *table, const char *plan, const char *const *messages,
+                                        paimonidx_write_result *result, paimonidx_token *token,
+                                        paimonidx_error *error);
+
+/* Removes a plan's uncommitted files. Do not call it while a commit of the plan is under way or in doubt. */
+paimonidx_status paimonidx_abort_index(paimonidx_table *table, const char *plan, paimonidx_token *token,
+                                       paimonidx_error *error);
+
 /* ---- Reading ---- */
 
 typedef struct paimonidx_scan paimonidx_scan;

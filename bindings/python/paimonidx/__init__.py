@@ -15,6 +15,7 @@ Importing the package loads no native code: the first call does.
 """
 
 from ._catalog import create_table, list_tables, open_table
+from ._distributed import IndexPlan, IndexTask
 from ._errors import (
     AlreadyExistsError,
     CancelledError,
@@ -52,6 +53,8 @@ __all__ = [
     "ExpireResult",
     "Explanation",
     "IndexInfo",
+    "IndexPlan",
+    "IndexTask",
     "InvalidInputError",
     "NotFoundError",
     "OrphanResult",

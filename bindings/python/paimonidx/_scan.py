@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 _SECRET_OPTION = re.compile("secret|token|password|credential|key", re.IGNORECASE)
 
 
+def without_secrets(storage_options: Options) -> Options:
+    return {key: value for key, value in storage_options.items() if not _SECRET_OPTION.search(key)}
+
+
 def _require(library: str) -> ModuleType:
     try:
         return importlib.import_module(library)
@@ -125,8 +129,7 @@ class Split(_Rows):
         return pa.RecordBatchReader.from_stream(self).schema
 
     def __reduce__(self) -> tuple[Any, ...]:
-        public = {key: value for key, value in self._storage_options.items() if not _SECRET_OPTION.search(key)}
-        return Split, (self._data, public)
+        return Split, (self._data, without_secrets(self._storage_options))
 
     def __repr__(self) -> str:
         return f"<paimonidx.Split of {len(self._data)} bytes>"

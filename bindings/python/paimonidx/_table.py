@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from . import _abi, _arguments, _native, _progress
 from ._arguments import Names, Options
+from ._distributed import IndexPlan, plan_text
 from ._errors import PaimonIdxError
 from ._inputs import Inputs
 from ._results import (
@@ -268,14 +269,49 @@ class Table:
         report: _progress.Report | None = None,
     ) -> WriteResult:
         with Inputs() as inputs:
-            settings = _native.sized(
-                _abi.IndexOptions,
-                kind=_arguments.optional_text("kind", kind),
-                partitions=inputs.partitions(partitions, functools.cache(self._read_schema)),
-                build_options=_arguments.pairs("options", options),
-                progress=inputs.progress(report),
-            )
+            settings = self._index_options(inputs, kind, partitions, options, report)
             return self._write(operation, _arguments.names("columns", columns), byref(settings))
+
+    def _index_options(
+        self, inputs: Inputs, kind: str, partitions: object, options: Options | None, report: _progress.Report | None
+    ) -> _abi.IndexOptions:
+        return _native.sized(
+            _abi.IndexOptions,
+            kind=_arguments.optional_text("kind", kind),
+            partitions=inputs.partitions(partitions, functools.cache(self._read_schema)),
+            build_options=_arguments.pairs("options", options),
+            progress=inputs.progress(report),
+        )
+
+    def plan_index(
+        self,
+        columns: Names,
+        *,
+        kind: IndexKind = "btree",
+        partitions: Iterable[Values] | None = None,
+        options: Options | None = None,
+    ) -> IndexPlan:
+        """Plans what build_index would do, for other processes to carry out.
+
+        >>> plan = t.plan_index("status")
+        >>> blocks = pa.concat_tables(task.to_arrow() for task in plan.tasks)
+        >>> t.commit_index(plan, [plan.write(blocks.sort_by("key"))]).rows
+        3
+        """
+        with Inputs() as inputs:
+            settings = self._index_options(inputs, kind, partitions, options, None)
+            job = _native.call_for_json(
+                "plan_index", self._handle, _arguments.names("columns", columns), byref(settings)
+            )
+        return IndexPlan(job, self._opened_with["storage_options"])
+
+    def commit_index(self, plan: IndexPlan, messages: Iterable[str]) -> WriteResult:
+        """Commits the files of a plan's messages, if they hold every row. Repeated messages are harmless."""
+        return self._write("commit_index", plan_text(plan), _arguments.names("messages", messages))
+
+    def abort_index(self, plan: IndexPlan) -> None:
+        """Removes a plan's uncommitted files. Do not call it while a commit of the plan is under way or in doubt."""
+        _native.call("abort_index", self._handle, plan_text(plan))
 
     def add_columns(self, schema: Any) -> None:
         """Adds columns, which are NULL in the existing rows. schema is as for create_table.

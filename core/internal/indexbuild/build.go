@@ -27,6 +27,12 @@ type Range struct {
 	Rows      rowset.Range    `json:"rows"`
 }
 
+// Entry starts the manifest entry of a file of r's group.
+func (r Range) Entry(d *index.Definition, name string) *meta.IndexFile {
+	global := &meta.GlobalIndex{Rows: r.Rows, Fields: d.FieldIDs}
+	return &meta.IndexFile{Partition: r.Partition, Type: d.Kind, Name: name, Global: global}
+}
+
 // maxRangeRows bounds what one changed key makes us index again.
 const maxRangeRows = 1 << 27
 
@@ -52,12 +58,13 @@ func Ranges(v *view.View, rows rowset.Set) []Range {
 type Builder struct {
 	// Progress, if set, is told the rows read so far and in all. Calls do not overlap.
 	Progress func(done, total int64)
+	// NewName names each file. New sets it.
+	NewName func() string
 
 	layout     *view.Layout
 	definition *index.Definition
 	staging    *commit.Staging
 	write      index.Writer
-	newName    func() string
 
 	mu          sync.Mutex
 	done, total int64
@@ -73,7 +80,7 @@ func New(ctx context.Context, l *view.Layout, d *index.Definition, options map[s
 	if b.write, err = d.NewWriter(l, merged); err != nil {
 		return nil, err
 	}
-	b.newName, err = d.Namer(ctx, l)
+	b.NewName, err = d.Namer(ctx, l)
 	return b, err
 }
 
@@ -136,22 +143,18 @@ func (b *Builder) buildRange(ctx context.Context, v *view.View, r Range, memory 
 
 // Write writes sorted keys, with ids local to r, as files of r's group.
 func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*meta.IndexFile, error) {
-	d := b.definition
-	entry := func(name string) *meta.IndexFile {
-		return &meta.IndexFile{Partition: r.Partition, Type: d.Kind, Name: name, Global: &meta.GlobalIndex{Rows: r.Rows, Fields: d.FieldIDs}}
-	}
-	sample, err := b.layout.Store.IndexPath(b.layout.Schema, entry("name"))
+	sample, err := b.layout.Store.IndexPath(b.layout.Schema, r.Entry(b.definition, "name"))
 	if err != nil {
 		return nil, err
 	}
 	dir, _ := path.Split(sample)
-	written, err := b.write(ctx, func() string { return b.staging.Add(dir + b.newName()) }, rows)
+	written, err := b.write(ctx, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
 	if err != nil {
 		return nil, err
 	}
 	files := make([]*meta.IndexFile, len(written))
 	for i, w := range written {
-		files[i] = entry(path.Base(w.Path))
+		files[i] = r.Entry(b.definition, path.Base(w.Path))
 		files[i].Size, files[i].Rows, files[i].Global.Meta = w.Size, w.Rows, w.Meta
 	}
 	return files, nil

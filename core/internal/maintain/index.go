@@ -60,6 +60,12 @@ type IndexWork struct {
 	Stale      []*index.Group // to be replaced
 }
 
+// AddTo makes t, which is based on the same view, commit the files that were written for the ranges.
+func (w IndexWork) AddTo(t *txn.Txn, files []*meta.IndexFile) {
+	t.DropIndex(w.Stale)
+	t.AddIndex(files)
+}
+
 // PlanIndex finds the rows that the requested index lacks, or holds outdated keys for.
 func PlanIndex(ctx context.Context, v *view.View, r IndexRequest) (IndexWork, error) {
 	d, err := r.definition(v)
@@ -126,8 +132,7 @@ func buildInto(ctx context.Context, t *txn.Txn, r IndexRequest) ([]*meta.IndexFi
 	}
 	builder.Progress = r.Progress
 	files, err := builder.Build(ctx, t.Base, work.Ranges)
-	t.DropIndex(work.Stale)
-	t.AddIndex(files)
+	work.AddTo(t, files)
 	return files, err
 }
 
