@@ -68,7 +68,8 @@ func restorable(ctx context.Context, l *view.Layout, id int64) (*meta.State, err
 	default:
 		return state, nil
 	}
-	return nil, errs.Unsupported("snapshot %d cannot be restored: %s; read it and overwrite the table instead", id, obstacle)
+	return nil, errs.Unsupported("snapshot %d cannot be restored: %s; read it and overwrite the table instead",
+		id, obstacle)
 }
 
 func findSnapshot(ctx context.Context, store *meta.Store, id int64) (*meta.Snapshot, error) {

@@ -89,7 +89,8 @@ func (c *checker) readVector(l *view.Layout, d view.Deletion, rowsOf map[string]
 		return errs.Corrupt(d.File.Name, "it deletes %d rows of %s, but its manifest entry says %d",
 			count, d.DataFile, d.Cardinality)
 	case count > 0 && int64(deleted.Maximum()) >= rows:
-		return errs.Corrupt(d.File.Name, "it deletes row %d of %s, which has %d rows", deleted.Maximum(), d.DataFile, rows)
+		return errs.Corrupt(d.File.Name, "it deletes row %d of %s, which has %d rows",
+			deleted.Maximum(), d.DataFile, rows)
 	}
 	return nil
 }

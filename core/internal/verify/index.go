@@ -87,7 +87,8 @@ func newBalance(d *index.Definition, g *index.Group) *balance {
 	const mostSums = 4096
 	key, stretch := d.Fields[0].Type, g.Rows.Len()/mostSums+1
 	return &balance{
-		definition: d, rows: g.Rows, live: roaring64.New(), stretch: stretch, sums: make([]uint64, g.Rows.Len()/stretch+1),
+		definition: d, rows: g.Rows, live: roaring64.New(), stretch: stretch,
+		sums:         make([]uint64, g.Rows.Len()/stretch+1),
 		microseconds: g.Source() == 0 && len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9,
 	}
 }

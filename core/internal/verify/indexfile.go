@@ -116,7 +116,8 @@ func (f *fileCheck) visit(key []types.Value, ids []int64) error {
 func (f *fileCheck) count(key []types.Value, ids []int64) error {
 	f.rows += int64(len(ids))
 	if !f.subtract(key, ids) {
-		return errs.Corrupt(f.file.Name, "the key %s has a row beyond the %d that it covers", f.format(key), f.balance.rows.Len())
+		return errs.Corrupt(f.file.Name, "the key %s has a row beyond the %d that it covers",
+			f.format(key), f.balance.rows.Len())
 	}
 	if f.bounds != nil && !f.ambiguous(key) && len(f.bounds.Select([]keys.Interval{{Lo: key, Hi: key}})) == 0 {
 		return errs.Corrupt(f.file.Name, "the key %s lies outside the bounds in its manifest entry", f.format(key))
@@ -127,7 +128,8 @@ func (f *fileCheck) count(key []types.Value, ids []int64) error {
 // probe looks the gathered keys up, through the Bloom filter and the block index.
 func (f *fileCheck) probe() (err error) {
 	if f.found, err = f.finder.Find(f.probes, f.found[:0]); err == nil && len(f.found) != f.expected {
-		return errs.Corrupt(f.file.Name, "its Bloom filter or block index hides keys from %s on", f.format(f.probes[0].Lo))
+		return errs.Corrupt(f.file.Name, "its Bloom filter or block index hides keys from %s on",
+			f.format(f.probes[0].Lo))
 	}
 	f.probes, f.expected = f.probes[:0], 0
 	return err
