@@ -75,36 +75,57 @@ func neutralStep(run func(context.Context, *Table) error) step {
 	return step{func(t *testing.T, table *Table) error { return run(t.Context(), table) }, func(map[int64]int64) {}}
 }
 
+func compactStep(full bool) step {
+	return neutralStep(func(ctx context.Context, table *Table) error {
+		return discard(table.Compact(ctx, CompactOptions{Full: full}))
+	})
+}
+
+var alterStep = neutralStep(func(ctx context.Context, table *Table) error {
+	return table.SetOptions(ctx, map[string]string{"owner": "rival"}, nil)
+})
+
+var overwriteStep = step{
+	func(t *testing.T, table *Table) error {
+		return discard(table.Append(t.Context(), pairRows(t, 1, 7, 9, 10), AppendOptions{Mode: "overwrite"}))
+	},
+	func(m map[int64]int64) { clear(m); m[1], m[9] = 7, 10 },
+}
+
+var racingSteps = map[string]step{
+	"patch":     upsertStep("patch", 1, 20, 50, 20),
+	"move":      upsertStep("move", 1, 30, 2, 10, 50, 30),
+	"elsewhere": upsertStep("patch", 5, 10, 60, 20),
+	"delete":    deleteStep(10),
+	"update":    updateStep(20, 10),
+	"overwrite": overwriteStep,
+	"build": neutralStep(func(ctx context.Context, table *Table) error {
+		return discard(table.BuildIndex(ctx, []string{"v"}, IndexOptions{}))
+	}),
+	"compact": compactStep(false),
+	"full":    compactStep(true),
+	"alter":   alterStep,
+}
+
+// startingTable has two groups of files, a deleted row and, without a primary key, an index.
+func startingTable(t *testing.T, dir string, o CreateOptions) *Table {
+	ctx := t.Context()
+	o.Options = map[string]string{"commit.min-retry-wait": "1 ms"}
+	table := must(Create(ctx, dir, pairSchema, o))
+	must(table.Append(ctx, pairRows(t, 1, 10, 2, 20, 3, 99), AppendOptions{}))
+	if o.PrimaryKey == nil {
+		must(table.BuildIndex(ctx, []string{"id"}, IndexOptions{}))
+	}
+	must(table.Append(ctx, pairRows(t, 4, 10, 5, 40), AppendOptions{}))
+	must(table.Delete(ctx, Filter{Text: "v = 99"}))
+	return table
+}
+
 // Every pair of writes races, the second landing after the first has planned and
 // written its files. The outcome must be that of the second, then the first.
 func TestRacingWritesAreSerializable(t *testing.T) {
-	steps := map[string]step{
-		"patch":     upsertStep("patch", 1, 20, 50, 20),
-		"move":      upsertStep("move", 1, 30, 2, 10, 50, 30),
-		"elsewhere": upsertStep("patch", 5, 10, 60, 20),
-		"delete":    deleteStep(10),
-		"update":    updateStep(20, 10),
-		"overwrite": {
-			func(t *testing.T, table *Table) error {
-				return discard(table.Append(t.Context(), pairRows(t, 1, 7, 9, 10), AppendOptions{Mode: "overwrite"}))
-			},
-			func(m map[int64]int64) { clear(m); m[1], m[9] = 7, 10 },
-		},
-		"build": neutralStep(func(ctx context.Context, table *Table) error {
-			return discard(table.BuildIndex(ctx, []string{"v"}, IndexOptions{}))
-		}),
-		"compact": neutralStep(func(ctx context.Context, table *Table) error {
-			return discard(table.Compact(ctx, CompactOptions{}))
-		}),
-		"renumber": neutralStep(func(ctx context.Context, table *Table) error {
-			return discard(table.Compact(ctx, CompactOptions{Full: true}))
-		}),
-		"alter": neutralStep(func(ctx context.Context, table *Table) error {
-			return table.SetOptions(ctx, map[string]string{"owner": "rival"}, nil)
-		}),
-	}
-	for slowName, slow := range steps {
-		for rivalName, rival := range steps {
+	for slowName, slow := range racingSteps {
+		for rivalName, rival := range racingSteps {
 			if slowName != "alter" {
 				t.Run(slowName+" after "+rivalName, func(t *testing.T) { race(t, slow, rival) })
 			}
@@ -115,12 +136,7 @@ func TestRacingWritesAreSerializable(t *testing.T) {
 func race(t *testing.T, slow, rival step) {
 	t.Parallel()
 	ctx, dir := t.Context(), t.TempDir()
-	table := must(Create(ctx, dir, pairSchema, CreateOptions{Options: map[string]string{"commit.min-retry-wait": "1 ms"}}))
-	must(table.Append(ctx, pairRows(t, 1, 10, 2, 20, 3, 99), AppendOptions{}))
-	must(table.BuildIndex(ctx, []string{"id"}, IndexOptions{}))
-	must(table.Append(ctx, pairRows(t, 4, 10, 5, 40), AppendOptions{}))
-	must(table.Delete(ctx, Filter{Text: "v = 99"}))
-
+	table := startingTable(t, dir, CreateOptions{})
 	raced := false
 	interrupted := must(Open(ctx, dir, OpenOptions{}))
 	interrupted.views.Store.FS = &interrupting{FS: interrupted.views.Store.FS, rival: func() {
