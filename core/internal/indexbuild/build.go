@@ -65,6 +65,7 @@ type Builder struct {
 	definition *index.Definition
 	staging    *commit.Staging
 	write      index.Writer
+	writeSmall index.Writer // for one small group among many
 
 	mu          sync.Mutex
 	done, total int64
@@ -78,6 +79,14 @@ func New(ctx context.Context, l *view.Layout, d *index.Definition, options map[s
 	b := &Builder{layout: l, definition: d, staging: staging}
 	var err error
 	if b.write, err = d.NewWriter(l, merged); err != nil {
+		return nil, err
+	}
+	// A Bloom filter lets a lookup pass over a small group without reading a block.
+	const bloom = "btree-index.bloom-filter.enabled"
+	if _, chosen := merged[bloom]; !chosen {
+		merged[bloom] = "true"
+	}
+	if b.writeSmall, err = d.NewWriter(l, merged); err != nil {
 		return nil, err
 	}
 	b.NewName, err = d.Namer(ctx, l)
@@ -148,7 +157,12 @@ func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*met
 		return nil, err
 	}
 	dir, _ := path.Split(sample)
-	written, err := b.write(ctx, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
+	const smallRows = 1 << 20
+	write := b.write
+	if hasNeighbours := r.Rows.Start > 0 || len(b.layout.PartitionFields) > 0; hasNeighbours && r.Rows.Len() < smallRows {
+		write = b.writeSmall
+	}
+	written, err := write(ctx, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
 	if err != nil {
 		return nil, err
 	}

@@ -159,14 +159,7 @@ func (t *Txn) preview(ctx context.Context, rows rowset.Set, added []*meta.DataFi
 }
 
 func (t *Txn) build(ctx context.Context, v *view.View, d *index.Definition, ranges []indexbuild.Range) error {
-	// A Bloom filter lets a lookup pass over a fragment without reading a block.
-	const bloom, fragmentRows = "btree-index.bloom-filter.enabled", 1 << 20
-	options := map[string]string{}
-	_, chosen := t.Base.Schema.Options[bloom]
-	if !chosen && !slices.ContainsFunc(ranges, func(r indexbuild.Range) bool { return r.Rows.Len() >= fragmentRows }) {
-		options[bloom] = "true"
-	}
-	builder, err := indexbuild.New(ctx, t.Base.Layout, d, options, t.Staging)
+	builder, err := indexbuild.New(ctx, t.Base.Layout, d, nil, t.Staging)
 	if err != nil {
 		return err
 	}
