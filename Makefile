@@ -85,6 +85,7 @@ lint: lint-go lint-python
 lint-go: $(GOLANGCI_STAMP)
 	@files=$$(gofmt -l capi core); [ -z "$$files" ] || { echo "gofmt would change:"; echo "$$files"; exit 1; }
 	$(GOLANGCI) run ./...
+	$(PYTHON) build/check_imports.py
 
 lint-python: $(DEV_ENV)
 	$(BIN)/ruff check .
