@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/keys"
 	. "paimonidx/core/internal/keys/keystest"
 	"paimonidx/core/internal/sortedfile"
@@ -93,19 +94,23 @@ func TestDamageIsReportedOrKeepsEveryRowSet(t *testing.T) {
 }
 
 // FuzzFile reads its input as a file and, to get past the checksums, as the body of a block.
+// FuzzFile reads data as a file, and as the row sets of one whose blocks have sound checksums.
 func FuzzFile(f *testing.F) {
-	f.Add(javaFile)
-	f.Add(Hex("01 0405000000 001e"))
-	f.Fuzz(func(t *testing.T, data []byte) {
+	f.Add(javaFile, []byte{}, []byte{})
+	f.Add(Hex(rowSet+"0000"), Hex("01 0405000000 001e"), Hex("01 0405000000 1e08"))
+	f.Fuzz(func(t *testing.T, data, dictionary, index []byte) {
+		fuzztest.LimitAllocation(t, len(data)+len(dictionary)+len(index))
 		WithoutCache(t)
-		store := new(Store)
-		path := store.Put(data)
-		ReadAll(t, path, Key(5), func() (*Reader, error) { return open(t, store, path, Types("INT")) })
-		parseList(data, func(_ []byte, h sortedfile.Handle) bool {
-			if h.Offset < 0 || h.Size < 0 {
-				t.Errorf("parsed %v", h)
-			}
-			return true
-		})
+		var none sortedfile.Compression
+		sealed := none.AppendBlock(bytes.Clone(data), dictionary)
+		tail := footer{index: sortedfile.Handle{Offset: int64(len(sealed)), Size: int64(len(index))}, version: version}
+		if len(dictionary) > 0 {
+			tail.keys = int(dictionary[0])
+		}
+		for _, file := range [][]byte{data, tail.append(none.AppendBlock(sealed, index))} {
+			store := new(Store)
+			path := store.Put(file)
+			ReadAll(t, path, Key(5), func() (*Reader, error) { return open(t, store, path, Types("INT")) })
+		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/keys"
 	. "paimonidx/core/internal/keys/keystest"
 	"paimonidx/core/internal/sortedfile"
@@ -248,6 +249,7 @@ func FuzzFile(f *testing.F) {
 	f.Add(Hex("0405000000 03020003 0900000000"), Hex("0405000000 02000e 0800000000"), uint8(0))
 	f.Add(Hex("0161 0401020102 0700000000"), Hex("0161 02000c 0500000000"), uint8(2))
 	f.Fuzz(func(t *testing.T, data, index []byte, shape uint8) {
+		fuzztest.LimitAllocation(t, len(data))
 		WithoutCache(t)
 		c := javaFiles[int(shape)%len(javaFiles)]
 		var none sortedfile.Compression

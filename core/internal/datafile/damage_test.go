@@ -11,8 +11,10 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/storage"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
@@ -125,5 +127,13 @@ func FuzzFile(f *testing.F) {
 	for _, content := range files {
 		f.Add(content)
 	}
-	f.Fuzz(func(t *testing.T, content []byte) { expectCleanOutcome(t, content, data) })
+	for _, codec := range []compress.Compression{
+		compress.Codecs.Snappy, compress.Codecs.Zstd, compress.Codecs.Gzip, compress.Codecs.Brotli, compress.Codecs.Lz4Raw,
+	} {
+		f.Add(must(os.ReadFile(arrowWrite(f, data, damagedRows, parquet.WithCompression(codec)))))
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		fuzztest.LimitAllocation(t, len(content))
+		expectCleanOutcome(t, content, data)
+	})
 }

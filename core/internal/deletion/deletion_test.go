@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/keys/keystest"
 )
 
@@ -87,6 +88,7 @@ func FuzzVector(f *testing.F) {
 	f.Add(keystest.Hex("5e43f2d0" + one))
 	f.Add(keystest.Hex("d1d33964 0100000000000000 00000000 3b300000 01 0000 0300 0100 0000 0300"))
 	f.Fuzz(func(t *testing.T, payload []byte) {
+		fuzztest.LimitAllocation(t, len(payload))
 		keystest.WithoutCache(t)
 		file, at := frame(payload)
 		vector, err := read(t, file, at)

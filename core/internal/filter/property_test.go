@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
 )
@@ -293,6 +294,7 @@ func fuzzExprs(f *testing.F, read func(data []byte) (Expr, error)) {
 	g := newGenerator(3)
 	columns := g.columnsOf(g.rows(8))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		e, err := read(data)
 		if err != nil {
 			if errs.Kind(err) == nil {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/keys"
 	. "paimonidx/core/internal/keys/keystest"
 	"paimonidx/core/internal/types"
@@ -139,6 +140,7 @@ func FuzzKeys(f *testing.F) {
 	f.Add(Hex("04000000 05000000 04000000 2c010000 01 01 00"))
 	shapes := Shapes()
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		for _, ts := range shapes {
 			c := Must(keys.NewCodec(ts))
 			if m, err := c.ParseMeta(data); err == nil && len(m.Select([]keys.Interval{{}})) == 0 {

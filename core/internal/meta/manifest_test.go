@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/avro/ocf"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/rowset"
 	"paimonidx/core/internal/types"
 )
@@ -204,6 +205,7 @@ func FuzzManifests(f *testing.F) {
 	f.Add(libraryFile(indexSchema(), new(indexRecord).encode(indexes[1]), new(indexRecord).encode(indexes[3])))
 	f.Add(libraryFile(listSchema(), summary))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		entries, _, entryErr := entryFile.parse("p", data, ts)
 		_, _, indexErr := indexFile.parse("p", data, ts)
 		_, _, listErr := listFile.parse("p", data, ts)

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/types"
 )
 
@@ -41,6 +42,7 @@ func FuzzSchema(f *testing.F) {
 	f.Add([]byte(oldSchema))
 	f.Add(must(must(create("k:INT p:DATE v:DECIMAL(20,2)", "p", "k p", "bucket=2 fields.v.stats-mode=none")).MarshalJSON()))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		if file, err := parseSchema("p", data); err == nil {
 			_ = file.schema.problems()
 			if _, err := parseSchema("p", must(file.schema.MarshalJSON())); err != nil {

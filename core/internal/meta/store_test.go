@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/storage"
 )
 
@@ -140,6 +141,7 @@ func FuzzSnapshot(f *testing.F) {
 	f.Add([]byte(snapshotText(1, "a")))
 	f.Add([]byte(`{"properties":{"k":"\u00e9"},"operation":"WRITE",` + snapshotText(1, "a")[1:]))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		if snap, err := parseSnapshot("p", data); err == nil {
 			if again, err := parseSnapshot("p", must(snap.encode())); err != nil || again.ID != snap.ID {
 				t.Fatalf("%+v became %+v, %v", snap, again, err)

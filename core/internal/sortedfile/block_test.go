@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/keys/keystest"
 )
 
@@ -84,6 +85,7 @@ func FuzzBlock(f *testing.F) {
 		f.Add(block[:len(block)-TrailerSize], block[len(block)-TrailerSize])
 	}
 	f.Fuzz(func(t *testing.T, data []byte, id byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		_, _ = OpenBlock(AppendTrailer(bytes.Clone(data), 0, id))
 		if got, err := OpenBlock(Compression{ID: id % 4}.AppendBlock(nil, data)); err != nil || !bytes.Equal(got, data) {
 			t.Errorf("comes back as %x, %v", got, err)

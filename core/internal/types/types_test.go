@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec/vectest"
 )
@@ -89,6 +90,7 @@ func FuzzTypeJSON(f *testing.F) {
 		f.Add(source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
+		fuzztest.LimitAllocation(t, len(source))
 		var first, second types.Type
 		if first.UnmarshalJSON([]byte(source)) != nil {
 			return

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
 	"paimonidx/core/internal/vec/vectest"
@@ -235,6 +236,7 @@ func FuzzDecodeBatch(f *testing.F) {
 		f.Add(seed, vec.AppendEncoded(nil, single(vectest.RandomVector(r, vectest.RandomType(r, 2), 3))))
 	}
 	f.Fuzz(func(t *testing.T, seed int, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		ts := []*types.Type{vectest.RandomType(vectest.Seeded(seed), 2)}
 		if b, err := vec.DecodeBatch(data, ts); err == nil {
 			expect(t, vectest.Rows(b.Columns[0]))(only(vec.DecodeBatch(vec.AppendEncoded(nil, b), ts)))

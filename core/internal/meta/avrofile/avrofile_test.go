@@ -11,6 +11,8 @@ import (
 
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+
+	"paimonidx/core/internal/fuzztest"
 )
 
 type item struct {
@@ -104,7 +106,10 @@ func FuzzRead(f *testing.F) {
 	f.Add(write(f, Zstd, items(3)))
 	f.Add(libraryFile(f, items(3)))
 	f.Add(libraryFile(f, items(3), ocf.WithCodec(ocf.SnappyCodec())))
+	f.Add(libraryFile(f, items(3), ocf.WithCodec(ocf.DeflateCodec(flate.BestSpeed))))
+	f.Add(libraryFile(f, items(3), ocf.WithCodec(ocf.MustZstdCodec(nil, nil))))
 	f.Fuzz(func(t *testing.T, file []byte) {
+		fuzztest.LimitAllocation(t, len(file))
 		if got, err := read(file); err == nil {
 			if again, err := read(write(t, Null, got)); err != nil || !slices.Equal(again, got) {
 				t.Fatalf("%v became %v, %v", got, again, err)

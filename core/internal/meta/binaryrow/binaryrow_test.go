@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/types"
 )
 
@@ -123,6 +124,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Add(Encode(ts, values))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		fuzztest.LimitAllocation(t, len(data))
 		if values, err := Decode(ts, data); err == nil {
 			if again, err := Decode(ts, Encode(ts, values)); err != nil || !slices.Equal(again, values) {
 				t.Fatalf("%v became %v, %v", values, again, err)

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"paimonidx/core/internal/fuzztest"
 )
 
 func TestHybridLayout(t *testing.T) {
@@ -64,6 +66,7 @@ func FuzzStreams(f *testing.F) {
 	f.Add(AppendHybrid(nil, []uint32{1, 2, 3}, 2), uint8(2), uint16(3))
 	f.Add(AppendDelta[int64](nil, []int64{1, 1 << 40, -7}), uint8(0), uint16(3))
 	f.Fuzz(func(t *testing.T, data []byte, width uint8, n uint16) {
+		fuzztest.LimitAllocation(t, len(data))
 		hybrid, all, last := Hybrid{data, int(width % 33)}, make([]uint32, int(n)+1), make([]uint32, 1)
 		if hybrid.Read(all, 0) == nil && (hybrid.Pick(last, []int32{int32(n)}) != nil || last[0] != all[n]) {
 			t.Errorf("value %d is read as %d but picked as %d", n, all[n], last[0])
