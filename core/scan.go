@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/filter"
 	"paimonidx/core/internal/scan"
+	"paimonidx/core/internal/storage"
 	"paimonidx/core/internal/storage/locate"
 	"paimonidx/core/internal/view"
 	"paimonidx/core/internal/write"
@@ -160,8 +161,12 @@ func openSplit(ctx context.Context, split []byte, storageOptions map[string]stri
 	if err != nil {
 		return nil, err
 	}
+	return scanOfSplit(ctx, parsed, fs)
+}
+
+func scanOfSplit(ctx context.Context, split *scan.Split, fs storage.FS) (_ *Scan, err error) {
 	s := &Scan{}
-	if s.view, s.query, err = parsed.Open(ctx, fs); err != nil {
+	if s.view, s.query, err = split.Open(ctx, fs); err != nil {
 		return nil, err
 	}
 	if s.engine, err = engineOf(s.view.Layout); err != nil {
