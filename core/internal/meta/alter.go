@@ -147,7 +147,19 @@ func (s *Schema) alterable(name, verb string) (int, error) {
 	case slices.Contains(s.PartitionKeys, name) || slices.Contains(s.PrimaryKeys, name):
 		return 0, errs.Invalid("column %q is part of the partition or primary key and cannot be %s", name, verb)
 	}
+	for _, option := range s.KeyIndexOptions() {
+		if slices.Contains(s.Options.List(option), name) {
+			return 0, errs.Invalid("column %q has the primary-key index %s and cannot be %s", name, option, verb)
+		}
+	}
 	return i, nil
+}
+
+// KeyIndexOptions returns the options that declare indexes on a primary-key table, in order.
+func (s *Schema) KeyIndexOptions() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Options)), func(key string) bool {
+		return !strings.HasPrefix(key, "pk-") || !strings.HasSuffix(key, ".index.columns") || !s.Options.has(key)
+	})
 }
 
 func renameInOptions(o Options, oldName, newName string) Options {
@@ -260,6 +272,17 @@ func (s *Schema) checkOptionChanges(next *Schema) error {
 	case s.DeletionVectors() != next.DeletionVectors() && !s.Options.is("deletion-vectors.modifiable", false):
 		return errs.Invalid("changing option %s can bring deleted rows back; if you are sure, "+
 			"set deletion-vectors.modifiable=true first", deletionVectorsOption)
+	case s.foldsEveryLevel() != next.foldsEveryLevel() && s.DeletionVectors() == next.DeletionVectors():
+		return errs.Invalid("option changelog-producer cannot change to or from lookup with merge-engine=%s, for the "+
+			"stored records would merge into other rows; copy the rows to a new table", s.Options["merge-engine"])
 	}
 	return nil
+}
+
+// foldsEveryLevel reports whether a row is built from its records on all levels. With lookup, one level has it whole.
+func (s *Schema) foldsEveryLevel() bool {
+	o := s.Options
+	engine := o.choice("merge-engine", "")
+	return (engine == "partial-update" || engine == "aggregation") &&
+		o.choice("changelog-producer", "") != "lookup" && !o.is("force-lookup", false) && !s.DeletionVectors()
 }
