@@ -92,6 +92,20 @@ var overwriteStep = step{
 	func(m map[int64]int64) { clear(m); m[1], m[9] = 7, 10 },
 }
 
+var expireStep = neutralStep(func(ctx context.Context, table *Table) error {
+	_, err := table.ExpireSnapshots(ctx, ExpireOptions{Keep: 1})
+	return err
+})
+
+var restoreStep = step{
+	func(t *testing.T, table *Table) error { return discard(table.Restore(t.Context(), 1)) },
+	func(m map[int64]int64) { clear(m); m[1], m[2], m[3] = 10, 20, 99 },
+}
+
+var dropStep = neutralStep(func(ctx context.Context, table *Table) error {
+	return unless(ErrNotFound, discard(table.DropIndex(ctx, []string{"id"}, IndexOptions{})))
+})
+
 var racingSteps = map[string]step{
 	"patch":     upsertStep("patch", 1, 20, 50, 20),
 	"move":      upsertStep("move", 1, 30, 2, 10, 50, 30),
@@ -105,12 +119,16 @@ var racingSteps = map[string]step{
 	"compact": compactStep(false),
 	"full":    compactStep(true),
 	"alter":   alterStep,
+	"drop":    dropStep,
+	"restore": restoreStep,
 }
 
 // startingTable has two groups of files, a deleted row and, without a primary key, an index.
 func startingTable(t *testing.T, dir string, o CreateOptions) *Table {
 	ctx := t.Context()
-	o.Options = map[string]string{"commit.min-retry-wait": "1 ms"}
+	options := map[string]string{"commit.min-retry-wait": "1 ms"}
+	maps.Copy(options, o.Options)
+	o.Options = options
 	table := must(Create(ctx, dir, pairSchema, o))
 	must(table.Append(ctx, pairRows(t, 1, 10, 2, 20, 3, 99), AppendOptions{}))
 	if o.PrimaryKey == nil {
