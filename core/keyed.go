@@ -3,15 +3,69 @@ package core
 import (
 	"context"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/keyed"
+	"paimonidx/core/internal/scan"
+	"paimonidx/core/internal/txn"
 	"paimonidx/core/internal/view"
+	"paimonidx/core/internal/write"
 )
 
-func keyedEngine(*view.Layout) (engine, error) {
-	return nil, errs.Unsupported("tables with a primary key are not supported")
+// byKey serves tables with a primary key.
+type byKey struct{}
+
+func keyedEngine(*view.Layout) (engine, error) { return byKey{}, nil }
+
+func (byKey) plan(_ context.Context, v *view.View, q scan.Query) (plan, error) {
+	return keyed.New(v, q)
 }
 
-// Changes returns the changes of a primary-key table after snapshot from, up to and including snapshot to.
-func (t *Table) Changes(context.Context, int64, int64) (*Scan, error) {
-	return nil, errs.Unsupported("changes needs a table with a primary key")
+func (byKey) count(ctx context.Context, v *view.View, q scan.Query) (int64, error) {
+	return keyed.Count(ctx, v, q)
+}
+
+func (byKey) analyze(ctx context.Context, v *view.View, q scan.Query) (scan.Explanation, error) {
+	return keyed.Analyze(ctx, v, q)
+}
+
+func (byKey) append(ctx context.Context, t *view.Table, rows array.RecordReader, mode write.Mode) (txn.Result, error) {
+	return keyed.Append(ctx, t, rows, mode)
+}
+
+func (byKey) upsert(ctx context.Context, t *view.Table, rows array.RecordReader, o write.UpsertOptions) (txn.Result, error) {
+	return keyed.Upsert(ctx, t, rows, o)
+}
+
+func (byKey) update(ctx context.Context, t *view.Table, values arrow.RecordBatch, where write.Binder, strategy string) (txn.Result, error) {
+	return keyed.Update(ctx, t, values, where, strategy)
+}
+
+func (byKey) delete(ctx context.Context, t *view.Table, where write.Binder) (txn.Result, error) {
+	return keyed.Delete(ctx, t, where)
+}
+
+func (byKey) compact(ctx context.Context, t *view.Table, full bool) (txn.Result, error) {
+	return keyed.Compact(ctx, t, full)
+}
+
+// Changes returns the changes of a primary-key table after snapshot from, up to and
+// including snapshot to (0 for the current one), in snapshot order. The last column, _ROW_KIND,
+// holds +I, -U, +U or -D. As in Paimon, an overwrite leaves no changes.
+func (t *Table) Changes(ctx context.Context, from, to int64) (*Scan, error) {
+	layout, head, err := t.views.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(layout.Schema.PrimaryKeys) == 0 {
+		return nil, errs.Unsupported("changes needs a table with a primary key")
+	}
+	s := &Scan{engine: byKey{}}
+	if s.view, s.query, err = keyed.Changes(ctx, layout, head, from, to); err != nil {
+		return nil, err
+	}
+	s.schema = arrowSchema(layout, s.query.Columns)
+	return s, nil
 }
