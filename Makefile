@@ -92,7 +92,7 @@ lint-python: $(DEV_ENV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict bindings/python examples
 
-bench: lib $(BENCH_ENV) $(PYPAIMON_ENV)
+bench: lib $(BENCH_ENV) peers
 	@PYTHONPATH=tests $(OUT)/venv-bench/bin/python -m bench $(ARGS)
 
 clean:

@@ -1,5 +1,5 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
-from . import main, planner, upserts, workloads
+from . import keyed, main, planner, upserts, workloads
 
-SUITES = {"main": main, "planner": planner, "upserts": upserts, "workloads": workloads}
+SUITES = {"main": main, "planner": planner, "upserts": upserts, "workloads": workloads, "keyed": keyed}

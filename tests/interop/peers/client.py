@@ -171,12 +171,13 @@ class JavaPeer(Peer):
     name = "java"
     pack_table = staticmethod(values.encode_table)
 
-    def __init__(self):
+    def __init__(self, *, quick_start=True):
+        """`quick_start` gives up the optimising compiler, which only a benchmark repays."""
         java = BUILD / "java"
         if not (java / ".compiled").exists() or not shutil.which("java"):
             raise PeerMissingError("Paimon Java needs a JDK and Maven: install them and run `make peers`")
-        quick_start = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        super().__init__(["java", *quick_start, "-cp", f"{java}/classes{os.pathsep}{java}/lib/*", "PaimonPeer"])
+        flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if quick_start else ["-XX:+UseParallelGC"]
+        super().__init__(["java", *flags, "-cp", f"{java}/classes{os.pathsep}{java}/lib/*", "PaimonPeer"])
 
     @staticmethod
     def unpack_table(value):

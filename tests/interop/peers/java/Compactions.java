@@ -3,6 +3,7 @@ import java.util.*;
 import org.apache.paimon.append.AppendCompactCoordinator;
 import org.apache.paimon.append.dataevolution.*;
 import org.apache.paimon.fs.Path;
+import org.apache.paimon.manifest.BucketEntry;
 import org.apache.paimon.operation.BaseAppendFileStoreWrite;
 import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.sink.*;
@@ -26,15 +27,23 @@ class Compactions {
             }
             write.close();
         } else {
-            try (BatchTableWrite write = Writes.newWrite(table.copy(Map.of("write-only", "false")))) {
-                for (var bucket : table.newSnapshotReader().bucketEntries()) {
-                    write.compact(bucket.partition(), bucket.bucket(), true);
-                }
-                messages.addAll(write.prepareCommit());
-            }
+            FileStoreTable compacting = table.copy(Map.of("write-only", "false"));
+            table.newSnapshotReader().bucketEntries().parallelStream()
+                    .map(bucket -> compactFully(compacting, bucket))
+                    .forEachOrdered(messages::addAll);
         }
         if (messages.isEmpty()) throw new IllegalStateException("nothing to compact");
         PLANNED.put(table.location(), messages);
+    }
+
+    /** A writer compacts on one thread, so each bucket gets its own, as in an engine. */
+    static List<CommitMessage> compactFully(FileStoreTable table, BucketEntry bucket) {
+        try (BatchTableWrite write = Writes.newWrite(table)) {
+            write.compact(bucket.partition(), bucket.bucket(), true);
+            return write.prepareCommit();
+        } catch (Exception failure) {
+            throw new IllegalStateException(failure);
+        }
     }
 
     static void commit(FileStoreTable table) throws Exception {
