@@ -1,0 +1,59 @@
+"""The paimonidx command. `import paimonidx` does not import it."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from .. import _errors
+from .parser import parse
+from .terminal import printable, tell
+
+_EXIT_CODES: dict[type[Exception], int] = {
+    _errors.InvalidInputError: 1,
+    IsADirectoryError: 1,
+    _errors.NotFoundError: 3,
+    FileNotFoundError: 3,
+    _errors.AlreadyExistsError: 4,
+    _errors.UnsupportedError: 5,
+    _errors.ConflictError: 6,
+    _errors.CorruptError: 7,
+    _errors.StorageError: 8,
+    OSError: 8,
+}
+_BUG, _INTERRUPTED, _OUTPUT_CLOSED = 70, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command, and returns its exit code."""
+    try:
+        try:
+            args = parse(list(sys.argv[1:] if arguments is None else arguments))
+            args.run(args)
+        finally:
+            _flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except (KeyboardInterrupt, _errors.CancelledError):
+        tell("error", "interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _OUTPUT_CLOSED
+    except Exception as error:
+        tell("error", _message(error))
+        return next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), _BUG)
+    return 0
+
+
+def _flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes again as it exits, and would print that failure itself.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return printable(f"{error.filename}: {error.strerror}") if error.filename else error.strerror
+    return str(error) if isinstance(error, _errors.PaimonIdxError) else f"{type(error).__name__}: {error}"

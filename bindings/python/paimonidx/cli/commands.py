@@ -1,0 +1,224 @@
+"""What each command does."""
+
+import dataclasses
+import json
+from argparse import Namespace
+from typing import Any
+
+import pyarrow as pa
+
+from .._catalog import create_table, open_table
+from .._errors import CorruptError, InvalidInputError
+from .._scan import Scan
+from .._table import Table
+from . import load
+from .load.cells import Cells, Names
+from .output import table_lines, write_rows
+from .sql_types import parse_schema
+from .terminal import counted, printable, say, tell
+
+_INDEXES = pa.schema(
+    [("columns", pa.string()), ("kind", pa.string())]
+    + [(name, pa.int64()) for name in ("files", "bytes", "rows", "uncovered_rows", "stale_rows")]
+    + [("usable", pa.bool_())]
+)
+
+
+def _open(args: Namespace) -> Table:
+    version = {name: getattr(args, name, None) for name in ("snapshot", "tag", "as_of", "branch")}
+    return open_table(args.table, **version, options=dict(args.option), storage_options=dict(args.storage_option))
+
+
+def _cells(args: Namespace, schema: pa.Schema | None) -> Cells:
+    given = {field.name: getattr(args, field.name) for field in dataclasses.fields(load.Settings)}
+    return load.open_cells(args.file, load.Settings(**given), schema)
+
+
+def _columns(names: list[str] | None, schema: pa.Schema) -> Any:
+    """Takes names as loosely as a file's header. The library reports those that are unknown."""
+    known = Names(schema)
+    return None if names is None else [known.find(name) or name for name in names]
+
+
+def _report(outcome: str, snapshot_id: int | None) -> None:
+    say(f"{outcome} (snapshot {snapshot_id})" if snapshot_id else outcome)
+
+
+def _write(args: Namespace, rows: pa.RecordBatchReader) -> None:
+    write_rows(rows, args.format, args.output, header=args.header, escape_formulas=args.escape_formulas)
+
+
+def create(args: Namespace) -> None:
+    schema = None if args.schema is None else parse_schema(args.schema)
+    cells = None if args.file is None else _cells(args, schema)
+    if schema is None:
+        if cells is None:
+            args.parser.error("give a FILE to take the columns from, or --schema")
+        assert cells is not None
+        schema = load.infer_schema(cells)
+    key = _columns(args.primary_key, schema)
+    schema = pa.schema(field.with_nullable(False) if field.name in (key or ()) else field for field in schema)
+    if args.empty:
+        cells = None
+    # A bad value must not leave an empty table in the way of the next attempt.
+    for _ in load.typed_rows(cells, schema) if cells else ():
+        pass
+    table = create_table(
+        args.table,
+        schema,
+        partition_by=_columns(args.partition_by, schema),
+        primary_key=key,
+        options=dict(args.option),
+        storage_options=dict(args.storage_option),
+    )
+    columns = ", ".join(f"{column['name']} {column['type']}" for column in table._describe()["columns"])
+    try:
+        result = table.append(load.typed_rows(cells, table.schema)) if cells else None
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{error}\nthe table was created, and is empty; load it with append") from error
+    say(printable(f"created {args.table}: {columns}"))
+    if result:
+        _report(f"appended {counted(result.rows, 'row')}", result.snapshot_id)
+
+
+def append(args: Namespace) -> None:
+    table = _open(args)
+    schema = table.schema
+    cells = _cells(args, schema)
+    if args.mode != "append" and cells.source.is_blank:
+        raise InvalidInputError(f"{cells.source.name} is empty, so the table was not overwritten")
+    result = table.append(load.typed_rows(cells, schema), mode=args.mode.replace("-", "_"))
+    if absent := [name for name in schema.names if name not in cells.names]:
+        tell("note", printable(f"{cells.source.name} lacks {', '.join(absent)}: NULL in the new rows"))
+    _report(f"{'appended' if args.mode == 'append' else 'wrote'} {counted(result.rows, 'row')}", result.snapshot_id)
+
+
+def upsert(args: Namespace) -> None:
+    table = _open(args)
+    schema = table.schema
+    if args.on is None and not table.primary_key:
+        raise InvalidInputError("the table has no primary key; name the key columns with --on")
+    result = table.upsert(
+        load.typed_rows(_cells(args, schema), schema),
+        on=_columns(args.on, schema),
+        update=_columns(args.update, schema),
+        duplicates=args.duplicates,
+        strategy=args.strategy,
+    )
+    _report(f"inserted {counted(result.inserted, 'row')}, updated {counted(result.updated, 'row')}", result.snapshot_id)
+
+
+def _scan(args: Namespace) -> Scan:
+    table = _open(args)
+    conditions = ([] if args.filter is None else [args.filter]) + args.where
+    if len(conditions) > 1:
+        conditions = [" AND ".join(f"({condition}\n)" for condition in conditions)]  # one may end in a -- comment
+    return table.scan(
+        conditions[0] if conditions else None,
+        columns=_columns(args.columns, table.schema),
+        limit=args.limit,
+        order_by=args.order_by,
+        search_mode=args.search_mode,
+        use_index=not args.no_index,
+    )
+
+
+def query(args: Namespace) -> None:
+    scan = _scan(args)
+    if not args.count:
+        _write(args, scan.to_reader())
+    elif args.format or args.output:
+        _write(args, pa.table({"count": [scan.count()]}).to_reader())
+    else:
+        say(str(scan.count()))
+
+
+def explain(args: Namespace) -> None:
+    say(_scan(args).explain(analyze=args.analyze).text.rstrip("\n"))
+
+
+def _index_rows(table: Table) -> pa.RecordBatchReader:
+    rows = [dataclasses.asdict(index) | {"columns": ",".join(index.columns)} for index in table.indexes()]
+    return pa.Table.from_pylist(rows, _INDEXES).to_reader()
+
+
+def info(args: Namespace) -> None:
+    table = _open(args)
+    facts = table._describe() | {"snapshot_id": table.snapshot_id, "rows": table.scan().count(), "tags": table.tags()}
+    if args.format == "json":
+        say(json.dumps(facts | {"indexes": [dataclasses.asdict(index) for index in table.indexes()]}, indent=2))
+        return
+    for label, value in (
+        ("table", facts["path"]),
+        ("snapshot", facts["snapshot_id"] or "none"),
+        ("rows", f"{facts['rows']:,}"),
+        ("primary key", ", ".join(table.primary_key)),
+        ("partition by", ", ".join(table.partition_by)),
+        ("tags", ", ".join(facts["tags"])),
+    ):
+        if value:
+            say(printable(f"{label + ':':<14}{value}"))
+    options = [{"option": key, "value": value} for key, value in sorted(table.options.items())]
+    for title, rows in (
+        ("columns", pa.Table.from_pylist(facts["columns"])),
+        ("indexes", _index_rows(table).read_all()),
+        ("options", pa.Table.from_pylist(options)),
+    ):
+        say(f"\n{title}:" if len(rows) else f"\n{title}: none")
+        for line in table_lines(rows.to_reader(), footer=False) if len(rows) else ():
+            say(f"  {line}")
+
+
+def history(args: Namespace) -> None:
+    snapshots = _open(args).snapshots()[::-1][: args.limit]
+    columns: dict[str, Any] = {
+        "snapshot": pa.array([snapshot.id for snapshot in snapshots], pa.int64()),
+        "time": pa.array([snapshot.time_millis for snapshot in snapshots], pa.timestamp("ms", "UTC")),
+        "kind": pa.array([snapshot.kind for snapshot in snapshots], pa.string()),
+    }
+    for name in ("schema_id", "total_records", "delta_records"):
+        columns[name] = pa.array([getattr(snapshot, name) for snapshot in snapshots], pa.int64())
+    _write(args, pa.table(columns).to_reader())
+
+
+def _index_target(args: Namespace) -> tuple[Table, list[str], dict[str, Any]]:
+    if (args.index_columns is None) == (args.columns is None):
+        args.parser.error("name the columns once, as in: TABLE a,b")
+    table = _open(args)
+    schema = table.schema
+    partitions = [load.typed_values("--partition", pairs, schema) for pairs in args.partition]
+    columns = _columns(args.index_columns or args.columns, schema)
+    return table, columns, {"kind": args.kind, "partitions": partitions or None}
+
+
+def build_index(args: Namespace) -> None:
+    table, columns, choice = _index_target(args)
+    result = table.build_index(columns, **choice, options=dict(args.option))
+    _report(f"indexed {counted(result.rows, 'row')} in {counted(result.files, 'file')}", result.snapshot_id)
+
+
+def drop_index(args: Namespace) -> None:
+    table, columns, choice = _index_target(args)
+    result = table.drop_index(columns, **choice)
+    _report(printable(f"dropped the {args.kind} index on {', '.join(columns)}"), result.snapshot_id)
+
+
+def list_indexes(args: Namespace) -> None:
+    _write(args, _index_rows(_open(args)))
+
+
+def compact(args: Namespace) -> None:
+    result = _open(args).compact(full=args.full)
+    _report(f"rewrote {counted(result.rows, 'row')} into {counted(result.files, 'file')}", result.snapshot_id)
+
+
+def expire(args: Namespace) -> None:
+    result = _open(args).expire_snapshots(keep=args.keep, older_than=args.older_than)
+    say(f"expired {counted(result.snapshots, 'snapshot')}, removed {counted(result.files, 'file')}")
+
+
+def verify(args: Namespace) -> None:
+    problems = _open(args).verify().problems
+    say("\n".join(map(printable, problems)) or "ok")
+    if problems:
+        raise CorruptError(f"the table has {counted(len(problems), 'problem')}")

@@ -1,0 +1,138 @@
+"""The values of flags, and the groups of flags that several commands share."""
+
+import csv
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from datetime import datetime, timedelta
+
+from .output import FORMATS
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_AGE = re.compile(r"(\d{1,9}) ?(s|sec|second|m|min|minute|h|hour|d|day|w|week)(?:(?<=[a-z]{3})s)?")
+
+
+def names(text: str) -> list[str]:
+    """Reads a,b. A name with a comma goes in double quotes."""
+    try:
+        return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
+    except csv.Error:
+        raise ArgumentTypeError("expected names with commas between them") from None
+
+
+def pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise ArgumentTypeError("expected KEY=VALUE")  # the text may be a secret
+    return key.strip(), value
+
+
+def pairs(text: str) -> list[tuple[str, str]]:
+    return [pair(item) for item in names(text)]
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"\d{1,18}", text):
+        raise ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def moment(text: str) -> datetime:
+    # Before Python 3.11, fromisoformat takes neither Z nor every length of fraction.
+    spelled = re.sub(r"\.(\d+)", lambda found: f".{found[1]:0<6.6}", re.sub("Z$", "+00:00", text))
+    try:
+        return datetime.fromisoformat(spelled)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a time such as 2026-01-31 or 2026-01-31T13:45:00Z") from None
+
+
+def moment_or_millis(text: str) -> datetime | int:
+    return int(text) if re.fullmatch(r"\d{12,18}", text) else moment(text)
+
+
+def age_or_moment(text: str) -> timedelta | datetime:
+    if found := _AGE.fullmatch(text):
+        return timedelta(seconds=min(int(found[1]) * _SECONDS[found[2][0]], 10**10))
+    try:
+        return moment(text)
+    except ArgumentTypeError as error:
+        raise ArgumentTypeError(f"{error}, nor an age such as 12h or 7d") from None
+
+
+def delimiter(text: str) -> str:
+    text = "\t" if text in ("\\t", "tab") else text
+    if len(text) != 1 or not text.isascii() or text in '"\r\n':
+        raise ArgumentTypeError("expected one ASCII character other than a quote, or the word tab")
+    return text
+
+
+def encoding(text: str) -> str:
+    try:
+        "a".encode(text)
+    except (LookupError, ValueError):
+        raise ArgumentTypeError(f"{text!r} is not an encoding, such as utf-8, windows-1252 or shift_jis") from None
+    return text
+
+
+def add_table(parser: ArgumentParser) -> None:
+    parser.add_argument("table", metavar="TABLE", help="the table's directory, or its file:// or s3:// URL")
+    group = parser.add_argument_group("table access")
+    for flag, purpose in (
+        ("--option", "a Paimon table option: stored by create, for this run only elsewhere"),
+        ("--storage-option", "a setting of the object store, such as s3.endpoint"),
+    ):
+        group.add_argument(flag, type=pair, action="append", default=[], metavar="KEY=VALUE", help=purpose)
+
+
+def add_version(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("time travel")
+    one = group.add_mutually_exclusive_group().add_argument
+    one("--snapshot", type=count, metavar="ID", help="read this snapshot")
+    one("--tag", metavar="NAME", help="read the snapshot with this tag")
+    one("--as-of", type=moment_or_millis, metavar="TIME", help="read the table as of this time (local, if no zone)")
+    group.add_argument("--branch", metavar="NAME", help="read this branch")
+
+
+def add_input(parser: ArgumentParser, *, optional: bool = False) -> None:
+    purpose = "a CSV, TSV, JSON Lines or Parquet file, or - for standard input"
+    parser.add_argument("file", metavar="FILE", nargs="?" if optional else None, help=purpose)
+    add = parser.add_argument_group("reading FILE (what is not given is detected)").add_argument
+    add("--format", choices=FORMATS[1:], help="the file's format")
+    add("--encoding", type=encoding, metavar="NAME", help="its encoding, such as shift_jis")
+    add("--delimiter", type=delimiter, metavar="CHAR", help="the character between fields, or tab")
+    add("--skip", type=count, metavar="N", help="the number of lines above the header")
+    add("--no-header", dest="header", action="store_false", help="the file has only rows, in the table's column order")
+    add("--decimal", choices=[".", ","], metavar="CHAR", help="the decimal mark: . or ,")
+    add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 03/04/2026")
+    add("--null", action="append", default=[], metavar="TEXT", help="a value that means NULL; may be repeated")
+    add("--trim", action="store_true", help="drop the spaces around unquoted text")
+    add("--ignore-extra-columns", action="store_true", help="leave out the columns that the table lacks")
+
+
+def add_output(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("-f", "--format", choices=FORMATS, help="default: by the name of --output, else table")
+    add("-o", "--output", metavar="FILE", help="write this file in place of standard output")
+    add("--no-header", dest="header", action="store_false", help="write only the rows")
+    add("--escape-formulas", action="store_true", help="in CSV and TSV, put ' before text that a spreadsheet would run")
+
+
+def add_scan(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("filter", metavar="FILTER", nargs="?", help="a SQL condition, as after WHERE")
+    add("-w", "--where", "--filter", action="append", default=[], metavar="FILTER", help="a condition that must hold")
+    add("-c", "--columns", type=names, action="extend", metavar="A,B", help="the columns to read; default: all")
+    add("-n", "--limit", type=count, metavar="N", help="at most this many rows")
+    add("--order-by", metavar="SQL", help='as after ORDER BY: "ts DESC, id"')
+    add("--no-index", action="store_true", help="scan without indexes")
+    add("--search-mode", choices=["full", "detail", "fast"], help="fast skips the rows that no index covers")
+    add_version(parser)
+
+
+def add_index(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("index_columns", type=names, metavar="COLUMNS", nargs="?", help="the index's columns in order, as a,b")
+    add("-c", "--columns", type=names, action="extend", metavar="A,B", help="the same, as a flag")
+    add("--kind", choices=["btree", "bitmap"], default="btree", help="default: btree")
+    add(
+        "--partition", type=pairs, action="append", default=[], metavar="A=1,B=2", help="only this one; may be repeated"
+    )

@@ -1,0 +1,75 @@
+"""Loads CSV, TSV, JSON Lines and Parquet files as people save them.
+
+`source` gives the bytes, as UTF-8 if they are text. `delimited`, `json_lines` and `parquet` cut them into blocks of
+cells. `values` converts cells to a column's type, and `infer` finds the types for a new table.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from ..._errors import InvalidInputError
+from ..kernels import Column
+from ..terminal import quoted
+from .cells import BadValueError, Cells, Names, Settings, Style
+from .delimited import DelimitedCells
+from .infer import infer_schema
+from .json_lines import JsonCells
+from .numbers import style_of
+from .parquet import ParquetCells
+from .source import Source
+from .values import converter
+
+__all__ = ["Settings", "infer_schema", "open_cells", "typed_rows", "typed_values"]
+
+
+def open_cells(path: str, settings: Settings, schema: pa.Schema | None) -> Cells:
+    """Opens a file, or standard input for "-", and matches its columns with the schema, if there is one yet."""
+    source = Source(path, settings)
+    if source.format == "parquet":
+        return ParquetCells(source, settings, schema)
+    if source.format == "jsonl":
+        return JsonCells(source, settings, schema)
+    return DelimitedCells(source, settings, schema)
+
+
+def typed_rows(cells: Cells, schema: pa.Schema) -> pa.RecordBatchReader:
+    """Streams the file's columns in the schema's types. A bad value raises an error that says where it is."""
+    fields = [schema.field(name) for name in cells.names]
+    style = style_of(cells, [field.type for field in fields])
+    converters = [converter(field, style, partial(cells.text_of, position)) for position, field in enumerate(fields)]
+    result = pa.schema((field.name, cells.delivered_type(position, field)) for position, field in enumerate(fields))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for block in cells.blocks():
+            columns: list[Column] = []
+            faults: list[tuple[int, int, str, str]] = []
+            for field, convert, values in zip(fields, converters, block.columns, strict=True):
+                try:
+                    columns.append(convert(values))
+                except BadValueError as bad:
+                    faults.append((bad.row, len(columns) + len(faults), field.name, bad.reason))
+            if faults:
+                row, position, name, reason = min(faults)
+                value = block.columns[position][row]
+                shown = quoted(str(value)) if value.is_valid else "the value"
+                place = f"{cells.source.name}, {block.locate(row, position)}, column {quoted(name)}"
+                raise InvalidInputError(f"{place}: {shown} {reason}")
+            yield pa.RecordBatch.from_arrays(columns, schema=result)
+
+    return pa.RecordBatchReader.from_batches(result, batches())
+
+
+def typed_values(flag: str, pairs: list[tuple[str, str]], schema: pa.Schema) -> dict[str, Any]:
+    """Converts the NAME=VALUE pairs of a flag to the types of those columns."""
+    names, values = Names(schema), {}
+    for name, text in pairs:
+        if (column := names.find(name)) is None:
+            raise InvalidInputError(f"{flag}: the table has no column {quoted(name)}")
+        try:
+            values[column] = converter(schema.field(column), Style(), lambda: iter(()))(pa.array([text]))[0]
+        except BadValueError as bad:
+            raise InvalidInputError(f"{flag}, column {quoted(column)}: {quoted(text)} {bad.reason}") from None
+    return values

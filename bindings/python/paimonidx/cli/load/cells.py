@@ -1,0 +1,175 @@
+"""What the readers of all formats share: settings, blocks of cells, and the matching of names."""
+
+import difflib
+import re
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+import pyarrow as pa
+
+from ..._errors import InvalidInputError
+from ..kernels import Column, Type, first, null_where, pc
+from ..terminal import quoted
+
+if TYPE_CHECKING:
+    from .source import Source
+
+BLOCK_BYTES = 4 << 20
+_NULL_WORDS = ["", "NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None"]
+
+# Reads one column again from its start, to find the evidence that settles an ambiguous value.
+WholeColumn: TypeAlias = Callable[[], Iterator[Column]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The command's flags for reading a file. None leaves the choice to the file's contents."""
+
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    skip: int | None = None
+    header: bool = True
+    trim: bool = False
+    null: Sequence[str] = ()
+    decimal: str | None = None
+    date_order: str | None = None
+    ignore_extra_columns: bool = False
+    missing_as_null: bool = True
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a file spells its values."""
+
+    decimal: str | None = None
+    date_order: str | None = None
+    null: Sequence[str] = ()
+    grouping: bool = True  # whether numbers may have thousands separators
+    continental: bool = False  # whether 1.234 is as likely a thousand as a fraction
+    marks: Callable[[], set[str]] = set  # finds the decimal marks that the file's other columns show
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows: text, unless the format has already typed them. locate names the place of a (row, column)."""
+
+    columns: list[Column]
+    locate: Callable[[int, int], str]
+
+
+class BadValueError(Exception):
+    """A value does not convert. The reason completes a sentence that starts with the value."""
+
+    def __init__(self, row: int, reason: str) -> None:
+        super().__init__(reason)
+        self.row, self.reason = row, reason
+
+
+class AmbiguousValueError(BadValueError):
+    """A value has two readings, and its column does not decide between them."""
+
+
+def refuse(mask: Column, reason: str, error: type[BadValueError] = BadValueError) -> None:
+    if (row := first(mask)) is not None:
+        raise error(row, reason)
+
+
+def each(values: Column, convert: Callable[[Column], Column], reason: str) -> Column:
+    """Converts a column. Arrow does not say which value failed, so that one is found by bisection."""
+    try:
+        return convert(values)
+    except pa.ArrowInvalid:
+        low, high = 0, len(values)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            convert(values[low:middle])
+            low = middle
+        except pa.ArrowInvalid:
+            high = middle
+    raise BadValueError(low, reason)
+
+
+def present(text: Column) -> Column:
+    """Trims the cells of a column that is not text, and takes the words for NULL that programs write."""
+    text = pc.utf8_trim_whitespace(text)
+    return null_where(pc.is_in(text, pa.array(_NULL_WORDS)), text)
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+class Names:
+    """Finds the table's column for a name in a file: the same name, else the only one that is spelled much like it."""
+
+    def __init__(self, schema: pa.Schema) -> None:
+        self._columns = dict.fromkeys(schema.names)
+        self._alike: dict[str, list[str]] = {}
+        for name in schema.names:
+            self._alike.setdefault(_folded(name), []).append(name)
+
+    def find(self, name: str) -> str | None:
+        for spelling in (name, name.strip()):
+            if spelling in self._columns:
+                return spelling
+        alike = self._alike.get(_folded(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def unknown(self, name: str) -> str:
+        close = difflib.get_close_matches(name.lower(), self._columns, 1)
+        hint = f"did you mean {quoted(close[0])}?" if close else f"it has {', '.join(map(quoted, self._columns))}."
+        return f"the table has no column {quoted(name)}; {hint} --ignore-extra-columns leaves such columns out"
+
+
+class Cells(ABC):
+    """A file's rows, which can be read any number of times. names are the table's names for its columns."""
+
+    names: list[str]
+
+    def __init__(self, source: "Source", settings: Settings, schema: pa.Schema | None) -> None:
+        self.source, self.settings = source, settings
+        self.style = Style(settings.decimal, settings.date_order, settings.null)
+        self._table_names = None if schema is None else Names(schema)
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]: ...
+
+    def declared_types(self) -> list[Type | None]:
+        """The types that the format itself gives, for a new table. None leaves one to be told from the text."""
+        return [None] * len(self.names)
+
+    def delivered_type(self, position: int, field: Type) -> Type:
+        """The type of a column once its text is converted."""
+        return field.type
+
+    def text_of(self, position: int) -> Iterator[Column]:
+        columns = (block.columns[position] for block in self.blocks())
+        return (present(text) for text in columns if pa.types.is_string(text.type))
+
+    def _column_for(self, name: str, place: Callable[[], str]) -> str | None:
+        """Returns None for a column that is to be left out."""
+        if self._table_names is None:
+            return name.strip()
+        found = self._table_names.find(name)
+        if found is None and not self.settings.ignore_extra_columns:
+            raise InvalidInputError(f"{place()}: {self._table_names.unknown(name)}")
+        return found
+
+    def _match(self, header: dict[int, str], place: str) -> list[int]:
+        """Sets names, and returns the positions in the file of those columns."""
+        positions: dict[str, int] = {}
+        for position, name in header.items():
+            column = self._column_for(name, lambda: place)
+            if column in positions:
+                raise InvalidInputError(f"{place}: column {quoted(name)} appears twice; rename or remove one")
+            if column is not None:
+                positions[column] = position
+        if not positions:
+            raise InvalidInputError(f"{place}: no column of the table is named here")
+        self.names = list(positions)
+        return list(positions.values())

@@ -1,0 +1,97 @@
+"""Chooses the column types of a new table. A column stays text unless every value converts without loss."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import pyarrow as pa
+
+from ..kernels import Column, Type, characters, matches
+from .cells import AmbiguousValueError, BadValueError, Cells, Style, WholeColumn, present
+from .numbers import NOT_FINITE, Numbers, style_of
+from .times import ZONE
+from .values import Convert, converter, with_nulls
+
+# Narrower than what a typed column takes: 007, +4912345, 1.2.3 and 10.100.100.100 are codes.
+_WHOLE = r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)"
+_GROUPED_BY_POINTS = r"-?[1-9]\d{0,2}(?:\.\d{3})+"
+_FRACTION = (
+    rf"(?:{_WHOLE}|-?)[.,]\d+(?:[eE][-+]?\d+)?|-?\d[eE][-+]\d+|-?[1-9]\d{{0,2}}(?:[. \x{{a0}}\x{{202f}}]\d{{3}})+,\d+"
+)
+_TOO_PRECISE = r"-?\d{16,}|.*[1-9](?:[.,]?\d){16}(?:[.,]?0)*[.,]?[1-9].*"
+_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|.*[A-Za-z]{3}.*[- ]\d{4}"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?i: ?[ap]m)?"
+_LOCAL = rf"(?:{_DATE})(?:[T ]{_CLOCK})?"
+_ZONED = rf"(?:{_DATE})[T ]{_CLOCK} ?(?i:{ZONE})"
+
+
+@dataclass
+class _Candidate:
+    kind: Type
+    shape: str
+    convert: Convert
+
+    def takes(self, text: Column) -> bool:
+        if matches(text[:1], self.shape).false_count or matches(text, self.shape).false_count:
+            return False
+        if pa.types.is_floating(self.kind) and matches(text, _TOO_PRECISE).true_count:
+            return False
+        try:
+            self.convert(text)
+        except AmbiguousValueError:
+            return True  # loading reports it, unless a later value makes this a text column
+        except BadValueError:
+            return False
+        if isinstance(self.convert, Numbers) and pa.types.is_integer(self.kind):
+            # 1,234 is whole only where the comma is known not to be the decimal mark.
+            used = characters(text)
+            return not any(mark.encode() in used for mark in self.convert.decimal or ".,")
+        return True
+
+
+def _candidates(declared: Type | None, style: Style, whole_column: WholeColumn) -> list[_Candidate]:
+    whole = f"{_WHOLE}|{_GROUPED_BY_POINTS}" if style.continental or style.decimal == "," else _WHOLE
+    shapes: dict[Type, str] = {}
+    if declared is None:
+        shapes = {pa.bool_(): "(?i:true|false)", pa.int64(): whole, pa.float64(): f"{whole}|{_FRACTION}|{NOT_FINITE}"}
+        if not style.grouping:  # JSON, whose numbers are numbers however they look
+            shapes[pa.float64()] = ".*"
+    shapes |= {pa.date32(): _DATE, pa.time32("ms"): r"\d\d:\d\d:\d\d(?:\.\d+)?"}
+    shapes |= {pa.timestamp("us"): _LOCAL, pa.timestamp("ns"): _LOCAL}
+    shapes |= {pa.timestamp("us", "UTC"): _ZONED, pa.timestamp("ns", "UTC"): _ZONED}
+    style = replace(style, null=())
+    return [
+        _Candidate(kind, shape, Numbers(kind, style, whole_column))
+        if pa.types.is_integer(kind)
+        else _Candidate(kind, shape, converter(pa.field("", kind), style, whole_column))
+        for kind, shape in shapes.items()
+    ]
+
+
+def _storable(kind: Type) -> Type:
+    """Gives text to what has no type of its own: only NULLs, or only empty objects."""
+    if pa.types.is_list(kind):
+        return pa.list_(kind.value_field.with_type(_storable(kind.value_type)))
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_storable(field.type)) for field in kind]) if kind.num_fields else pa.string()
+    return pa.string() if pa.types.is_null(kind) else kind
+
+
+def infer_schema(cells: Cells) -> pa.Schema:
+    """Reads the whole file, unless its format has types of its own."""
+    kinds = cells.declared_types()
+    style = style_of(cells, kinds)
+    undecided = {
+        position: _candidates(kind, style, partial(cells.text_of, position))
+        for position, kind in enumerate(kinds)
+        if cells.source.format != "parquet" and (kind is None or pa.types.is_string(kind))
+    }
+    for block in cells.blocks() if undecided else ():
+        for position, candidates in undecided.items():
+            if candidates and len(
+                text := present(with_nulls(block.columns[position], cells.style)).drop_null().unique()
+            ):
+                candidates[:] = [candidate for candidate in candidates if candidate.takes(text)]
+                kinds[position] = candidates[0].kind if candidates else pa.string()
+    return pa.schema(
+        zip(cells.names, (pa.string() if kind is None else _storable(kind) for kind in kinds), strict=True)
+    )

@@ -1,0 +1,55 @@
+"""Reads Parquet files. Their text columns convert as CSV cells do, and the library converts the other types."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import pyarrow as pa
+
+from ..._errors import InvalidInputError
+from ..kernels import Type
+from .cells import Block, Cells, Settings
+from .source import Source
+
+
+def _row(base: int, row: int, column: int) -> str:
+    return f"row {base + row + 1}"
+
+
+def _is_text(kind: Type) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+
+
+class ParquetCells(Cells):
+    def __init__(self, source: Source, settings: Settings, schema: pa.Schema | None) -> None:
+        import pyarrow.parquet
+
+        super().__init__(source, settings, schema)
+        with self._reading():
+            self._file = pyarrow.parquet.ParquetFile(pa.BufferReader(source.data))
+            stored = self._file.schema_arrow
+        # pandas stores an unnamed index under such a name.
+        header = {at: name for at, name in enumerate(stored.names) if not name.startswith("__index_level_")}
+        self._positions = self._match(header, source.name)
+        self._types = [pa.string() if _is_text(stored.types[at]) else stored.types[at] for at in self._positions]
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError) as error:
+            raise InvalidInputError(f"{self.source.name} is not a readable Parquet file: {error}") from error
+
+    def declared_types(self) -> list[Type | None]:
+        return list(self._types)
+
+    def delivered_type(self, position: int, field: Type) -> Type:
+        return field.type if _is_text(self._types[position]) else self._types[position]
+
+    def blocks(self) -> Iterator[Block]:
+        base = 0
+        with self._reading():
+            for batch in self._file.iter_batches(use_threads=False):
+                columns = [batch.column(at).cast(kind) for at, kind in zip(self._positions, self._types, strict=True)]
+                yield Block(columns, partial(_row, base))
+                base += len(batch)

@@ -1,0 +1,159 @@
+"""The commands, their flags and their help."""
+
+import textwrap
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .. import __version__
+from . import commands, flags
+from .terminal import printable
+
+_TABLE = "wh/shop.db/orders"
+_EXIT_CODES = """
+exit codes:
+  0 success            3 not found         6 write conflict     70 a bug
+  1 bad input          4 already exists    7 damaged table     130 interrupted
+  2 bad command line   5 unsupported       8 storage failure   141 output closed"""
+
+
+class _Parser(ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation would break in the release that adds a similar flag.
+        super().__init__(**settings, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {printable(message)}\nsee: {self.prog} --help\n")
+
+
+def _examples(*lines: str) -> str:
+    return "examples:\n" + "\n".join(f"  paimonidx {line.replace('TABLE', _TABLE)}" for line in lines)
+
+
+def _command(group: Any, run: Callable[[Namespace], None], summary: str, *examples: str) -> ArgumentParser:
+    """Adds the command that its first example names."""
+    words = examples[0].partition(" TABLE")[0].split()
+    parser: ArgumentParser = group.add_parser(
+        words[-1],
+        help=summary,
+        description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}."),
+        epilog=_examples(*examples),
+    )
+    parser.set_defaults(run=run, parser=parser, words=len(words))
+    flags.add_table(parser)
+    return parser
+
+
+def _add_writes(group: Any) -> None:
+    create = _command(
+        group,
+        commands.create,
+        "create a table, and load a file into it",
+        "create TABLE orders.csv --partition-by day",
+        "create TABLE --schema 'id BIGINT, price DECIMAL(10,2)' --primary-key id",
+    )
+    flags.add_input(create, optional=True)
+    create.set_defaults(missing_as_null=True)
+    add = create.add_argument
+    add("--schema", metavar="SQL", help="the columns, as 'name TYPE, ...'; default: inferred from FILE")
+    add("--primary-key", type=flags.names, action="extend", metavar="A,B", help="make it a primary-key table")
+    add("--partition-by", type=flags.names, action="extend", metavar="A,B", help="the partition columns")
+    add("--empty", action="store_true", help="take only the columns from FILE, and none of its rows")
+
+    append = _command(
+        group,
+        commands.append,
+        "add a file's rows",
+        "append TABLE new.parquet",
+        "append TABLE - --mode overwrite < all.csv",
+    )
+    flags.add_input(append)
+    append.set_defaults(missing_as_null=True)
+    modes = ["append", "overwrite", "overwrite-partitions"]
+    append.add_argument("--mode", choices=modes, default="append", help="replace all rows, or FILE's partitions")
+
+    upsert = _command(
+        group,
+        commands.upsert,
+        "update the rows whose key is in a file, and insert the rest",
+        "upsert TABLE changes.csv --on tenant,id",
+        "upsert TABLE - --on id --update status < changes.jsonl",
+    )
+    flags.add_input(upsert)
+    add = upsert.add_argument
+    add("--on", type=flags.names, action="extend", metavar="A,B", help="the key; default: the primary key")
+    add("--update", type=flags.names, action="extend", metavar="A,B", help="the columns to change; default: FILE's")
+    add("--duplicates", choices=["last", "error"], default="last", help="for a key that FILE repeats; default: last")
+    add("--strategy", choices=["patch", "move", "auto"], help="how rows are rewritten; default: the table's")
+    add("--missing-as-null", action="store_true", help="in JSON, take a key that only some rows lack for NULL")
+
+
+def _add_reads(group: Any) -> None:
+    query = _command(
+        group,
+        commands.query,
+        "print or export the rows that match a filter",
+        "query TABLE \"tenant = 7 AND status = 'new'\" --columns id,price",
+        "query TABLE --order-by 'price DESC' --limit 10 --format jsonl",
+        "query TABLE --snapshot 3 --output orders.parquet",
+    )
+    flags.add_scan(query)
+    query.add_argument("--count", action="store_true", help="print only the number of rows")
+    flags.add_output(query)
+
+    explain = _command(group, commands.explain, "show a query's plan", "explain TABLE 'id = 42' --analyze")
+    flags.add_scan(explain)
+    explain.add_argument("--analyze", action="store_true", help="run the query, and show what it read")
+
+    info = _command(group, commands.info, "show the columns, indexes and options", "info TABLE")
+    flags.add_version(info)
+    info.add_argument("-f", "--format", choices=["table", "json"], help="default: table")
+
+    history = _command(group, commands.history, "list the snapshots, newest first", "history TABLE --limit 5")
+    history.add_argument("-n", "--limit", type=flags.count, metavar="N", help="at most this many")
+    flags.add_output(history)
+
+
+def _add_indexes(group: Any) -> None:
+    build, drop, listing = "index build TABLE tenant,id", "index drop TABLE tenant,id", "index list TABLE"
+    index = group.add_parser("index", help="build, drop or list indexes", epilog=_examples(build, drop, listing))
+    actions = index.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    bitmap = "index build TABLE status --kind bitmap --partition day=2026-01-31"
+    flags.add_index(_command(actions, commands.build_index, "index the rows not yet covered", build, bitmap))
+    flags.add_index(_command(actions, commands.drop_index, "drop an index", drop))
+    flags.add_output(_command(actions, commands.list_indexes, "list the indexes and their coverage", listing))
+
+
+def _add_upkeep(group: Any) -> None:
+    compact = _command(group, commands.compact, "merge small files", "compact TABLE --full")
+    compact.add_argument("--full", action="store_true", help="also drop deleted rows, which renumbers row ids")
+
+    summary = "remove old snapshots, by default as the table's options say"
+    add = _command(
+        group, commands.expire, summary, "expire TABLE --keep 10", "expire TABLE --older-than 7d"
+    ).add_argument
+    add("--keep", type=flags.count, metavar="N", help="how many of the newest stay")
+    add("--older-than", type=flags.age_or_moment, metavar="AGE", help="an age such as 12h or 7d, or a time")
+
+    _command(group, commands.verify, "check the metadata, the files, and each index against the data", "verify TABLE")
+
+
+def parse(arguments: list[str]) -> Namespace:
+    tour = _examples(
+        "create TABLE orders.csv",
+        "index build TABLE tenant,id",
+        "upsert TABLE changes.csv --on tenant,id",
+        "query TABLE 'tenant = 7 AND id = 42'",
+    )
+    description = "Indexed lookups and upserts on Apache Paimon tables."
+    parser = _Parser(prog="paimonidx", description=description, epilog=f"{tour}\n{_EXIT_CODES}")
+    parser.add_argument("--version", action="version", version=f"paimonidx {__version__}")
+    group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for add in (_add_writes, _add_reads, _add_indexes, _add_upkeep):
+        add(group)
+    if not arguments:
+        parser.exit(2, parser.format_help())
+    # Only a parser without subcommands finds an optional positional argument after a flag.
+    chosen, _ = parser.parse_known_args(arguments)
+    parsed: Namespace = chosen.parser.parse_intermixed_args(arguments[chosen.words :])
+    return parsed
