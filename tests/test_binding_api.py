@@ -5,6 +5,7 @@ import doctest
 import gc
 import pickle
 import re
+import sys
 import threading
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -31,13 +32,13 @@ def t(tmp_path, monkeypatch):
 
 
 def docstrings():
-    modules = [pi._catalog, pi._scan, pi._table]
+    modules = [module for name, module in sys.modules.items() if re.fullmatch(r"paimonidx\._[a-z_]+", name)]
     return [test for module in modules for test in doctest.DocTestFinder().find(module) if test.examples]
 
 
 @pytest.mark.parametrize("example", docstrings(), ids=lambda example: example.name)
 def test_docstring(example, t):
-    example.globs.update(pi=pi, pa=pa, t=t)
+    example.globs.update(pi=pi, pa=pa, pl=pl, duckdb=duckdb, t=t)
     assert doctest.DocTestRunner().run(example).failed == 0
 
 

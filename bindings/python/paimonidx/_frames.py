@@ -20,7 +20,7 @@ TableSchema: TypeAlias = Callable[[], pa.Schema] | None
 _FORMS = "a pyarrow, pandas, Polars or DuckDB table, an Arrow stream, a dict of lists or a list of dicts"
 
 
-def _is(value: object, module: str, *names: str) -> bool:
+def is_instance(value: object, module: str, *names: str) -> bool:
     loaded = sys.modules.get(module)
     return any(isinstance(value, getattr(loaded, name, ())) for name in names)
 
@@ -33,13 +33,13 @@ def to_stream(name: str, data: Any, table_schema: TableSchema, *, sparse: bool) 
     """Returns an object with __arrow_c_stream__. If sparse, a list's dicts may leave out NULL values."""
     if isinstance(data, pa.Table | pa.RecordBatch | pa.RecordBatchReader):
         return data
-    if _is(data, "pandas", "DataFrame"):
+    if is_instance(data, "pandas", "DataFrame"):
         return _from_pandas(data, table_schema)
-    if _is(data, "polars", "DataFrame", "LazyFrame"):
+    if is_instance(data, "polars", "DataFrame", "LazyFrame"):
         return _from_polars(data)
-    if _is(data, "pyarrow.dataset", "Dataset"):
+    if is_instance(data, "pyarrow.dataset", "Dataset"):
         return data.scanner().to_reader()
-    if _is(data, "pyarrow.dataset", "Scanner") or _is(data, "paimonidx", "Scan", "Split"):
+    if is_instance(data, "pyarrow.dataset", "Scanner") or is_instance(data, "paimonidx", "Scan", "Split"):
         return data.to_reader()
     if hasattr(data, "__arrow_c_stream__"):
         return data
@@ -63,7 +63,7 @@ def _from_pandas(frame: Any, table_schema: TableSchema) -> pa.Table:
 
 
 def _from_polars(frame: Any) -> Any:
-    if _is(frame, "polars", "LazyFrame"):
+    if is_instance(frame, "polars", "LazyFrame"):
         frame = frame.collect()
     for name, dtype in frame.schema.items():
         if dtype == sys.modules["polars"].Object:  # it would cross as the objects' addresses
@@ -110,9 +110,11 @@ def _column(name: str, values: Any, hint: Hint) -> Any:
     if isinstance(values, (*LISTS, Iterator)):
         return to_array(name, list(values), hint)
     try:
-        if _is(values, "pandas", "Series", "Index") or _is(values, "pandas.api.extensions", "ExtensionArray"):
+        if is_instance(values, "pandas", "Series", "Index") or is_instance(
+            values, "pandas.api.extensions", "ExtensionArray"
+        ):
             return _pandas_column(name, values, hint)
-        if _is(values, "numpy", "ndarray") and values.ndim:
+        if is_instance(values, "numpy", "ndarray") and values.ndim:
             plain = values.ndim == 1 and values.dtype != object
             return pa.array(values) if plain else to_array(name, list(values), hint)
         return pa.chunked_array(values) if hasattr(values, "__arrow_c_stream__") else None
@@ -124,7 +126,7 @@ def _pandas_column(name: str, values: Any, hint: Hint) -> Any:
     if values.dtype == object and hint != pa.string():
         present = [None if missing else value for value, missing in zip(values, values.isna(), strict=True)]
         return to_array(name, present, hint)
-    if _is(values.dtype, "pandas", "PeriodDtype"):  # it would cross as a count of periods
+    if is_instance(values.dtype, "pandas", "PeriodDtype"):  # it would cross as a count of periods
         raise ValueError("it holds periods; convert them with to_timestamp()")
     return pa.array(values, from_pandas=True)
 
@@ -166,9 +168,9 @@ def to_schema(schema: Any) -> pa.Schema:
 
 
 def _schema(schema: Any) -> pa.Schema:
-    if _is(schema, "polars", "Schema"):  # only the latest versions export it as Arrow
+    if is_instance(schema, "polars", "Schema"):  # only the latest versions export it as Arrow
         schema = sys.modules["polars"].DataFrame(schema=schema)
-    if _is(schema, "polars", "DataFrame", "LazyFrame") or _is(schema, "duckdb", "DuckDBPyRelation"):
+    if is_instance(schema, "polars", "DataFrame", "LazyFrame") or is_instance(schema, "duckdb", "DuckDBPyRelation"):
         return _stream_schema(schema.limit(0))
     if isinstance(schema, pa.Field):
         return pa.schema([schema])

@@ -1,6 +1,9 @@
 """The progress bar for long work."""
 
+import itertools
+import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +16,23 @@ Report: TypeAlias = Callable[[int, int], object]
 _WIDTH = 30
 _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
+
+
+def _is_watched() -> bool:
+    """Only the main thread draws, so that bars do not overwrite each other."""
+    try:
+        on_terminal = sys.stderr.isatty()
+    except (AttributeError, ValueError):  # absent or closed
+        return False
+    return (
+        on_terminal
+        and threading.current_thread() is threading.main_thread()
+        and os.environ.get("PAIMONIDX_PROGRESS") != "0"
+    )
+
+
+def _redraw(line: str) -> None:
+    print(f"\r{line}", end="", file=sys.stderr, flush=True)
 
 
 class _Bar:
@@ -28,7 +48,7 @@ class _Bar:
         self._due, self._drawn = now + _REDRAW_SECONDS, True
         share = min(done / total, 1) if total else 1
         filled = "#" * int(share * _WIDTH)
-        print(f"\r{self._label} [{filled:<{_WIDTH}}] {share:4.0%}", end="", file=sys.stderr, flush=True)
+        _redraw(f"{self._label} [{filled:<{_WIDTH}}] {share:4.0%}")
 
     def finish(self) -> None:
         if self._drawn:
@@ -42,7 +62,7 @@ def reporter(label: str, progress: Report | bool | None) -> Iterator[Report | No
         yield progress
     elif progress is not None and not isinstance(progress, bool):
         raise _arguments.wrong_type("progress", "a function of (done, total), True, False or None", progress)
-    elif progress or (progress is None and sys.stderr is not None and sys.stderr.isatty()):
+    elif progress or (progress is None and _is_watched()):
         bar = _Bar(label, delay=0 if progress else _QUIET_SECONDS)
         try:
             yield bar.draw
@@ -50,3 +70,32 @@ def reporter(label: str, progress: Report | bool | None) -> Iterator[Report | No
             bar.finish()
     else:
         yield None
+
+
+def _sweep(label: str, done: threading.Event) -> None:
+    start, line = time.monotonic(), ""
+    for step in itertools.count():
+        if done.wait(_REDRAW_SECONDS if step else _QUIET_SECONDS):
+            break
+        marker = " " * (step % (_WIDTH - 2)) + "###"
+        line = f"{label} [{marker:<{_WIDTH}}] {time.monotonic() - start:.0f} s"
+        _redraw(line)
+    if line:
+        _redraw(" " * len(line) + "\r")
+
+
+@contextmanager
+def stopwatch(label: str) -> Iterator[None]:
+    """For work of unknown size: on a terminal, shows a moving bar and the time taken, and erases them at the end."""
+    if not _is_watched():
+        yield
+        return
+    done = threading.Event()
+    painter = threading.Thread(target=_sweep, args=(label, done), name="paimonidx progress", daemon=True)
+    try:
+        painter.start()
+        yield
+    finally:
+        done.set()
+        if painter.is_alive():
+            painter.join()

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any, TypeVar
 
+from . import _html
+
 Result = TypeVar("Result")
 
 
@@ -15,8 +17,13 @@ def from_json(kind: type[Result], members: Mapping[str, Any]) -> Result:
     return kind(**{field.name: members[field.name] for field in fields if field.name in members})
 
 
+class _Record:
+    def _repr_html_(self) -> str:
+        return _html.record(self)
+
+
 @dataclass(frozen=True)
-class WriteResult:
+class WriteResult(_Record):
     """The rows that a write appended, deleted, indexed or rewrote, and its files.
 
     If there was nothing to commit, snapshot_id is that of the current snapshot.
@@ -28,7 +35,7 @@ class WriteResult:
 
 
 @dataclass(frozen=True)
-class UpdateResult:
+class UpdateResult(_Record):
     """The rows that an update matched, and the strategy that it took."""
 
     rows: int
@@ -37,7 +44,7 @@ class UpdateResult:
 
 
 @dataclass(frozen=True)
-class UpsertResult:
+class UpsertResult(_Record):
     """The rows that an upsert inserted, those that had one of its keys, and the strategy that it took."""
 
     inserted: int
@@ -47,7 +54,7 @@ class UpsertResult:
 
 
 @dataclass(frozen=True)
-class SnapshotInfo:
+class SnapshotInfo(_Record):
     """One commit. Its kind is APPEND, COMPACT, OVERWRITE or ANALYZE, and its record counts are Paimon's."""
 
     id: int
@@ -64,7 +71,7 @@ class SnapshotInfo:
 
 
 @dataclass(frozen=True)
-class IndexInfo:
+class IndexInfo(_Record):
     """One index: its size, the rows that it serves, and those that scans must read without it."""
 
     columns: list[str]
@@ -78,7 +85,7 @@ class IndexInfo:
 
 
 @dataclass(frozen=True)
-class TableName:
+class TableName(_Record):
     """A table of a warehouse, and the path that opens it."""
 
     database: str
@@ -87,7 +94,7 @@ class TableName:
 
 
 @dataclass(frozen=True)
-class ExpireResult:
+class ExpireResult(_Record):
     """How many snapshots and files were removed."""
 
     snapshots: int
@@ -95,7 +102,7 @@ class ExpireResult:
 
 
 @dataclass(frozen=True)
-class OrphanResult:
+class OrphanResult(_Record):
     """The files that were removed, or would be in a dry run, and their size."""
 
     files: list[str]
@@ -103,7 +110,7 @@ class OrphanResult:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(_Record):
     """What verify found. It is true if all is well."""
 
     ok: bool
@@ -129,3 +136,6 @@ class Explanation:
 
     def __repr__(self) -> str:
         return self.text
+
+    def _repr_html_(self) -> str:
+        return _html.preformatted(self.text)

@@ -6,13 +6,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from ctypes import addressof, byref
 from dataclasses import dataclass
+from logging import DEBUG
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from . import _abi, _arguments, _native
+from . import _abi, _arguments, _html, _native
 from ._arguments import Options
+from ._diagnostics import is_enabled, log_plan
 from ._results import Explanation, from_json
 
 if TYPE_CHECKING:
@@ -26,11 +28,11 @@ def without_secrets(storage_options: Options) -> Options:
     return {key: value for key, value in storage_options.items() if not _SECRET_OPTION.search(key)}
 
 
-def _require(library: str) -> ModuleType:
+def require(library: str, method: str) -> ModuleType:
     try:
         return importlib.import_module(library)
     except ImportError as error:
-        raise ImportError(f"to_{library}() needs {library}: pip install 'paimonidx[{library}]'") from error
+        raise ImportError(f"{method}() needs {library}: pip install 'paimonidx[{library}]'") from error
 
 
 class _Rows(ABC):
@@ -58,7 +60,11 @@ class _Rows(ABC):
             _native.release(stream)
 
     def to_arrow(self) -> pa.Table:
-        """Reads all the rows into memory."""
+        """Reads all the rows into memory.
+
+        >>> t.scan("id = 2").to_arrow().to_pylist()
+        [{'id': 2, 'status': 'paid'}]
+        """
         schema = self.schema
         return pa.Table.from_batches(list(self._batches(schema)), schema)
 
@@ -75,13 +81,21 @@ class _Rows(ABC):
         return pa.RecordBatchReader.from_batches(schema, self._batches(schema))
 
     def to_pandas(self, **options: Any) -> "pandas.DataFrame":
-        """Reads the rows into pandas. The options are those of pyarrow.Table.to_pandas."""
-        _require("pandas")
+        """Reads the rows into pandas. The options are those of pyarrow.Table.to_pandas.
+
+        >>> t.scan().to_pandas().shape
+        (3, 2)
+        """
+        require("pandas", "to_pandas")
         return self.to_arrow().to_pandas(**options)
 
     def to_polars(self) -> "polars.DataFrame":
-        """Reads the rows into Polars."""
-        frame: polars.DataFrame = _require("polars").from_arrow(self.to_arrow(), rechunk=False)
+        """Reads the rows into Polars.
+
+        >>> t.scan().to_polars()["id"].sum()
+        6
+        """
+        frame: polars.DataFrame = require("polars", "to_polars").from_arrow(self.to_arrow(), rechunk=False)
         return frame
 
     def __arrow_c_schema__(self) -> object:
@@ -145,6 +159,9 @@ class Plan:
     def __repr__(self) -> str:
         return f"Plan(splits=<{len(self.splits)}>, snapshot_id={self.snapshot_id})"
 
+    def _repr_html_(self) -> str:
+        return _html.grid("Plan", ["splits", "snapshot_id"], [[len(self.splits), self.snapshot_id]])
+
 
 class Scan(_Rows):
     """A query, pinned to the snapshot that was current when Table.scan made it."""
@@ -154,6 +171,8 @@ class Scan(_Rows):
         self._storage_options = storage_options
 
     def _open(self, stream: _abi.ArrowArrayStream) -> None:
+        if is_enabled(DEBUG):
+            log_plan(self)
         _native.call("read_scan", self._handle, byref(stream))
 
     @property
@@ -167,7 +186,11 @@ class Scan(_Rows):
         return _native.call_for_number("scan_snapshot", self._handle) or None
 
     def count(self) -> int:
-        """Counts the rows, from the indexes and metadata alone where those are exact."""
+        """Counts the rows, from the indexes and metadata alone where those are exact.
+
+        >>> t.scan("id >= 2").count()
+        2
+        """
         return _native.call_for_number("count_rows", self._handle)
 
     def plan(self) -> Plan:
@@ -194,3 +217,8 @@ class Scan(_Rows):
 
     def __repr__(self) -> str:
         return f"<paimonidx.Scan of {self.schema.names} at snapshot {self.snapshot_id}>"
+
+    def _repr_html_(self) -> str:
+        """Shows the columns, and reads no rows."""
+        columns = [(field.name, field.type) for field in self.schema]
+        return _html.grid(f"Scan at snapshot {self.snapshot_id}", ["column", "type"], columns)

@@ -1,0 +1,54 @@
+"""Reports to the "paimonidx" logger. While it is off, nothing is measured, planned or formatted for it."""
+
+import functools
+import logging
+import time
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from . import _progress
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_log = logging.getLogger("paimonidx")
+is_enabled = _log.isEnabledFor
+
+
+def logged(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Logs the result and duration of a method of Table."""
+
+    @functools.wraps(method)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        if not is_enabled(logging.INFO):
+            return method(*arguments, **options)
+        table: Any = arguments[0]
+        path, start = table.path, time.perf_counter()
+        result = method(*arguments, **options)
+        _log.info("%s on %s took %.1f ms: %s", method.__name__, path, _millis_since(start), result)
+        return result
+
+    return run
+
+
+def long_running(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Logs a method of Table, and shows on a terminal that it is still at work."""
+    inner = logged(method)
+
+    @functools.wraps(method)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with _progress.stopwatch(method.__name__):
+            return inner(*arguments, **options)
+
+    return run
+
+
+def log_plan(scan: Any) -> None:
+    """Plans a scan that is about to be read. The scan keeps that plan."""
+    start = time.perf_counter()
+    plan = scan.explain()
+    _log.debug("planned a scan in %.1f ms:\n%s", _millis_since(start), plan.text)
+
+
+def _millis_since(start: float) -> float:
+    return (time.perf_counter() - start) * 1000

@@ -1,0 +1,141 @@
+"""Translates Polars expressions, and offers a table as a LazyFrame.
+
+An expression's JSON names its nodes, and Polars itself evaluates its constants. A node that a version of Polars spells
+in another way is unknown, so it is applied afterwards.
+"""
+
+import functools
+import json
+import operator
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+import pyarrow as pa
+from polars.io.plugins import register_io_source
+
+from ._conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
+from ._pushdown import as_declared, columns_to_read, scan_within
+
+if TYPE_CHECKING:
+    from ._table_reads import Reads
+
+_COMPARISONS = {"Eq": "=", "NotEq": "<>", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
+_CONNECTIVES = {
+    **dict.fromkeys(["And", "LogicalAnd", "AllHorizontal"], operator.and_),
+    **dict.fromkeys(["Or", "LogicalOr", "AnyHorizontal"], operator.or_),
+}
+_BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
+_SELECTOR = re.compile(r'"(Selector|Wildcard|Nth|Columns|DtypeColumn|IndexColumn)"|"Column":"\^')
+
+
+def _frame(rows: pa.Table) -> pl.DataFrame:
+    frame: Any = pl.from_arrow(rows, rechunk=False)
+    assert isinstance(frame, pl.DataFrame)
+    return frame
+
+
+def translate(expression: pl.Expr, schema: pa.Schema) -> Translation:
+    bound, columns = ANY_ROW, None
+    try:
+        text = expression.meta.serialize(format="json")
+        if not _SELECTOR.search(text):
+            columns = expression.meta.root_names()
+            bound = as_condition(_term(expression, json.loads(text), Builder(schema, truncates=True))).true
+    except (pl.exceptions.PolarsError, pa.ArrowException, ImportError, RecursionError):
+        pass  # such as a Python function, which has no JSON
+
+    def apply(rows: pa.Table) -> pa.Table:
+        frame = _frame(rows.select(list(dict.fromkeys(columns))) if columns else rows)
+        mask = frame.with_columns(expression.alias("mask"))["mask"]
+        if mask.dtype != pl.Boolean:
+            raise TypeError(f"it gives {mask.dtype}, not Boolean")
+        return rows.filter(mask.to_arrow())
+
+    # `a == 1 & b > b.mean()` needs the mean of all rows, so not even `a == 1` may reach the scan.
+    row_by_row = bound.exact or _is_row_by_row(expression)
+    return Translation(bound, columns, apply, row_by_row)
+
+
+def _is_row_by_row(expression: Any) -> bool:
+    try:
+        return bool(expression.meta.is_row_separable())
+    except (AttributeError, pl.exceptions.PolarsError):  # older versions cannot tell
+        return False
+
+
+def _variant(node: Any) -> tuple[str, Any]:
+    """Splits a Rust enum, which is "Name" or {"Name": content}."""
+    return (node, None) if isinstance(node, str) else next(iter(node.items()))
+
+
+def _is_constant(node: Any) -> bool:
+    kind, content = _variant(node)
+    if kind == "Function" and _variant(content["function"])[0] == "TemporalExpr":
+        return bool(content["input"]) and all(map(_is_constant, content["input"]))
+    return kind == "Literal" or (kind == "Cast" and _is_constant(content["expr"]))
+
+
+def _term(expression: pl.Expr, node: Any, builder: Builder) -> Term:
+    kind, content = _variant(node)
+    if kind == "Column":
+        return builder.column(content)
+    if _is_constant(node):
+        values = pl.select(expression).to_series()
+        return UNKNOWN if values.dtype == pl.Object else values.rechunk().to_arrow()
+    if kind == "BinaryExpr":
+        name, options, children = content["op"], None, [content["left"], content["right"]]
+    elif kind == "Function" and (function := _variant(content["function"]))[0] in ("Boolean", "StringExpr"):
+        (name, options), children = _variant(function[1]), content["input"]
+    elif kind == "Alias":
+        name, options, children = kind, None, content[:1]
+    else:
+        return UNKNOWN
+    pairs = zip(reversed(expression.meta.pop()), children, strict=True)
+    return _call(name, options, [_term(child, tree, builder) for child, tree in pairs], builder)
+
+
+def _call(name: str, options: Any, arguments: list[Term], builder: Builder) -> Term:
+    match name, arguments:
+        case _, [left, right] if name in _COMPARISONS:
+            return builder.compare(_COMPARISONS[name], left, right)
+        case _, [_, *_] if name in _CONNECTIVES:
+            return functools.reduce(_CONNECTIVES[name], map(as_condition, arguments))
+        case "Alias", [operand]:
+            return operand
+        case "Not", [operand]:
+            return ~as_condition(operand)
+        case "IsNull" | "IsNotNull", [operand]:
+            return is_null(operand) if name == "IsNull" else ~is_null(operand)
+        case "IsNan" | "IsNotNan", [operand]:
+            return is_nan(operand) if name == "IsNan" else ~is_nan(operand)
+        case "IsBetween", [operand, low, high]:
+            above, below = _BETWEEN[options["closed"]]
+            return builder.compare(above, operand, low) & builder.compare(below, operand, high)
+        case "IsIn", [operand, pa.Array() as values]:
+            if isinstance(values, pa.LargeListArray) and len(values) == 1 and not values.null_count:
+                values = values.flatten()
+            nulls_equal = options and options["nulls_equal"]
+            return builder.is_in(operand, values, for_null=values.null_count > 0 if nulls_equal else None)
+        case "StartsWith", [operand, prefix]:
+            return builder.starts_with(operand, prefix)
+    return UNKNOWN
+
+
+def lazy_frame(table: "Reads") -> pl.LazyFrame:
+    schema = table.schema
+
+    def read(columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: object) -> Iterator[Any]:
+        """Polars hands over only row-by-row predicates, and its limit applies before the predicate."""
+        bound, needed = ANY_ROW, list[str]() if predicate is None else None
+        if predicate is not None and limit is None:
+            translation = translate(predicate, schema)
+            bound, needed = translation.bound, translation.columns
+        scan = scan_within(table, bound, columns=columns_to_read(schema, columns, needed), limit=limit)
+        for batch in as_declared(scan, schema).to_reader():
+            frame = _frame(pa.Table.from_batches([batch]))
+            frame = frame if predicate is None else frame.filter(predicate)
+            yield frame.select(frame[name] for name in columns) if columns else frame
+
+    return register_io_source(read, schema=_frame(schema.empty_table()).schema)

@@ -1,0 +1,63 @@
+"""What every part of a table shares: its handle, and what it says about itself."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pyarrow as pa
+
+from . import _native
+from ._results import WriteResult
+
+if TYPE_CHECKING:
+    import polars
+    import pyarrow.compute
+
+    Filter: TypeAlias = str | pyarrow.compute.Expression | polars.Expr
+
+Values: TypeAlias = Mapping[str, Any]
+
+
+class TableBase:
+    def __init__(self, handle: _native.Handle, opened_with: dict[str, Any]) -> None:
+        self._owner, self._handle = handle, handle.pointer
+        self._opened_with = opened_with
+
+    def _describe(self, what: str = "table_info") -> Any:
+        return _native.call_for_json(what, self._handle)
+
+    def _read_schema(self) -> pa.Schema:
+        return _native.call_for_schema("table_schema", self._handle)
+
+    def _write(self, operation: str, *arguments: object) -> WriteResult:
+        result = _native.call_for_result(operation, self._handle, *arguments)
+        return WriteResult(result.rows, result.files, result.snapshot_id or None)
+
+    @property
+    def path(self) -> str:
+        """The table's absolute directory, or its URL."""
+        return str(self._describe()["path"])
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The columns, with the Arrow types that scans return."""
+        return self._read_schema()
+
+    @property
+    def options(self) -> dict[str, str]:
+        """The table's Paimon options."""
+        return dict(self._describe()["options"])
+
+    @property
+    def partition_by(self) -> list[str]:
+        """The partition columns."""
+        return list(self._describe()["partition_by"])
+
+    @property
+    def primary_key(self) -> list[str]:
+        """The columns of the primary key; empty if the table has none."""
+        return list(self._describe()["primary_key"])
+
+    @property
+    def snapshot_id(self) -> int | None:
+        """The snapshot that a scan would read now, or None before the first write."""
+        return self._describe()["snapshot_id"] or None

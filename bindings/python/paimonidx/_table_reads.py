@@ -1,0 +1,131 @@
+"""A table's queries. The code for expressions and dataframes is imported at its first use."""
+
+from ctypes import byref
+from typing import TYPE_CHECKING, Any, Literal
+
+import pyarrow as pa
+
+from . import _abi, _arguments, _native
+from ._arguments import Names
+from ._inputs import Inputs
+from ._scan import Scan, require
+from ._table_base import TableBase, Values
+
+if TYPE_CHECKING:
+    import polars
+    import pyarrow.dataset
+
+    from ._table_base import Filter
+
+
+class Reads(TableBase):
+    def scan(
+        self,
+        filter: "Filter | None" = None,
+        *,
+        params: Values | None = None,
+        columns: Names | None = None,
+        limit: int | None = None,
+        order_by: str | None = None,
+        search_mode: Literal["full", "detail", "fast"] | None = None,
+        use_index: bool = True,
+        deferred: bool = False,
+    ) -> Scan:
+        """Queries the current snapshot, through the indexes that serve the filter.
+
+        filter is SQL, in which params binds $name placeholders, or a pyarrow or Polars expression. order_by is SQL.
+        Indexes never change the answer, unless search_mode is "fast", which skips the rows that they do not cover.
+        deferred leaves querying the indexes to the readers of the splits.
+
+        >>> t.scan("id IN $ids", params={"ids": [1, 3]}, columns="id", order_by="id DESC").to_arrow().to_pydict()
+        {'id': [3, 1]}
+        >>> t.scan(pl.col("status").str.contains("ai")).count()
+        1
+        """
+        options = _native.sized(_abi.ScanOptions)
+        # Point lookups pass through here, so an argument that is not given costs nothing.
+        if isinstance(filter, str):
+            options.filter = _arguments.text("filter", filter)
+        elif filter is not None:
+            from . import _pushdown
+
+            others = {"order_by": order_by, "search_mode": search_mode, "use_index": use_index, "deferred": deferred}
+            return _pushdown.scan(self, filter, params, columns, limit, **others)
+        if columns is not None:
+            options.columns = _arguments.names("columns", columns)
+        if limit is not None:
+            options.has_limit, options.limit = True, _arguments.integer("limit", limit)
+        if order_by is not None:
+            options.order_by = _arguments.text("order_by", order_by)
+        if search_mode is not None:
+            options.search_mode = _arguments.optional_text("search_mode", search_mode)
+        if use_index is not True:
+            options.no_index = not _arguments.flag("use_index", use_index)
+        if deferred is not False:
+            options.deferred = _arguments.flag("deferred", deferred)
+        if params is None:
+            return self._plan("plan_scan", byref(options))
+        with Inputs() as inputs:
+            options.params = inputs.params(params)
+            return self._plan("plan_scan", byref(options))
+
+    def _plan(self, operation: str, *arguments: object) -> Scan:
+        handle = _native.Handle("close_scan")
+        _native.call(operation, self._handle, *arguments, byref(handle.pointer))
+        return Scan(handle, self._opened_with["storage_options"])
+
+    def lookup(self, keys: Any, *, columns: Names | None = None) -> pa.Table:
+        """Returns the rows that equal a row of keys in its columns, in no set order. NULL matches NULL.
+
+        >>> t.lookup({"id": [2, 99]}, columns="status").to_pydict()
+        {'status': ['paid']}
+        """
+        if isinstance(keys, list) and not keys:
+            return self.scan(columns=columns, limit=0).to_arrow()
+        with Inputs() as inputs:
+            options = _native.sized(
+                _abi.ScanOptions,
+                columns=_arguments.names("columns", columns),
+                keys=inputs.rows("keys", keys, self._read_schema),
+            )
+            scan = self._plan("plan_scan", byref(options))
+        return scan.to_arrow()
+
+    def changes(self, from_snapshot: int, to_snapshot: int | None = None) -> Scan:
+        """Scans a primary-key table's changes after from_snapshot, up to and including to_snapshot or the latest.
+
+        The _ROW_KIND column is +I, -U, +U or -D.
+
+        >>> users = pi.create_table("warehouse/shop.db/users", {"id": "int64"}, primary_key="id")
+        >>> first, second = users.append({"id": [1]}), users.append({"id": [2]})
+        >>> users.changes(first.snapshot_id).to_arrow()["id"].to_pylist()
+        [2]
+        """
+        first = _arguments.integer("from_snapshot", from_snapshot)
+        return self._plan("plan_changes", first, _arguments.optional_positive("to_snapshot", to_snapshot))
+
+    def to_polars_lazy(self) -> "polars.LazyFrame":
+        """Returns a LazyFrame whose projections, filters and limits reach our planner and indexes.
+
+        Each collect reads the snapshot that is then current.
+
+        >>> t.to_polars_lazy().filter(pl.col("id") == 2).select("status").collect().item()
+        'paid'
+        """
+        require("polars", "to_polars_lazy")
+        from . import _polars
+
+        return _polars.lazy_frame(self)
+
+    def to_dataset(self) -> "pyarrow.dataset.Dataset":
+        """Returns a pyarrow dataset whose projections and filters reach our planner and indexes.
+
+        DuckDB finds it by its variable's name. Each query reads the snapshot that is then current.
+
+        >>> orders = t.to_dataset()
+        >>> duckdb.sql("SELECT status FROM orders WHERE id = 2").fetchall()
+        [('paid',)]
+        """
+        from . import _dataset
+
+        return _dataset.TableDataset(self, self.schema)

@@ -1,0 +1,53 @@
+"""The calls that change a table's columns and options."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from . import _arguments, _native
+from ._diagnostics import logged
+from ._inputs import Inputs
+from ._table_base import TableBase
+
+
+class SchemaChanges(TableBase):
+    @logged
+    def add_columns(self, schema: Any) -> None:
+        """Adds columns, which are NULL in the existing rows. schema is as for create_table.
+
+        >>> t.add_columns({"total": pa.decimal128(10, 2)})
+        """
+        with Inputs() as inputs:
+            _native.call("add_columns", self._handle, inputs.schema(schema))
+
+    @logged
+    def rename_column(self, name: str, new_name: str) -> None:
+        """Renames a column, and rewrites no data.
+
+        >>> t.rename_column("status", "state")
+        >>> t.schema.names
+        ['id', 'state']
+        """
+        _native.call(
+            "rename_column", self._handle, _arguments.text("name", name), _arguments.text("new_name", new_name)
+        )
+
+    @logged
+    def drop_column(self, name: str) -> None:
+        """Drops a column, and rewrites no data.
+
+        >>> t.drop_column("status")
+        >>> t.schema.names
+        ['id']
+        """
+        _native.call("drop_column", self._handle, _arguments.text("name", name))
+
+    @logged
+    def set_options(self, options: Mapping[str, str | bool | int | float | None]) -> None:
+        """Stores table options. None removes one.
+
+        >>> t.set_options({"snapshot.num-retained.min": 20, "file.compression": None})
+        """
+        given = _arguments.mapping("options", options).items()
+        stored = _arguments.pairs("options", {key: value for key, value in given if value is not None})
+        removed = _arguments.names("options", [key for key, value in given if value is None])
+        _native.call("set_options", self._handle, stored, removed)

@@ -1,0 +1,109 @@
+"""A table's history and upkeep."""
+
+from ctypes import byref
+from datetime import datetime, timedelta
+
+from . import _abi, _arguments, _native
+from ._diagnostics import logged, long_running
+from ._results import ExpireResult, OrphanResult, SnapshotInfo, Verification, WriteResult, from_json
+from ._table_base import TableBase
+
+
+class Upkeep(TableBase):
+    def snapshots(self) -> list[SnapshotInfo]:
+        """Lists the snapshots that have not expired, oldest first.
+
+        >>> [(snapshot.id, snapshot.delta_records) for snapshot in t.snapshots()]
+        [(1, 3), (2, 0)]
+        """
+        return [from_json(SnapshotInfo, snapshot) for snapshot in self._describe("list_snapshots")]
+
+    def tags(self) -> dict[str, int]:
+        """Returns each tag's snapshot id.
+
+        >>> t.tags()
+        {}
+        """
+        return dict(self._describe("list_tags"))
+
+    @logged
+    def create_tag(self, name: str, snapshot: int | None = None) -> None:
+        """Names a snapshot, by default the current one, and keeps its files from expiring.
+
+        >>> t.create_tag("loaded", 1)
+        >>> t.tags()
+        {'loaded': 1}
+        """
+        snapshot_id = _arguments.optional_positive("snapshot", snapshot)
+        _native.call("create_tag", self._handle, _arguments.text("name", name), snapshot_id)
+
+    @logged
+    def delete_tag(self, name: str) -> None:
+        """Deletes a tag.
+
+        >>> t.create_tag("loaded")
+        >>> t.delete_tag("loaded")
+        >>> t.tags()
+        {}
+        """
+        _native.call("delete_tag", self._handle, _arguments.text("name", name))
+
+    @long_running
+    def restore(self, snapshot: int) -> WriteResult:
+        """Commits a new snapshot with the rows of an earlier one.
+
+        >>> t.delete("TRUE").snapshot_id
+        3
+        >>> t.restore(2).snapshot_id, t.scan().count()
+        (4, 3)
+        """
+        return self._write("restore", _arguments.integer("snapshot", snapshot, minimum=1))
+
+    @long_running
+    def compact(self, *, full: bool = False) -> WriteResult:
+        """Merges small files. full also drops deleted rows, which renumbers row ids and rebuilds the indexes.
+
+        >>> t.delete("id = 1").rows
+        1
+        >>> t.compact(full=True).rows
+        2
+        """
+        return self._write("compact", byref(_native.sized(_abi.CompactOptions, full=_arguments.flag("full", full))))
+
+    @long_running
+    def expire_snapshots(
+        self, *, keep: int | None = None, older_than: datetime | timedelta | None = None
+    ) -> ExpireResult:
+        """Removes old snapshots and the files that only they use.
+
+        keep is how many of the newest stay; older_than is a time or an age. With neither, the table's options decide.
+
+        >>> t.expire_snapshots(keep=1).snapshots
+        1
+        """
+        count = _arguments.optional_positive("keep", keep)
+        options = _native.sized(_abi.ExpireOptions, keep=count, **_arguments.older_than(older_than))
+        return from_json(ExpireResult, _native.call_for_json("expire_snapshots", self._handle, byref(options)))
+
+    @long_running
+    def remove_orphans(self, *, older_than: datetime | timedelta | None = None, dry_run: bool = False) -> OrphanResult:
+        """Removes files that no snapshot, tag or branch uses.
+
+        older_than is a day by default, which spares the files of writes that are still running.
+
+        >>> t.remove_orphans(dry_run=True)
+        OrphanResult(files=[], bytes=0)
+        """
+        only_report = _arguments.flag("dry_run", dry_run)
+        options = _native.sized(_abi.OrphanOptions, dry_run=only_report, **_arguments.older_than(older_than))
+        return from_json(OrphanResult, _native.call_for_json("remove_orphans", self._handle, byref(options)))
+
+    @long_running
+    def verify(self) -> Verification:
+        """Checks the metadata, the files, and each index against the data.
+
+        >>> t.verify()
+        Verification(ok=True, problems=[])
+        """
+        problems = self._describe("verify")["problems"]
+        return Verification(not problems, problems)

@@ -1,0 +1,100 @@
+"""The calls that change a table's rows."""
+
+from ctypes import byref
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from . import _abi, _arguments, _native
+from ._arguments import Names
+from ._diagnostics import long_running
+from ._inputs import Inputs
+from ._results import UpdateResult, UpsertResult, WriteResult
+from ._table_base import TableBase, Values
+
+if TYPE_CHECKING:
+    from ._table_base import Filter
+
+Strategy: TypeAlias = Literal["patch", "move", "auto"]
+
+
+class Writes(TableBase):
+    @long_running
+    def append(
+        self, data: Any, *, mode: Literal["append", "overwrite", "overwrite_partitions"] = "append"
+    ) -> WriteResult:
+        """Adds rows. "overwrite" replaces all the table's rows, "overwrite_partitions" those of data's partitions.
+
+        >>> t.append([{"id": 4, "status": "new"}, {"id": 5}]).rows
+        2
+        """
+        options = _native.sized(_abi.AppendOptions, mode=_arguments.optional_text("mode", mode))
+        with Inputs() as inputs:
+            return self._write("append", inputs.rows("data", data, self._read_schema, sparse=True), byref(options))
+
+    @long_running
+    def upsert(
+        self,
+        data: Any,
+        *,
+        on: Names | None = None,
+        update: Names | None = None,
+        duplicates: Literal["last", "error"] = "last",
+        strategy: Strategy | None = None,
+    ) -> UpsertResult:
+        """Updates the rows whose key is in data, and inserts the rest.
+
+        on is the key, by default the primary key. update names the columns to change: by default all others of
+        data, and with [] none. Columns that data lacks keep their values. "patch" keeps row ids and writes column
+        files; "move" deletes the old rows and appends the new; "auto" takes the cheaper.
+
+        >>> result = t.upsert({"id": [3, 4], "status": ["sent", "new"]}, on="id")
+        >>> result.updated, result.inserted
+        (1, 1)
+        """
+        options = _native.sized(
+            _abi.UpsertOptions,
+            on=_arguments.names("on", on),
+            update=_arguments.names("update", update),
+            duplicates=_arguments.optional_text("duplicates", duplicates),
+            strategy=_arguments.optional_text("strategy", strategy),
+        )
+        with Inputs() as inputs:
+            rows = inputs.rows("data", data, self._read_schema)
+            result = _native.call_for_result("upsert", self._handle, rows, byref(options))
+        strategy_taken = result.strategy.decode() or None
+        return UpsertResult(result.inserted, result.updated, strategy_taken, result.snapshot_id or None)
+
+    @long_running
+    def update(
+        self, values: Values, filter: "Filter", *, params: Values | None = None, strategy: Strategy | None = None
+    ) -> UpdateResult:
+        """Sets columns to values in the rows that match filter, which is "TRUE" for all.
+
+        >>> t.update({"status": "void"}, "id >= $first", params={"first": 2}).rows
+        2
+        """
+        condition, params = self._condition(filter, params)
+        how = _arguments.optional_text("strategy", strategy)
+        with Inputs() as inputs:
+            options = _native.sized(_abi.UpdateOptions, params=inputs.params(params), strategy=how)
+            row = inputs.row("values", values, self._read_schema)
+            result = _native.call_for_result("update", self._handle, row, condition, byref(options))
+        return UpdateResult(result.rows, result.strategy.decode() or None, result.snapshot_id or None)
+
+    @long_running
+    def delete(self, filter: "Filter", *, params: Values | None = None) -> WriteResult:
+        """Deletes the rows that match filter, which is "TRUE" for all.
+
+        >>> t.delete("status = 'paid'").rows
+        1
+        """
+        condition, params = self._condition(filter, params)
+        with Inputs() as inputs:
+            options = _native.sized(_abi.DeleteOptions, params=inputs.params(params))
+            return self._write("delete", condition, byref(options))
+
+    def _condition(self, filter: "Filter", params: Values | None) -> tuple[bytes, Values | None]:
+        if not isinstance(filter, str):
+            from . import _pushdown
+
+            filter, params = _pushdown.exact_sql(filter, self.schema, params)
+        return _arguments.text("filter", filter), params
