@@ -83,7 +83,7 @@ func partitionText(t *types.Type, v types.Value, legacy bool) string {
 	case t.Kind == types.Boolean:
 		return strconv.FormatBool(v.Int() != 0)
 	case t.IsFloat():
-		return javaFloatText(v.Float(), 8*t.Width())
+		return types.JavaFloatText(v.Float(), 8*t.Width())
 	case t.Kind == types.Decimal:
 		unscaled := new(big.Int).Lsh(big.NewInt(v.Hi), 64)
 		unscaled.Add(unscaled, new(big.Int).SetUint64(v.Lo))
@@ -134,34 +134,6 @@ func localDateTimeText(at time.Time) string {
 		return "+" + at.Format(layout)
 	}
 	return at.Format(layout)
-}
-
-// javaFloatText is Java's Double.toString, or Float.toString for 32 bits.
-func javaFloatText(f float64, bits int) string {
-	switch {
-	case math.IsNaN(f):
-		return "NaN"
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
-	}
-	// Java takes as few digits as identify f, but at least two, and of those the nearest, ties to even.
-	shortest := strconv.FormatFloat(math.Abs(f), 'E', -1, bits)
-	text := strconv.FormatFloat(f, 'E', max(1, strings.IndexByte(shortest, 'E')-len("0.")), bits)
-	if back, _ := strconv.ParseFloat(text, bits); back != f {
-		text = strconv.FormatFloat(f, 'E', -1, bits)
-	}
-	digits, exponent, _ := strings.Cut(text, "E")
-	power, _ := strconv.Atoi(exponent)
-	if power < -3 || power >= 7 {
-		return digits + "E" + strconv.Itoa(power)
-	}
-	rounded, _ := strconv.ParseFloat(text, 64)
-	if text = strconv.FormatFloat(rounded, 'f', -1, 64); !strings.Contains(text, ".") {
-		text += ".0"
-	}
-	return text
 }
 
 // checkPartitionValue refuses to write a partition that Java might look for in another directory.

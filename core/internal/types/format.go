@@ -59,6 +59,35 @@ func formatFloat(f float64, bits int) string {
 	return text
 }
 
+// JavaFloatText is Java's Double.toString, or Float.toString for 32 bits. Before
+// version 19 a JDK prints a few values with a needless further digit.
+func JavaFloatText(f float64, bits int) string {
+	switch {
+	case math.IsNaN(f):
+		return "NaN"
+	case math.IsInf(f, 1):
+		return "Infinity"
+	case math.IsInf(f, -1):
+		return "-Infinity"
+	}
+	// Java takes as few digits as identify f, but at least two, and of those the nearest, ties to even.
+	shortest := strconv.FormatFloat(math.Abs(f), 'E', -1, bits)
+	text := strconv.FormatFloat(f, 'E', max(1, strings.IndexByte(shortest, 'E')-len("0.")), bits)
+	if back, _ := strconv.ParseFloat(text, bits); back != f {
+		text = strconv.FormatFloat(f, 'E', -1, bits)
+	}
+	digits, exponent, _ := strings.Cut(text, "E")
+	power, _ := strconv.Atoi(exponent)
+	if power < -3 || power >= 7 {
+		return digits + "E" + strconv.Itoa(power)
+	}
+	rounded, _ := strconv.ParseFloat(text, 64)
+	if text = strconv.FormatFloat(rounded, 'f', -1, 64); !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
+}
+
 // Instant returns the UTC time that lies the given ticks of t after 1970 began.
 func (t *Type) Instant(ticks int64) time.Time {
 	perSecond := t.TicksPerSecond()

@@ -83,37 +83,10 @@ func javaText(t *types.Type, v types.Value) string {
 	case t.Kind == types.Boolean:
 		return strconv.FormatBool(v.Lo != 0)
 	case t.IsFloat():
-		return javaFloatText(v.Float(), 8*t.Width())
+		return types.JavaFloatText(v.Float(), 8*t.Width())
 	default:
 		return types.FormatDecimal(v.Big(), t.Scale)
 	}
-}
-
-// javaFloatText follows the specification of Double.toString. Before version 19 a JDK
-// prints a few values with a needless further digit.
-func javaFloatText(f float64, bitSize int) string {
-	size := math.Abs(f)
-	switch {
-	case math.IsNaN(f):
-		return "NaN"
-	case math.IsInf(f, 1):
-		return "Infinity"
-	case math.IsInf(f, -1):
-		return "-Infinity"
-	case size == 0 || size >= 1e-3 && size < 1e7:
-		text := strconv.FormatFloat(f, 'f', -1, bitSize)
-		if !strings.Contains(text, ".") {
-			text += ".0"
-		}
-		return text
-	}
-	text := strconv.FormatFloat(f, 'e', -1, bitSize)
-	if !strings.Contains(text, ".") {
-		text = strconv.FormatFloat(f, 'e', 1, bitSize)
-	}
-	mantissa, exponentText, _ := strings.Cut(text, "e")
-	exponent, _ := strconv.Atoi(exponentText)
-	return mantissa + "E" + strconv.Itoa(exponent)
 }
 
 // instantText writes a date or timestamp of the years that have four digits.
