@@ -23,7 +23,7 @@ func goPlanIndex(call *C.pidx_call, columns C.pidx_list, o *C.paimonidx_index_op
 func goReadIndexTask(call *C.pidx_call, task C.pidx_text, storage C.pidx_list, out *C.struct_ArrowArrayStream) {
 	guard(call, func(ctx context.Context) error {
 		var a arguments
-		task, storage := a.required("task", task), a.pairs("storage_options", storage)
+		task, storage := a.required("task", task), a.storageOptions(storage)
 		if a.err != nil {
 			return a.err
 		}
@@ -40,7 +40,7 @@ func goWriteIndex(
 	guard(call, func(ctx context.Context) error {
 		var a arguments
 		defer a.release()
-		plan, storage, rows := a.required("plan", plan), a.pairs("storage_options", storage), a.rows("rows", rows)
+		plan, storage, rows := a.required("plan", plan), a.storageOptions(storage), a.rows("rows", rows)
 		if a.err != nil {
 			return a.err
 		}

@@ -150,7 +150,7 @@ func goReadSplit(
 			return invalid("the split is NULL, or its size is not that of a split")
 		}
 		var a arguments
-		storage := a.pairs("storage_options", storage)
+		storage := a.storageOptions(storage)
 		if a.err != nil {
 			return a.err
 		}

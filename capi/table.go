@@ -22,7 +22,7 @@ func goCreateTable(
 			PartitionBy:    list(o.partition_by),
 			PrimaryKey:     list(o.primary_key),
 			Options:        a.pairs("table_options", o.table_options),
-			StorageOptions: a.pairs("storage_options", o.storage_options),
+			StorageOptions: a.storageOptions(o.storage_options),
 		}
 		if a.fail(ctx.Err()); a.err != nil {
 			return a.err
@@ -46,7 +46,7 @@ func goOpenTable(call *C.pidx_call, path C.pidx_text, o *C.paimonidx_open_option
 			Branch:         C.GoString(o.branch),
 			AsOf:           instant(o.has_as_of, o.as_of_millis),
 			Options:        a.pairs("table_options", o.table_options),
-			StorageOptions: a.pairs("storage_options", o.storage_options),
+			StorageOptions: a.storageOptions(o.storage_options),
 		}
 		if a.fail(ctx.Err()); a.err != nil {
 			return a.err
@@ -66,7 +66,7 @@ func goCloseTable(call *C.pidx_call) { tables.close(call) }
 func goListTables(call *C.pidx_call, warehouse C.pidx_text, storage C.pidx_list, out *C.paimonidx_bytes) {
 	guard(call, func(ctx context.Context) error {
 		var a arguments
-		warehouse, storage := a.required("warehouse", warehouse), a.pairs("storage_options", storage)
+		warehouse, storage := a.required("warehouse", warehouse), a.storageOptions(storage)
 		if a.err != nil {
 			return a.err
 		}
