@@ -3,6 +3,8 @@
 #   make demo     index, look up and upsert a year of New York flights
 #   make test     Go tests, then Python, C, C++ and interop tests (PYTEST_ARGS="-k upsert")
 #   make test-s3, make test-spark   every test against an S3 server; the tests on a Spark cluster
+#   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
+#   make fuzz     each fuzz target in turn (FUZZTIME=3m, FUZZ="btree|Split")
 #   make lint     formatters, linters and the type checker
 #   make bench    compare with other engines (ARGS="--suite main --engines paimonidx,lance --scale 1")
 #   make lib      build/out/lib/libpaimonidx.so
@@ -12,6 +14,8 @@
 
 PYTHON ?= python3
 PREFIX ?= /usr/local
+FUZZTIME ?= 3m
+SOAK_SECONDS ?= 300
 GOLANGCI_VERSION := v2.15.0
 
 OUT := build/out
@@ -39,6 +43,7 @@ export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
 .PHONY: sdist install test-packages
+.PHONY: fuzz torture soak
 .DELETE_ON_ERROR:
 
 # Go decides what is out of date. The rename leaves running programs their old copy.
@@ -79,6 +84,17 @@ test-spark-4.0: lib $(SPARK_ENV) $(SPARK_JAR)
 
 test-packages: $(DEV_ENV)
 	$(BIN)/python -m pytest tests/packaging/fresh_environments.py $(PYTEST_ARGS)
+
+fuzz:
+	build/fuzz.sh $(FUZZTIME) "$(FUZZ)"
+
+torture: soak
+	PAIMONIDX_TORTURE=1 go test -count=1 -timeout=0 ./core
+
+soak: $(DEV_ENV)
+	GOEXPERIMENT=cgocheck2 go build -race -buildmode=c-shared -o $(OUT)/checked/libpaimonidx.so ./capi
+	PAIMONIDX_LIBRARY=$(OUT)/checked/libpaimonidx.so PAIMONIDX_SOAK_SECONDS=$(SOAK_SECONDS) GORACE=halt_on_error=1 \
+		$(BIN)/python -m pytest --capture=no tests/test_soak.py
 
 lint: lint-go lint-python
 
