@@ -1,0 +1,103 @@
+"""What memory_limit bounds, and that spill files go however a call ends. Peak memory is in the benchmark `memory`."""
+
+import contextlib
+import os
+import resource
+import signal
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import paimonidx as pi
+from helpers import create, unchanged
+
+ROWS = 200_000
+DATA = pa.table({"k": np.random.default_rng(0).permutation(ROWS), "v": np.arange(ROWS)})
+CRAMPED = {"memory_limit": "4 MB"}
+
+
+@pytest.fixture
+def spill(tmp_path, monkeypatch):
+    """Counts the open files of the spill directory, in which no file may keep a name."""
+    directory = tmp_path / "spill"
+    directory.mkdir()
+    monkeypatch.setenv("TMPDIR", str(directory))
+
+    def open_files():
+        links = []
+        for descriptor in Path("/proc/self/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                links.append(os.readlink(descriptor))
+        return sum(link.startswith(str(directory)) for link in links)
+
+    yield open_files
+    assert (open_files(), list(directory.iterdir())) == (0, [])
+
+
+def build(t, look):
+    return t.build_index("k", progress=lambda done, total: look())
+
+
+def upsert(t, look):
+    def batches():
+        for batch in DATA.set_column(1, "v", DATA["k"]).to_batches(ROWS // 10):
+            look()
+            yield batch
+
+    return t.upsert(pa.RecordBatchReader.from_batches(DATA.schema, batches()), on="k")
+
+
+def write_index(t, look):
+    plan = t.plan_index("k")
+    blocks = pa.concat_tables(task.to_arrow() for task in plan.tasks)
+
+    def batches():
+        for batch in blocks.to_batches(20):
+            look()
+            yield batch
+
+    return t.commit_index(plan, [plan.write(pa.RecordBatchReader.from_batches(blocks.schema, batches()))])
+
+
+operations = pytest.mark.parametrize("operation", [build, upsert, write_index])
+
+
+@operations
+@pytest.mark.parametrize("options", [CRAMPED, None], ids=["cramped", "roomy"])
+def test_work_spills_only_past_the_limit(path, spill, operation, options):
+    create(path, DATA)
+    t, seen = pi.open_table(path, options=options), []
+    operation(t, lambda: seen.append(spill()))
+    assert any(seen) == (options is not None)
+    assert t.scan("k = v").count() == ROWS if operation is upsert else t.indexes()[0].rows == ROWS
+    assert t.verify().problems == []
+
+
+@operations
+@pytest.mark.parametrize("ending", [RuntimeError, KeyboardInterrupt])
+def test_a_failure_or_ctrl_c_leaves_no_spill_file(path, spill, operation, ending):
+    def end_once_spilled():
+        if spill() and ending is RuntimeError:
+            raise RuntimeError("the cable came loose")
+        if spill():
+            os.kill(os.getpid(), signal.SIGINT)
+
+    create(path, DATA)
+    with unchanged(path), pytest.raises((ending, pi.InvalidInputError)) as caught:
+        operation(pi.open_table(path, options=CRAMPED), end_once_spilled)
+    assert ending in (caught.type, type(caught.value.__cause__))
+
+
+@operations
+def test_a_full_spill_disk_is_named(path, spill, operation):
+    """A limit on the size of files fails a write half way, as a full disk does."""
+    create(path, DATA)
+    t, limits = pi.open_table(path, options=CRAMPED), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with unchanged(path), pytest.raises(pi.StorageError, match=r"cannot spill .* to .*/spill\b.*free space"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 18, limits[1]))
+            operation(t, lambda: None)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
