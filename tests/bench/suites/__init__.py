@@ -1,5 +1,13 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
-from . import keyed, main, planner, upserts, workloads
+from . import interrupts, keyed, main, planner, startup, upserts, workloads
 
-SUITES = {"main": main, "planner": planner, "upserts": upserts, "workloads": workloads, "keyed": keyed}
+SUITES = {
+    "main": main,
+    "planner": planner,
+    "upserts": upserts,
+    "workloads": workloads,
+    "keyed": keyed,
+    "startup": startup,
+    "interrupts": interrupts,
+}
