@@ -67,7 +67,11 @@ func (s *Store) DeleteTag(ctx context.Context, name string) error {
 	if !exists {
 		return s.noTag(name)
 	}
-	return s.FS.Remove(ctx, path)
+	if err := s.FS.Remove(ctx, path); err != nil {
+		return err
+	}
+	// Its files may go next, and a crash must not bring the tag back without them.
+	return s.FS.Sync(ctx, []string{s.dir + "/tag"})
 }
 
 // Branches returns the names of the table's branches besides MainBranch, sorted.

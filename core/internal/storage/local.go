@@ -19,12 +19,19 @@ type local struct {
 	versionsMu sync.RWMutex
 	versions   map[string]version // of the files opened so far
 
-	madeMu sync.Mutex
-	made   map[string]bool // directories whose own entry is not yet durable
+	root    string
+	dirsMu  sync.Mutex
+	durable map[string]bool // whether a directory's own entry is, for those that we made or synced
 }
 
 // NewLocal returns the local file system. It takes paths and file: URIs, and is a Locker.
-func NewLocal() FS { return &local{versions: map[string]version{}, made: map[string]bool{}} }
+func NewLocal() FS { return NewLocalAt("") }
+
+// NewLocalAt is NewLocal for a table. Another writer may have made a directory below
+// root and not yet synced it, so Sync takes none of those to be durable at first.
+func NewLocalAt(root string) FS {
+	return &local{root: root, versions: map[string]version{}, durable: map[string]bool{}}
+}
 
 func (*local) Remote() bool { return false }
 

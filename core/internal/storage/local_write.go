@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
@@ -47,16 +48,16 @@ func (l *local) create(ctx context.Context, path string) (*localWriter, error) {
 		case !errors.Is(err, unix.ENOENT) || attempt == attempts:
 			return nil, ioError("create", path, err)
 		}
-		l.madeMu.Lock()
+		l.dirsMu.Lock()
 		err = l.makeDirs(filepath.Dir(path))
-		l.madeMu.Unlock()
+		l.dirsMu.Unlock()
 		if err != nil && !errors.Is(err, unix.ENOENT) {
 			return nil, ioError("create the directory of", path, err)
 		}
 	}
 }
 
-// makeDirs creates dir and its missing parents. The caller holds madeMu.
+// makeDirs creates dir and its missing parents. The caller holds dirsMu.
 func (l *local) makeDirs(dir string) error {
 	err := os.Mkdir(dir, 0o777)
 	if parent := filepath.Dir(dir); errors.Is(err, unix.ENOENT) && parent != dir {
@@ -67,7 +68,7 @@ func (l *local) makeDirs(dir string) error {
 	if err != nil && !errors.Is(err, unix.EEXIST) {
 		return err
 	}
-	l.made[dir] = true // if a rival has just made it, it may not be durable either
+	l.durable[dir] = false // if a rival has just made it, it may not be durable either
 	return nil
 }
 
@@ -127,47 +128,59 @@ func (l *local) Sync(ctx context.Context, locations []string) error {
 func (l *local) sync(ctx context.Context, files, names []string) error {
 	dirs := map[string]bool{}
 	var fresh []string
-	l.madeMu.Lock()
+	l.dirsMu.Lock()
 	for _, name := range names {
 		dir := filepath.Dir(name)
 		dirs[dir] = true
 		for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			if l.made[dir] {
+			if durable, known := l.durable[dir]; !durable && (known || l.isBelowRoot(dir)) {
 				dirs[filepath.Dir(dir)] = true
 				fresh = append(fresh, dir)
 			}
 		}
 	}
-	l.madeMu.Unlock()
+	l.dirsMu.Unlock()
 
 	all := slices.AppendSeq(slices.Clone(files), maps.Keys(dirs))
 	err := par.EachOn(ctx, syncWorkers, len(all), func(i int) error {
-		err := syncPath(all[i])
-		// Some file systems cannot sync a directory, and have no need to.
-		if err == nil || i >= len(files) && (errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP)) {
-			return nil
+		if err := syncPath(all[i]); err != nil {
+			return ioError("sync", all[i], err)
 		}
-		return ioError("sync", all[i], err)
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-	l.madeMu.Lock()
-	defer l.madeMu.Unlock()
+	l.dirsMu.Lock()
+	defer l.dirsMu.Unlock()
 	for _, dir := range fresh {
-		delete(l.made, dir)
+		l.durable[dir] = true
 	}
 	return nil
 }
+
+func (l *local) isBelowRoot(dir string) bool {
+	return l.root != "" && strings.HasPrefix(dir, l.root+"/")
+}
+
+// fsync flushes the drive's cache on macOS too. It is a variable so that tests can watch it.
+var fsync = (*os.File).Sync
 
 func syncPath(path string) error {
 	fd, err := openForReading(path)
 	if err != nil {
 		return err
 	}
-	file := os.NewFile(uintptr(fd), path) // its Sync flushes the drive's cache on macOS too
+	file := os.NewFile(uintptr(fd), path)
 	defer file.Close()
-	return file.Sync()
+	err = fsync(file)
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) {
+		// Some file systems cannot sync a directory, and have no need to.
+		if info, statErr := file.Stat(); statErr == nil && info.IsDir() {
+			return nil
+		}
+	}
+	return err
 }
 
 // writeBeside writes data to a hidden file in the directory of path, and returns that file's path.
@@ -182,7 +195,7 @@ func (l *local) writeBeside(ctx context.Context, path string, data []byte, durab
 		return "", err
 	}
 	if durable {
-		if err := w.file.Sync(); err != nil {
+		if err := fsync(w.file); err != nil {
 			return "", ioError("sync", path, err)
 		}
 	}

@@ -28,6 +28,7 @@ type FS interface {
 	// The file is durable only after Sync.
 	Create(ctx context.Context, path string) (Writer, error)
 	// Sync makes finished files, and the directory entries that lead to them, durable.
+	// Given a directory, it makes the removals from it durable.
 	Sync(ctx context.Context, paths []string) error
 	// Publish atomically and durably creates a file, unless one exists: then it
 	// returns errs.ErrAlreadyExists. After errs.ErrStorage the outcome is unknown.

@@ -25,7 +25,7 @@ func Resolve(ctx context.Context, location string, options map[string]string) (f
 		if root, err = localRoot(location); err != nil {
 			return nil, "", err
 		}
-		return storage.NewLocal(), root, nil
+		return storage.NewLocalAt(root), root, nil
 	case "s3", "s3a":
 		return s3store.New(ctx, location, options)
 	default:
