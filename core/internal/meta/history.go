@@ -52,11 +52,7 @@ func (s *Store) Latest(ctx context.Context) (*Snapshot, error) {
 			guess = known.ID + 1
 		}
 	}
-	hinted, err := s.snapshots.hint(ctx, latestHint)
-	if err != nil {
-		return nil, err
-	}
-	id, data, err := s.snapshots.newest(ctx, max(guess, hinted))
+	id, data, err := s.findLatest(ctx, guess)
 	if err != nil || data == nil {
 		return nil, err
 	}
@@ -65,6 +61,29 @@ func (s *Store) Latest(ctx context.Context) (*Snapshot, error) {
 		return nil, err
 	}
 	return s.learnLatest(snap), nil
+}
+
+// LatestKnownID returns the id that Latest last found, or 0. It reads nothing.
+func (s *Store) LatestKnownID() int64 { return (&State{Snapshot: s.recall().latest}).ID() }
+
+// findLatest refuses a history that ends before its hint. That is written after a commit and
+// before a rollback, so it can only lag, unless one of those or an expiry runs between our reads.
+func (s *Store) findLatest(ctx context.Context, guess int64) (int64, []byte, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		hinted, err := s.snapshots.hint(ctx, latestHint)
+		if err != nil {
+			return 0, nil, err
+		}
+		id, data, err := s.snapshots.newest(ctx, max(guess, hinted))
+		if err != nil || id >= hinted {
+			return id, data, err
+		}
+		if try == tries {
+			return 0, nil, errs.Corrupt(s.dir, "%s is missing, though %s/%s names it; put the snapshot back, or remove that hint",
+				s.SnapshotPath(hinted), s.snapshots.dir, latestHint)
+		}
+	}
 }
 
 // learnLatest remembers snap unless a newer snapshot is known, and returns the one pointer to use for it.

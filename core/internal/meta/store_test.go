@@ -63,6 +63,8 @@ func TestLatestFollowsTheTable(t *testing.T) {
 		want("an id was reused", 43, 45, "b")
 		writeFile(s.Root+"/snapshot/LATEST", "45")
 		removeSnapshots(s, 44, 45)
+		wantError(t, second(s.Latest(ctx)), errs.ErrCorrupt, "snapshot-45 is missing")
+		writeFile(s.Root+"/snapshot/LATEST", "43")
 		want("rollback", 43, 43, "a")
 		writeFile(s.Root+"/snapshot/LATEST", "\x00junk")
 		want("a garbled hint", 43, 43, "a")

@@ -2,7 +2,6 @@ package retention
 
 import (
 	"context"
-	"errors"
 	"path"
 	"slices"
 	"strconv"
@@ -124,9 +123,6 @@ func (s *search) checkHistory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := CheckLatestHint(ctx, main); err != nil {
-		return err
-	}
 	roots, err := listRoots(ctx, main, 0)
 	if err != nil || len(roots) > 0 {
 		return err
@@ -137,21 +133,4 @@ func (s *search) checkHistory(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// CheckLatestHint returns errs.ErrCorrupt if a branch's LATEST hint names a snapshot
-// beyond its newest. The hint is written after the commit, so it can only lag.
-func CheckLatestHint(ctx context.Context, store *meta.Store) error {
-	hint := beside(store.SnapshotPath(0), "LATEST")
-	text, err := store.FS.ReadFile(ctx, hint)
-	if err != nil && !errors.Is(err, errs.ErrNotFound) {
-		return err
-	}
-	hinted, _ := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
-	latest, err := store.Latest(ctx)
-	if err == nil && hinted > (&meta.State{Snapshot: latest}).ID() {
-		return errs.Corrupt(store.Root, "%s is missing, though %s names it; put the snapshot back, or remove that hint",
-			store.SnapshotPath(hinted), hint)
-	}
-	return err
 }

@@ -13,7 +13,6 @@ import (
 
 // checkHistory checks the snapshots and tags, and that the files they need are there.
 func (c *checker) checkHistory(l *view.Layout, current *meta.Snapshot) {
-	c.ok(retention.CheckLatestHint(c.ctx, c.store))
 	_, err := c.store.Consumers(c.ctx)
 	c.ok(err)
 
