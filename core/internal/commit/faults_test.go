@@ -136,6 +136,22 @@ func TestAnExpiredIDIsNotTakenAgain(t *testing.T) {
 	}
 }
 
+func TestAMissingFileIsAConflictOnlyAfterAnExpiry(t *testing.T) {
+	ctx, s := t.Context(), newTable(t, newHookFS())
+	must(appendRows(ctx, s, nil, nothing))
+	tries := 0
+	err := Retry(ctx, s, meta.Options{"commit.min-retry-wait": "0"}, func(ctx context.Context) error {
+		if tries++; tries == 1 {
+			must(appendRows(ctx, s, nil, nothing))
+			check(os.Remove(s.SnapshotPath(1)))
+		}
+		return errs.NotFound("a data file is missing")
+	})
+	if !errors.Is(err, errs.ErrNotFound) || tries != 2 {
+		t.Errorf("%d tries ended in %v", tries, err)
+	}
+}
+
 func TestTheBudgetIsSpentOnce(t *testing.T) {
 	ctx, s := t.Context(), newTable(t, newHookFS())
 	options := meta.Options{"commit.max-retries": "2", "commit.min-retry-wait": "0"}

@@ -35,6 +35,7 @@ func Exclusive(ctx context.Context, store *meta.Store) (held context.Context, un
 
 // Retry calls attempt until it returns something other than errs.ErrConflict, or the
 // commit.* options allow no more tries. A writer that keeps losing gets the table to itself.
+// A missing file counts as a conflict if the snapshot that the attempt began with has expired.
 func Retry(ctx context.Context, store *meta.Store, options meta.Options, attempt func(context.Context) error) error {
 	budget, err := newBudget(options)
 	if err != nil {
@@ -46,7 +47,14 @@ func Retry(ctx context.Context, store *meta.Store, options meta.Options, attempt
 			ctx, unlock = Exclusive(ctx, store)
 			defer unlock()
 		}
-		return attempt(ctx)
+		base := store.LatestKnownID()
+		err := attempt(ctx)
+		if errors.Is(err, errs.ErrNotFound) {
+			if earliest, _ := store.EarliestID(ctx); earliest > max(base, 1) {
+				return errs.Conflict("snapshot %d expired while this write was based on it", base)
+			}
+		}
+		return err
 	}
 	for {
 		err := try(ctx)
