@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"paimonidx/core/internal/errs"
+	"paimonidx/core/internal/storage"
 )
 
 const (
@@ -156,7 +157,8 @@ func joinName(dir, name string) (string, error) {
 // externalPath accepts a location under a root that this schema or an earlier one declares.
 func (s *Store) externalPath(schema *Schema, location string) (string, error) {
 	path := withoutFileScheme(location)
-	for !climbs(path) {
+	absolute := strings.HasPrefix(path, "/") || storage.Scheme(path) != ""
+	for absolute && !climbs(path) {
 		roots := append(schema.Options.List(dataPathsOption), schema.Options[indexPathOption], s.Root)
 		if slices.ContainsFunc(roots, func(root string) bool { return isUnder(path, root) }) {
 			return path, nil

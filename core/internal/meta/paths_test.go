@@ -80,14 +80,14 @@ func TestFilePaths(t *testing.T) {
 }
 
 func TestPathsStayInDeclaredPlaces(t *testing.T) {
-	first := foreign("a:INT", "", "data-file.external-paths=file:///ext/,s3://b/p")
+	first := foreign("a:INT", "", "data-file.external-paths=file:///ext/,s3://b/p,rel")
 	s, latest := newTable(t, first), must(first.SetOptions(nil, []string{dataPathsOption}))
 	for location, want := range map[string]string{"file:/ext/x/f": "/ext/x/f", "s3://b/p/f": "s3://b/p/f"} {
 		if got := must(s.DataPath(latest, &DataFile{ExternalPath: location})); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
-	for _, location := range []string{"/elsewhere/f", "file:/ext/../f", "/extra/f", "s3://b/f", s.Root + "/../f"} {
+	for _, location := range []string{"/elsewhere/f", "file:/ext/../f", "/extra/f", "s3://b/f", "rel/f", s.Root + "/../f"} {
 		wantError(t, second(s.DataPath(latest, &DataFile{ExternalPath: location})), errs.ErrUnsupported, location)
 	}
 	for _, name := range []string{"../f", "..", "a/b"} {
