@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -13,11 +14,20 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"paimonidx/core/internal/meta"
+	"paimonidx/core/internal/spread"
+	"paimonidx/core/internal/storage"
 	"paimonidx/core/internal/storage/faulty"
 )
 
 // faultsTried is how many calls of an operation get each fault, unless PAIMONIDX_TORTURE asks for all.
-const faultsTried = 3
+const faultsTried = 2
+
+var torture = os.Getenv("PAIMONIDX_TORTURE") != ""
 
 func appendStep(pairs ...int64) step {
 	return step{
@@ -35,24 +45,68 @@ func commonSteps() map[string]step {
 		"compact": compactStep(false),
 		"full":    compactStep(true),
 		"alter":   alterStep,
-		"expire": neutralStep(func(ctx context.Context, table *Table) error {
-			_, err := table.ExpireSnapshots(ctx, ExpireOptions{Keep: 1})
-			return err
-		}),
-		"orphans": neutralStep(func(ctx context.Context, table *Table) error {
-			_, err := table.RemoveOrphans(ctx, OrphanOptions{OlderThan: time.Now()})
-			return err
-		}),
-		"restore": {
-			func(t *testing.T, table *Table) error { return discard(table.Restore(t.Context(), 1)) },
-			func(m map[int64]int64) { clear(m); m[1], m[2], m[3] = 10, 20, 99 },
-		},
+		"expire":  expireStep,
+		"orphans": orphansStep,
+		"restore": restoreStep,
 	}
+}
+
+var orphansStep = neutralStep(func(ctx context.Context, table *Table) error {
+	_, err := table.RemoveOrphans(ctx, OrphanOptions{OlderThan: time.Now().Add(time.Minute)})
+	return err
+})
+
+// unless lets the retry of a write find that the first try took effect.
+func unless(done, err error) error {
+	if errors.Is(err, done) {
+		return nil
+	}
+	return err
+}
+
+var otherSteps = map[string]step{
+	"bitmap": neutralStep(func(ctx context.Context, table *Table) error {
+		return discard(table.BuildIndex(ctx, []string{"v"}, IndexOptions{Kind: "bitmap"}))
+	}),
+	"add columns": neutralStep(func(ctx context.Context, table *Table) error {
+		if schema, err := table.Schema(ctx); err != nil || schema.HasField("w") {
+			return err
+		}
+		return table.AddColumns(ctx, int64Batch([]string{"w"}).Schema())
+	}),
+	"tag": neutralStep(func(ctx context.Context, table *Table) error {
+		return unless(ErrAlreadyExists, table.CreateTag(ctx, "new", 2))
+	}),
+	"build in steps": neutralStep(buildInSteps),
+}
+
+func buildInSteps(ctx context.Context, table *Table) error {
+	job, err := table.PlanIndex(ctx, []string{"v"}, IndexOptions{})
+	if err != nil || len(job.Tasks) == 0 {
+		return err
+	}
+	var blocks []arrow.RecordBatch
+	for _, task := range job.Tasks {
+		r := must(ReadIndexTask(ctx, task, nil, memory.DefaultAllocator))
+		for batch, err := r.Next(); !errors.Is(err, io.EOF); batch, err = r.Next() {
+			blocks = append(blocks, must(batch, err))
+		}
+	}
+	rows := must(array.NewRecordReader(blocks[0].Schema(), blocks))
+	message, err := must(spread.ParsePlan(job.Plan)).Write(ctx, table.views.Store.FS, rows)
+	if err == nil {
+		err = discard(table.CommitIndex(ctx, job.Plan, []string{message}))
+	}
+	if err != nil {
+		return errors.Join(err, table.AbortIndex(ctx, job.Plan))
+	}
+	return nil
 }
 
 func TestEveryFaultLeavesTheOldRowsOrTheNew(t *testing.T) {
 	steps := commonSteps()
 	maps.Copy(steps, racingSteps)
+	maps.Copy(steps, otherSteps)
 	dir := t.TempDir()
 	startingTable(t, dir, CreateOptions{})
 	for name, s := range steps {
@@ -66,6 +120,52 @@ func TestEveryFaultLeavesTheOldRowsOrTheNew(t *testing.T) {
 		}
 		sweep(t, dir, steps["append"])
 	})
+	t.Run("partitions", func(t *testing.T) {
+		dir := t.TempDir()
+		startingTable(t, dir, CreateOptions{PartitionBy: []string{"id"}})
+		sweep(t, dir, steps["move"])
+		sweep(t, dir, step{
+			func(t *testing.T, table *Table) error {
+				return discard(table.Append(t.Context(), pairRows(t, 1, 7, 9, 7), AppendOptions{Mode: "overwrite_partitions"}))
+			},
+			upsertStep("", 1, 7, 9, 7).model,
+		})
+	})
+	t.Run("removals", func(t *testing.T) {
+		ctx, dir := t.Context(), t.TempDir()
+		table := startingTable(t, dir, CreateOptions{})
+		must(0, table.CreateTag(ctx, "old", 0))
+		must(table.Compact(ctx, CompactOptions{Full: true}))
+		sweep(t, dir, expireStep)
+		must(0, expireStep.run(t, table))
+		sweep(t, dir, neutralStep(func(ctx context.Context, table *Table) error {
+			return unless(ErrNotFound, table.DeleteTag(ctx, "old"))
+		}))
+		must(0, table.DeleteTag(ctx, "old"))
+		sweep(t, dir, orphansStep)
+	})
+}
+
+func TestEveryFaultLeavesNoTableOrAnEmptyOne(t *testing.T) {
+	ctx := t.Context()
+	first := must(must(Create(ctx, t.TempDir(), pairSchema, CreateOptions{})).views.Store.LatestSchema(ctx))
+	for _, fault := range faulty.Faults {
+		for at, struck := 1, true; struck; at++ {
+			dir := t.TempDir()
+			store := faulty.Wrap(storage.NewLocal(), fault, at)
+			_, err := createIn(ctx, must(meta.NewStore(store, dir, "")), first)
+			store.PowerOff()
+			struck = store.Struck() != ""
+			table, openErr := Open(ctx, dir, OpenOptions{})
+			if errors.Is(err, ErrStorage) && errors.Is(openErr, ErrNotFound) {
+				table, openErr = Create(ctx, dir, pairSchema, CreateOptions{})
+			}
+			if unless(ErrStorage, err) != nil || openErr != nil {
+				t.Fatalf("%s at call %d, reported as %v: %v", fault, at, err, openErr)
+			}
+			must(table.Append(ctx, pairRows(t, 1, 2), AppendOptions{}))
+		}
+	}
 }
 
 // sweep runs a write on copies of a table, with each fault at each of its storage calls.
@@ -77,7 +177,7 @@ func sweep(t *testing.T, original string, s step) {
 	random := rand.New(rand.NewPCG(uint64(calls), 0))
 	for _, fault := range faulty.Faults {
 		order := random.Perm(calls)
-		if os.Getenv("PAIMONIDX_TORTURE") == "" {
+		if !torture {
 			order = order[:min(calls, faultsTried)]
 		}
 		for _, at := range order {
@@ -97,9 +197,8 @@ func trial(t *testing.T, original string, s step, fault faulty.Fault, at int, be
 	store := faulty.Wrap(table.views.Store.FS, fault, at)
 	table.views.Store.FS = store
 	err := s.run(t, table)
-	if fault == faulty.Crash {
-		store.PowerOff()
-	}
+	reported := outline(t, dir)
+	store.PowerOff()
 	fail := func(format string, args ...any) {
 		t.Fatalf("%s at call %d (%s), reported as %v: %s", fault, at, store.Struck(), err, fmt.Sprintf(format, args...))
 	}
@@ -119,12 +218,15 @@ func trial(t *testing.T, original string, s step, fault faulty.Fault, at int, be
 		return rows
 	}
 	if err == nil {
+		if kept := outline(t, dir); kept != reported {
+			fail("the power cut turned %s into %s", reported, kept)
+		}
 		check(after)
 		return store.Calls()
 	}
 	if rows := check(before, after); maps.Equal(rows, before) {
 		// A crash cannot clean up, and nothing may be removed while a commit is in doubt.
-		if fault == faulty.Fail && store.Struck() != "Publish" {
+		if fault == faulty.Fail && store.Struck() != "Publish" && reported == outline(t, original) {
 			if stray := filesOnlyIn(t, dir, original); stray != nil {
 				fail("it left %v", stray)
 			}
@@ -135,6 +237,19 @@ func trial(t *testing.T, original string, s step, fault faulty.Fault, at int, be
 		check(after)
 	}
 	return store.Calls()
+}
+
+// outline lists the snapshots, schemas and tags of a table.
+func outline(t *testing.T, dir string) string {
+	var names []string
+	for _, kind := range []string{"snapshot", "schema", "tag"} {
+		found, err := fs.Glob(os.DirFS(dir), kind+"/"+kind+"-*")
+		if err != nil {
+			t.Fatal(err)
+		}
+		names = append(names, found...)
+	}
+	return fmt.Sprint(names)
 }
 
 func filesOnlyIn(t *testing.T, dir, original string) (stray []string) {

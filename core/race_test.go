@@ -171,7 +171,7 @@ func race(t *testing.T, slow, rival step) {
 	rival.model(want)
 	slow.model(want)
 	// The filters go through the indexes, and fast search shows any row that they lack.
-	for _, filter := range []string{"", "id >= 0", "v IN (7, 10, 20, 30, 40)"} {
+	for _, filter := range []string{"", "id >= 0", "v IN (7, 10, 20, 30, 40, 99)"} {
 		if got := readPairs(t, table, ScanOptions{Filter: Filter{Text: filter}, SearchMode: "fast"}); !maps.Equal(got, want) {
 			t.Errorf("filter %q: got %v, want %v", filter, got, want)
 		}

@@ -49,6 +49,10 @@ func Create(ctx context.Context, location string, schema *arrow.Schema, o Create
 	if err != nil {
 		return nil, err
 	}
+	return createIn(ctx, store, first)
+}
+
+func createIn(ctx context.Context, store *meta.Store, first *meta.Schema) (*Table, error) {
 	layout, err := view.NewLayout(store, first)
 	if err == nil {
 		_, err = engineOf(layout)

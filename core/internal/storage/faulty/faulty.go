@@ -3,7 +3,9 @@ package faulty
 
 import (
 	"context"
+	"maps"
 	"os"
+	"path/filepath"
 	"sync"
 	"syscall"
 
@@ -34,12 +36,17 @@ type FS struct {
 	mu       sync.Mutex
 	calls    int
 	struck   string
-	unsynced map[string]bool
+	unsynced map[string]bool   // files whose content is not durable
+	unlisted map[string]bool   // published files whose name is not
+	removed  map[string][]byte // snapshots and tags whose removal is not
 }
 
 // Wrap makes the call with number at, counting from 1, go wrong. With 0, none does.
 func Wrap(fs storage.FS, fault Fault, at int) *FS {
-	return &FS{FS: fs, fault: fault, at: at, unsynced: map[string]bool{}}
+	return &FS{
+		FS: fs, fault: fault, at: at,
+		unsynced: map[string]bool{}, unlisted: map[string]bool{}, removed: map[string][]byte{},
+	}
 }
 
 // Calls returns the number of calls so far.
@@ -57,9 +64,16 @@ func (f *FS) Struck() string {
 }
 
 // PowerOff loses what was written but not synced: every other file wholly, the rest their content.
+// Of the removals it undoes the worst choice: snapshots and tags come back, and their files do not.
 func (f *FS) PowerOff() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for path, data := range f.removed {
+		_ = os.WriteFile(path, data, 0o666)
+	}
+	for path := range f.unlisted {
+		_ = os.Remove(path)
+	}
 	for path := range f.unsynced {
 		if len(path)%2 == 0 {
 			_ = os.Remove(path) // it may be gone already
@@ -90,16 +104,21 @@ func (f *FS) do(name string, writes bool, call func() error) error {
 	return errs.Storage("%s: %w", name, syscall.ETIMEDOUT)
 }
 
-func (f *FS) mark(unsynced bool, paths ...string) {
+func (f *FS) locked(change func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, path := range paths {
-		if unsynced {
-			f.unsynced[path] = true
-		} else {
-			delete(f.unsynced, path)
-		}
-	}
+	change()
+}
+
+// synced makes a file durable, and the removals from it or from its directory.
+func (f *FS) synced(path string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.unsynced, path)
+	delete(f.unlisted, path)
+	maps.DeleteFunc(f.removed, func(gone string, _ []byte) bool {
+		return filepath.Dir(gone) == path || filepath.Dir(gone) == filepath.Dir(path)
+	})
 }
 
 // get makes a call that has a result.
@@ -146,7 +165,7 @@ func (f *FS) Create(ctx context.Context, path string) (storage.Writer, error) {
 		created, err = f.FS.Create(ctx, path)
 		return err
 	})
-	f.mark(true, path)
+	f.locked(func() { f.unsynced[path] = true })
 	if err != nil {
 		if created != nil {
 			_ = created.Close() // the file stays, as it would if only the reply were lost
@@ -159,27 +178,45 @@ func (f *FS) Create(ctx context.Context, path string) (storage.Writer, error) {
 // Sync implements storage.FS. Only PowerOff loses data, so the disk is spared the real thing.
 func (f *FS) Sync(_ context.Context, paths []string) error {
 	return f.do("Sync", true, func() error {
-		f.mark(false, paths...)
+		for _, path := range paths {
+			f.synced(path)
+		}
 		return nil
 	})
 }
 
-// Publish implements storage.FS.
+// Publish implements storage.FS. One that reports a failure has not made its file durable.
 func (f *FS) Publish(ctx context.Context, path string, data []byte) error {
-	return f.do("Publish", true, func() error { return f.FS.Publish(ctx, path, data) })
+	published := false
+	err := f.do("Publish", true, func() error {
+		err := f.FS.Publish(ctx, path, data)
+		published = err == nil
+		return err
+	})
+	if published && err != nil {
+		f.locked(func() { f.unlisted[path] = true })
+	}
+	return err
 }
 
 // Replace implements storage.FS.
 func (f *FS) Replace(ctx context.Context, path string, data []byte) error {
 	return f.do("Replace", true, func() error {
-		f.mark(true, path)
+		f.locked(func() { f.unsynced[path] = true })
 		return f.FS.Replace(ctx, path, data)
 	})
 }
 
 // Remove implements storage.FS.
 func (f *FS) Remove(ctx context.Context, path string) error {
-	return f.do("Remove", false, func() error { return f.FS.Remove(ctx, path) })
+	return f.do("Remove", false, func() error {
+		if dir := filepath.Base(filepath.Dir(path)); dir == "snapshot" || dir == "tag" {
+			if data, err := os.ReadFile(path); err == nil {
+				f.locked(func() { f.removed[path] = data })
+			}
+		}
+		return f.FS.Remove(ctx, path)
+	})
 }
 
 type file struct {
