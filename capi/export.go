@@ -106,7 +106,7 @@ func (n *schemaNode) write(b *block, out *C.struct_ArrowSchema) {
 var plainFormats = [...]string{
 	arrow.BOOL: "b", arrow.INT8: "c", arrow.INT16: "s", arrow.INT32: "i", arrow.INT64: "l",
 	arrow.FLOAT32: "f", arrow.FLOAT64: "g", arrow.STRING: "u", arrow.BINARY: "z", arrow.DATE32: "tdD",
-	arrow.LIST: "+l", arrow.MAP: "+m", arrow.STRUCT: "+s",
+	arrow.LIST: "+l", arrow.MAP: "+m", arrow.STRUCT: "+s", arrow.NULL: "n",
 }
 
 var unitFormats = [...]string{arrow.Second: "s", arrow.Millisecond: "m", arrow.Microsecond: "u", arrow.Nanosecond: "n"}

@@ -12,7 +12,7 @@ import (
 	"paimonidx/core/internal/view"
 )
 
-// Schema returns the table's columns. One that we cannot read, such as a BLOB, appears as binary.
+// Schema returns the table's columns. One that we cannot read, such as a BLOB, has Arrow's null type.
 func (t *Table) Schema(ctx context.Context) (*arrow.Schema, error) {
 	layout, _, err := t.views.Head(ctx)
 	if err != nil {
