@@ -151,7 +151,11 @@ func (f *forest) pick(ctx context.Context, staging *commit.Staging, choose func(
 				sizes[i] = mergetree.SortedRun{Level: file.Level, Size: sizes[i].Size + file.Size}
 			}
 		}
-		if count, level := u.Pick(sizes, whole); count > 0 {
+		count, level := u.Pick(sizes, whole)
+		if f.rules.LosesRemovals() && slices.ContainsFunc(slices.Concat(runs[:count]...), (*file).countsRetracts) {
+			count, level = u.Pick(sizes, true)
+		}
+		if count > 0 {
 			jobs = append(jobs, &compaction{
 				fileMaker: files, tree: t, inputs: slices.Concat(runs[:count]...), deeper: runs[count:], level: level,
 			})

@@ -69,7 +69,7 @@ func (c *compaction) run(width int) error {
 func (c *compaction) canUpgrade(section []*file) bool {
 	f, rules := section[0], c.forest.rules
 	switch {
-	case len(section) > 1, f.DeleteRows != 0 && c.dropsRetracts(), f.group.Deletion != nil && c.toTop():
+	case len(section) > 1, f.countsRetracts() && c.dropsRetracts(), f.group.Deletion != nil && c.toTop():
 		return false
 	case rules.NeedsLookup && f.Level == 0:
 		return c.toTop() || c.forest.newestWins() // otherwise its records are not their keys' whole state

@@ -30,8 +30,11 @@ type file struct {
 	min, max key
 }
 
+// countsRetracts reports whether the file's manifest entry admits of a -U or -D.
+func (f *file) countsRetracts() bool { return f.DeleteRows != 0 }
+
 // mayRetract reports whether the file can hold a -U or -D. pypaimon, which never compacts, always counts none.
-func (f *file) mayRetract() bool { return f.DeleteRows != 0 || f.Source != meta.FromCompact }
+func (f *file) mayRetract() bool { return f.countsRetracts() || f.Source != meta.FromCompact }
 
 // place names a tree.
 type place struct {

@@ -114,8 +114,16 @@ func NewRules(schema *meta.Schema) (*Rules, error) {
 			p.add(errs.Unsupported("ordering records by column %q of type %s is not supported", f.Name, f.Type))
 		}
 	}
-	r.chooseFunctions(p)
+	if r.Engine.Folds() {
+		r.chooseFunctions(p)
+	}
 	return r, p.err
+}
+
+// LosesRemovals reports whether a removal is lost if it merges with a later add but not with
+// the older records: the result is a plain add, which would fold into the row that was removed.
+func (r *Rules) LosesRemovals() bool {
+	return !r.NeedsLookup && (r.RemovesOnDelete || slices.ContainsFunc(r.Groups, func(g SequenceGroup) bool { return g.Removes }))
 }
 
 // orderingFields returns the columns that every merge needs. Some may repeat.
