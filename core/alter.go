@@ -46,7 +46,11 @@ func (t *Table) alter(ctx context.Context, change func(*meta.Schema) (*meta.Sche
 		if err != nil {
 			return err
 		}
-		if _, err := view.NewLayout(store, next); err != nil {
+		layout, err := view.NewLayout(store, next)
+		if err == nil {
+			_, err = engineOf(layout)
+		}
+		if err != nil {
 			return err
 		}
 		if err := store.PublishSchema(ctx, next); !errors.Is(err, errs.ErrAlreadyExists) {

@@ -8,6 +8,7 @@ import (
 
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/keyed"
+	"paimonidx/core/internal/mergetree"
 	"paimonidx/core/internal/scan"
 	"paimonidx/core/internal/txn"
 	"paimonidx/core/internal/view"
@@ -17,7 +18,10 @@ import (
 // byKey serves tables with a primary key.
 type byKey struct{}
 
-func keyedEngine(*view.Layout) (engine, error) { return byKey{}, nil }
+func keyedEngine(l *view.Layout) (engine, error) {
+	_, err := mergetree.NewRules(l.Schema)
+	return byKey{}, err
+}
 
 func (byKey) plan(_ context.Context, v *view.View, q scan.Query) (plan, error) {
 	return keyed.New(v, q)
