@@ -1,5 +1,6 @@
 """Primary-key tables against Paimon Java: seeded histories, bucket functions, layouts and aggregate functions."""
 
+import json
 import os
 import random
 from decimal import Decimal
@@ -10,7 +11,7 @@ import pytest
 import paimonidx as pi
 
 from .model import assert_rows
-from .peers import rows
+from .support import only
 
 SWEEP = int(os.environ.get("PAIMONIDX_SWEEP", "0"))  # seeds for every combination, instead of one for a sample
 
@@ -274,7 +275,12 @@ def pairs(keys, v, p=0):
     return pa.table({"p": [p] * len(keys), "k": keys, "v": [v] * len(keys)}, PAIRS)
 
 
-@pytest.mark.parametrize("options", [{}, {"deletion-vectors.enabled": "true"}, {"changelog-producer": "lookup"}])
+VECTORS = {"deletion-vectors.enabled": "true"}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, VECTORS, VECTORS | {"deletion-vectors.bitmap64": "true"}, {"changelog-producer": "lookup"}]
+)
 def test_java_continues_deep_trees(java, path, options):
     """Large old runs stay put, so new records go to the middle levels and must be looked up."""
     options = {"bucket": "1", "merge-engine": "aggregation", "fields.v.aggregate-function": "sum", **options}
@@ -294,6 +300,19 @@ def test_java_continues_deep_trees(java, path, options):
     assert table.verify().problems == []
     table.compact(full=True)
     assert_rows(java.read(path), expected)
+
+
+def test_each_side_reads_what_the_other_has_expired(java, path):
+    table = pi.create_table(path, PAIRS, primary_key=["k"], options=VECTORS | {"changelog-producer": "lookup"})
+    table.upsert(pairs(range(500), 1))
+    for v, expire in ((2, lambda: java.expire_snapshots(path, 1)), (3, lambda: table.expire_snapshots(keep=1))):
+        java.append(path, pairs([1], v))
+        table.upsert(pairs([0], v))
+        expire()
+        assert len(table.snapshots()) == 1
+        assert_rows(java.read(path), pa.concat_tables([pairs(range(2), v), pairs(range(2, 500), 1)]))
+        assert java.stream(path, table.snapshot_id)["v"].to_pylist() == [v - 1, v]
+        assert table.verify().problems == []
 
 
 def test_python_peers_read_and_continue_our_table(peer, path):
@@ -317,12 +336,23 @@ def test_java_continues_an_overwritten_dynamic_table(java, path):
     assert_rows(table.scan().to_arrow(), pairs(range(10), 3))
 
 
-def test_postponed_rows_are_hidden_and_writes_refused(java, rust, path):
-    java.create(path, PAIRS, primary_key=["k"], options={"bucket": "-2"})
-    rust.append(path, pairs(range(3), 1))
-    table = pi.open_table(path)
-    assert table.snapshot_id == 1
-    assert rows(table.scan().to_arrow()) == rows(java.read(path))
+@only("pypaimon", "rust")
+def test_postponed_rows_are_hidden_and_writes_refused(java, peer, path):
+    """Only an engine fills the real buckets of such a table, so it starts with fixed ones."""
+    java.create(path, PAIRS, primary_key=["k"], options={"bucket": "2"})
+    java.append(path, pairs(range(6), 1))
+    java.append(path, pairs(range(3), 2))
+    schema = json.loads((path / "schema" / "schema-0").read_text())
+    schema["id"], schema["options"]["bucket"] = 1, "-2"
+    (path / "schema" / "schema-1").write_text(json.dumps(schema))
+    peer.append(path, pairs(range(9), 3))
+    assert list((path / "bucket-postpone").iterdir())
+
+    table, expected = pi.open_table(path), pa.concat_tables([pairs(range(3), 2), pairs(range(3, 6), 1)])
+    assert_rows(java.read(path), expected)
+    assert_rows(table.scan().to_arrow(), expected)
+    assert_rows(table.lookup({"k": range(9)}), expected)
+    assert table.verify().problems == []
     with pytest.raises(pi.UnsupportedError, match="postpone"):
         table.upsert(pairs([1], 2))
 

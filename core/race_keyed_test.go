@@ -1,0 +1,217 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"paimonidx/core/internal/storage"
+)
+
+// beforeSnapshot runs a rival's write just before the table's nth commit point.
+type beforeSnapshot struct {
+	storage.FS
+	n     int
+	rival func()
+}
+
+func (fs *beforeSnapshot) Publish(ctx context.Context, path string, data []byte) error {
+	if strings.Contains(path, "/snapshot/") {
+		if fs.n--; fs.n == 0 {
+			fs.rival()
+		}
+	}
+	return fs.FS.Publish(ctx, path, data)
+}
+
+// Every pair of writes races: the rival lands before the slow one's rows, or between those and their compaction.
+func TestRacingKeyedWritesAreSerializable(t *testing.T) {
+	steps := map[string]step{
+		// It has a new key in common with the upsert, and another that takes its place in a dynamic bucket.
+		"append": appendStep(40, 1, 50, 10, 2, 30), "delete": deleteStep(10), "full": compactStep(true),
+	}
+	maps.Copy(steps, keyedSteps)
+	for layout, options := range map[string]map[string]string{
+		"fixed": {"bucket": "2", "changelog-producer": "input"},
+		"dynamic": {
+			"dynamic-bucket.target-row-num": "3", "changelog-producer": "lookup", "compaction.size-ratio": "0",
+			"deletion-vectors.enabled": "true",
+		},
+	} {
+		original := t.TempDir()
+		keyedTable(t, original, options)
+		for slowName, slow := range steps {
+			for rivalName, rival := range steps {
+				logged := slowName != "overwrite" && rivalName != "overwrite"
+				t.Run(layout+" "+slowName+" after "+rivalName, func(t *testing.T) { raceKeyed(t, original, 1, slow, rival, logged) })
+				if layout == "dynamic" && slowName == "upsert" {
+					t.Run(layout+" "+slowName+" around "+rivalName, func(t *testing.T) { raceKeyed(t, original, 2, slow, rival, logged) })
+				}
+			}
+		}
+	}
+}
+
+func raceKeyed(t *testing.T, original string, commit int, slow, rival step, logged bool) {
+	ctx, dir := t.Context(), t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(original)); err != nil {
+		t.Fatal(err)
+	}
+	table, interrupted := must(Open(ctx, dir, OpenOptions{})), must(Open(ctx, dir, OpenOptions{}))
+	want := readPairs(t, table, ScanOptions{})
+	fs := &beforeSnapshot{interrupted.views.Store.FS, commit, func() {
+		if err := rival.run(t, table); err != nil {
+			t.Error(err)
+		}
+	}}
+	interrupted.views.Store.FS = fs
+	if err := slow.run(t, interrupted); err != nil || fs.n > 0 {
+		t.Fatalf("%d commits were still to come, and the error is %v", fs.n, err)
+	}
+	if commit == 1 {
+		slow, rival = rival, slow
+	}
+	slow.model(want)
+	rival.model(want)
+	expectSound(t, table, want)
+	if logged {
+		expectReplay(t, table, want)
+	}
+}
+
+func expectSound(t *testing.T, table *Table, want map[int64]int64) {
+	t.Helper()
+	if got := readPairs(t, table, ScanOptions{}); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if problems := must(table.Verify(t.Context())).Problems; len(problems) > 0 {
+		t.Errorf("verify found %v", problems)
+	}
+}
+
+// expectReplay applies all the table's changes in turn. A retract must name the row that it takes away.
+func expectReplay(t *testing.T, table *Table, want map[int64]int64) {
+	t.Helper()
+	r := must(must(table.Changes(t.Context(), 0, 0)).Read(t.Context(), memory.DefaultAllocator))
+	defer r.Close()
+	rows := map[int64]int64{}
+	for batch, err := r.Next(); !errors.Is(err, io.EOF); batch, err = r.Next() {
+		for i, id := range must(batch, err).Column(0).(*array.Int64).Int64Values() {
+			v, kind := batch.Column(1).(*array.Int64).Value(i), batch.Column(2).ValueStr(i)
+			if old, exists := rows[id]; kind[0] == '+' {
+				rows[id] = v
+			} else if delete(rows, id); !exists || old != v {
+				t.Errorf("%s(%d, %d) retracts a row that is not there", kind, id, v)
+			}
+		}
+		batch.Release()
+	}
+	if !maps.Equal(rows, want) {
+		t.Errorf("the changes come to %v, want %v", rows, want)
+	}
+}
+
+func summingTable(t *testing.T, dir string, options map[string]string) *Table {
+	all := map[string]string{"merge-engine": "aggregation", "fields.v.aggregate-function": "sum", "commit.min-retry-wait": "1 ms"}
+	maps.Copy(all, options)
+	return must(Create(t.Context(), dir, pairSchema, CreateOptions{PrimaryKey: []string{"id"}, Options: all}))
+}
+
+// Each writer adds 1 to the same keys, which it meets in an order of its own.
+func TestConcurrentWritersShareBucketsAndSequenceNumbers(t *testing.T) {
+	const writers, keys = 4, 6
+	for name, options := range map[string]map[string]string{
+		"fixed":   {"bucket": "2", "write-only": "true"},
+		"dynamic": {"dynamic-bucket.target-row-num": "2", "write-only": "true"},
+		"lookup":  {"dynamic-bucket.target-row-num": "2", "changelog-producer": "lookup", "deletion-vectors.enabled": "true"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, dir, want := t.Context(), t.TempDir(), map[int64]int64{}
+			table := summingTable(t, dir, options)
+			var group sync.WaitGroup
+			for writer := range int64(writers) {
+				group.Go(func() {
+					own := must(Open(ctx, dir, OpenOptions{}))
+					for i := range int64(keys) {
+						if _, err := own.Append(ctx, pairRows(t, (writer+i)%keys, 1), AppendOptions{}); err != nil {
+							t.Error(err)
+						}
+					}
+				})
+			}
+			group.Wait()
+			for id := range int64(keys) {
+				want[id] = writers
+			}
+			expectSound(t, table, want)
+			if name == "lookup" {
+				expectReplay(t, table, want)
+				return
+			}
+			numbered := map[[2]int64]bool{}
+			for _, f := range must(table.views.Writable(ctx)).State.Files {
+				numbered[[2]int64{int64(f.Bucket), f.MinSequence}] = true
+			}
+			if len(numbered) != writers*keys {
+				t.Errorf("%d records have %d sequence numbers between them", writers*keys, len(numbered))
+			}
+		})
+	}
+}
+
+// weighingFS notes the live heap whenever a file is begun, which is while its records are held.
+type weighingFS struct {
+	storage.FS
+	mu   sync.Mutex
+	peak uint64
+}
+
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+func (fs *weighingFS) Create(ctx context.Context, path string) (storage.Writer, error) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	fs.peak = max(fs.peak, liveHeap())
+	return fs.FS.Create(ctx, path)
+}
+
+func TestOneKeyIsWrittenAndMergedWithinTheMemoryLimit(t *testing.T) {
+	const perBatch = 1000
+	records, limit, option := int64(200_000), uint64(8<<20), "8 mb"
+	if os.Getenv("PAIMONIDX_TORTURE") != "" {
+		records, limit, option = 5_000_000, 32<<20, "32 mb"
+	}
+	table := summingTable(t, t.TempDir(), map[string]string{"bucket": "1", "changelog-producer": "lookup", "memory_limit": option})
+	must(table.Append(t.Context(), pairRows(t, 1, 100), AppendOptions{}))
+	rows := array.ReaderFromIter(pairSchema, func(yield func(arrow.RecordBatch, error) bool) {
+		for sent := int64(0); sent < records && yield(int64Batch([]string{"id", "v"}, slices.Repeat([]int64{1, 1}, perBatch)...), nil); {
+			sent += perBatch
+		}
+	})
+	defer rows.Release()
+	start := liveHeap()
+	fs := &weighingFS{FS: table.views.Store.FS, peak: start}
+	table.views.Store.FS = fs
+	must(table.Upsert(t.Context(), rows, UpsertOptions{}))
+	if t.Logf("%d records held %d bytes", records, fs.peak-start); fs.peak-start > limit {
+		t.Errorf("that is more than %s", option)
+	}
+	expectSound(t, table, map[int64]int64{1: 100 + records})
+	expectReplay(t, table, map[int64]int64{1: 100 + records})
+}
