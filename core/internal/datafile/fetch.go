@@ -54,6 +54,9 @@ func (d *decoder) inMemory(e format.Extent) ([]byte, bool) {
 			return data, true
 		}
 	}
+	if data, ok := d.footer.indexes.slice(e); ok {
+		return data, true
+	}
 	return d.window.slice(e)
 }
 

@@ -16,7 +16,8 @@ import (
 const (
 	trailerSize = 8 // the footer's length and the magic
 	// The first read of a file takes this much of its end, in the hope of holding the footer.
-	localTail, remoteTail = 4 << 10, 128 << 10
+	// That of a remote file grows with it, so as to hold the offset indexes too.
+	localTail, remoteTail, longestTail = 4 << 10, 128 << 10, 2 << 20
 )
 
 // footer is the checked metadata of a file.
@@ -24,6 +25,7 @@ type footer struct {
 	*format.Footer
 	columns map[string]*storedColumn
 	starts  []int64 // the first row of each row group, then the number of rows
+	indexes segment // the offset indexes of a remote file, as far as they came with the footer
 }
 
 // storedColumn is a top-level column.
@@ -36,7 +38,7 @@ var errEncrypted = errs.Unsupported("encrypted Parquet files are not supported")
 
 func (r *Reader) loadFooter() (*footer, error) {
 	return cache.Load(cache.Key{File: r.file.ID()}, func() (*footer, int64, error) {
-		data, err := r.readFooter()
+		data, before, err := r.readFooter()
 		if err != nil {
 			return nil, 0, err
 		}
@@ -44,42 +46,62 @@ func (r *Reader) loadFooter() (*footer, error) {
 		if err != nil {
 			return nil, 0, err
 		}
+		if r.remote {
+			f.keepIndexes(before)
+		}
 		perColumn := 256 + len(f.Groups)*int(unsafe.Sizeof(format.Chunk{}))
-		return f, int64(cap(data) + len(f.Schema)*perColumn), nil
+		return f, int64(cap(data) + cap(f.indexes.data) + len(f.Schema)*perColumn), nil
 	})
 }
 
-func (r *Reader) readFooter() ([]byte, error) {
+// keepIndexes copies the offset indexes out of bytes that were read with the footer.
+func (f *footer) keepIndexes(read segment) {
+	end := read.offset + int64(len(read.data))
+	start := end
+	for _, g := range f.Groups {
+		for i := range g.Chunks {
+			if e := g.Chunks[i].OffsetIndex; e.Size > 0 && e.Offset >= read.offset {
+				start = min(start, e.Offset)
+			}
+		}
+	}
+	f.indexes = segment{start, slices.Clone(read.data[start-read.offset:])}
+}
+
+// readFooter also returns what it has read of the bytes before the footer.
+func (r *Reader) readFooter() (data []byte, before segment, err error) {
 	size, guess := r.file.Size(), int64(localTail)
 	if r.remote {
-		guess = remoteTail
+		guess = min(max(remoteTail, size/256), longestTail)
 	}
 	if size < int64(len(format.Magic))+trailerSize {
-		return nil, errors.New("it is too short for a Parquet file")
+		return nil, before, errors.New("it is too short for a Parquet file")
 	}
 	tail := make([]byte, min(size, guess))
 	if err := r.file.ReadAt(tail, size-int64(len(tail))); err != nil {
-		return nil, err
+		return nil, before, err
 	}
+	before.offset = size - int64(len(tail))
 	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
 	length := int64(binary.LittleEndian.Uint32(trailer))
 	switch magic := string(trailer[4:]); {
 	case magic == format.EncryptedMagic:
-		return nil, errEncrypted
+		return nil, before, errEncrypted
 	case magic != format.Magic:
-		return nil, errors.New("it does not end as a Parquet file does")
+		return nil, before, errors.New("it does not end as a Parquet file does")
 	case length > size-trailerSize:
-		return nil, errors.New("its footer is longer than the file")
+		return nil, before, errors.New("its footer is longer than the file")
 	case length <= int64(len(tail)):
-		if tail = tail[int64(len(tail))-length:]; r.remote {
-			tail = slices.Clone(tail) // the cache should not hold the rest
+		start := int64(len(tail)) - length
+		if before.data, data = tail[:start], tail[start:]; r.remote {
+			data = slices.Clone(data) // the cache should not hold the rest
 		}
-		return tail, nil
+		return data, before, nil
 	}
-	data := make([]byte, length)
+	data = make([]byte, length)
 	missing := len(data) - len(tail)
 	copy(data[missing:], tail)
-	return data, r.file.ReadAt(data[:missing], size-trailerSize-length)
+	return data, before, r.file.ReadAt(data[:missing], size-trailerSize-length)
 }
 
 func parseFooter(data []byte, fileSize int64) (*footer, error) {

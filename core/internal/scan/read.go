@@ -126,12 +126,12 @@ func (r *reader) readTask(a *vec.Arena, t task) (vec.Batch, error) {
 
 // readPart reads the tested columns first, and the others only for the rows that pass.
 func (r *reader) readPart(a *vec.Arena, p part) (vec.Batch, error) {
-	rows, err := r.liveRows(p)
+	files := p.Open(r.ctx)
+	defer func() { r.metrics.Pages.Add(files.Close()) }()
+	rows, err := r.liveRows(files, p)
 	if err != nil || rows.Len() == 0 {
 		return vec.Batch{}, err
 	}
-	files := p.Open(r.ctx)
-	defer func() { r.metrics.Pages.Add(files.Close()) }()
 	r.metrics.RowsRead.Add(int64(rows.Len()))
 
 	start := time.Now()
@@ -215,7 +215,7 @@ func (k *KeySet) Keep(rows []int32, batchRows int, column func(fieldID int) *vec
 }
 
 // liveRows drops the rows of a part that are deleted, or on pages that cannot match.
-func (r *reader) liveRows(p part) (datafile.Rows, error) {
+func (r *reader) liveRows(files *view.Reader, p part) (datafile.Rows, error) {
 	set := p.rows
 	if p.matching != nil {
 		matching, err := p.matching()
@@ -227,7 +227,7 @@ func (r *reader) liveRows(p part) (datafile.Rows, error) {
 	if len(set) == 0 {
 		return datafile.Rows{}, nil
 	}
-	deleted, err := p.Deleted(r.ctx)
+	deleted, err := files.Deleted(withFields(r.columns, r.tested))
 	if err != nil {
 		return datafile.Rows{}, err
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"paimonidx/core/internal/datafile"
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/filter"
@@ -54,6 +56,23 @@ func (r *Reader) Source(fieldID int) (*datafile.Reader, datafile.Column, error) 
 	column, _ := r.group.Files[i].Column(fieldID)
 	f, err := r.file(i)
 	return f, column, err
+}
+
+// Deleted is Group.Deleted. On a remote store it opens the files of fields meanwhile, which saves a round trip.
+func (r *Reader) Deleted(fields []types.Field) (*roaring.Bitmap, error) {
+	g := r.group
+	if g.Deletion == nil || !g.layout.Store.FS.Remote() {
+		return g.Deleted(r.ctx)
+	}
+	deleted := par.Go(func() (*roaring.Bitmap, error) { return g.Deleted(r.ctx) })
+	// A file that cannot be opened fails its read, if there is one.
+	_ = par.EachOn(r.ctx, len(g.Files), len(g.Files), func(i int) (err error) {
+		if slices.ContainsFunc(fields, func(f types.Field) bool { return g.Winner(f.ID) == i }) {
+			_, err = r.file(i)
+		}
+		return err
+	})
+	return deleted.Wait()
 }
 
 // request is the columns to read from one file, and their places in the result.

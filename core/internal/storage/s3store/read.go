@@ -21,6 +21,8 @@ const (
 	maxSizes = 1 << 16
 	// readWorkers is how many pieces of one large range are fetched at once.
 	readWorkers = 8
+	// headSize is what the request for a file's size brings along: all of most manifests.
+	headSize = 1 << 20
 )
 
 func (s *store) ReadFile(ctx context.Context, location string) ([]byte, error) {
@@ -53,8 +55,8 @@ func (s *store) get(ctx context.Context, o object) (data []byte, metadata map[st
 	return body.Bytes(), metadata, nil
 }
 
-// getRange fills p from offset and returns the object's size. If the object
-// ends too soon it leaves p alone, and the size may be only an upper bound.
+// getRange fills p from offset and returns the object's size. If the object ends
+// sooner it fills less, and if it ends before offset the size is only an upper bound.
 func (s *store) getRange(ctx context.Context, o object, p []byte, offset int64) (size int64, err error) {
 	end := offset + int64(len(p))
 	request := s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key, Range: new(fmt.Sprintf("bytes=%d-%d", offset, end-1))}
@@ -68,13 +70,13 @@ func (s *store) getRange(ctx context.Context, o object, p []byte, offset int64) 
 		if _, err := fmt.Sscanf(aws.ToString(reply.ContentRange), "bytes %d-%d/%d", &first, &last, &size); err != nil {
 			size = aws.ToInt64(reply.ContentLength) // the reply is the whole object
 		}
-		if size < end {
+		if size <= offset {
 			return nil
 		}
 		if first != offset {
 			return errs.Storage("cannot read %s: the store does not honour range requests", o)
 		}
-		_, err = io.ReadFull(reply.Body, p)
+		_, err = io.ReadFull(reply.Body, p[:min(end, size)-offset])
 		return err
 	})
 	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
@@ -102,25 +104,27 @@ func (s *store) Exists(ctx context.Context, location string) (bool, error) {
 // Open makes no request if it is given the size: each read checks that instead.
 func (s *store) Open(ctx context.Context, location string, size int64) (storage.File, error) {
 	o, err := parseLocation(location)
+	var head []byte
 	if err == nil && size < 0 {
-		size, err = s.rememberedSize(ctx, o)
+		size, head, err = s.rememberedSize(ctx, o)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &file{ctx: ctx, store: s, object: o, location: location, size: size}, nil
+	return &file{ctx: ctx, store: s, object: o, location: location, size: size, head: head}, nil
 }
 
-func (s *store) rememberedSize(ctx context.Context, o object) (int64, error) {
+// rememberedSize also returns the start of the object, if it had to ask.
+func (s *store) rememberedSize(ctx context.Context, o object) (size int64, head []byte, err error) {
 	s.sizesMu.Lock()
 	size, known := s.sizes[o]
 	s.sizesMu.Unlock()
 	if known {
-		return size, nil
+		return size, nil, nil
 	}
-	size, err := s.sizeOf(ctx, o)
-	if err != nil {
-		return 0, err
+	head = make([]byte, headSize)
+	if size, err = s.getRange(ctx, o, head, 0); err != nil {
+		return 0, nil, err
 	}
 	s.sizesMu.Lock()
 	defer s.sizesMu.Unlock()
@@ -128,7 +132,7 @@ func (s *store) rememberedSize(ctx context.Context, o object) (int64, error) {
 		clear(s.sizes)
 	}
 	s.sizes[o] = size
-	return size, nil
+	return size, head[:min(size, headSize)], nil
 }
 
 func (s *store) forget(o object) {
@@ -143,6 +147,7 @@ type file struct {
 	object   object
 	location string
 	size     int64
+	head     []byte // what Open has read already
 }
 
 func (f *file) Path() string { return f.location }
@@ -162,6 +167,10 @@ func (f *file) ID() uint64 {
 func (f *file) ReadAt(p []byte, offset int64) error {
 	if err := storage.CheckRange(f, offset, len(p)); err != nil {
 		return err
+	}
+	if offset+int64(len(p)) <= int64(len(f.head)) {
+		storage.CounterOf(f.ctx).Add(copy(p, f.head[offset:]))
+		return nil
 	}
 	step := f.store.partSize
 	return par.EachOn(f.ctx, readWorkers, (len(p)+step-1)/step, func(i int) error {
