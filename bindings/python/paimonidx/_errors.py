@@ -38,7 +38,7 @@ class StorageError(PaimonIdxError):
 
 
 class CancelledError(PaimonIdxError):
-    """SIGINT stopped the call, and the program's own handler for it raised nothing."""
+    """SIGINT stopped the call and the program's own handler raised nothing, or the interpreter is exiting."""
 
 
 BY_STATUS: dict[int, type[PaimonIdxError]] = {

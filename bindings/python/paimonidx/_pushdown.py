@@ -117,8 +117,7 @@ class RefinedScan(Scan):
             yield from (batch.select(self._columns) for batch in rows.to_batches() if batch.num_rows)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """Reads all the rows first: a stream that runs Python code can hang its consumer's threads at exit."""
-        rows: Any = self.to_arrow()
+        rows: Any = self.to_reader()
         return rows.__arrow_c_stream__(requested_schema)
 
     def count(self) -> int:

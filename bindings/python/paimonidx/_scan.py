@@ -15,6 +15,7 @@ import pyarrow as pa
 from . import _abi, _arguments, _html, _native
 from ._arguments import Options
 from ._diagnostics import is_enabled, log_plan
+from ._feed import Feed
 from ._results import Explanation, from_json
 
 if TYPE_CHECKING:
@@ -71,14 +72,14 @@ class _Rows(ABC):
     def to_reader(self) -> pa.RecordBatchReader:
         """Streams the rows in bounded memory.
 
-        The reader runs Python code, to raise our exceptions. Give engines that read ahead on threads of their own,
-        such as DuckDB, the scan itself.
+        The reader takes the GIL for each batch, to raise our exceptions. Other engines read faster from the scan
+        itself, whose stream is native.
 
         >>> sum(batch.num_rows for batch in t.scan().to_reader())
         3
         """
         schema = self.schema
-        return pa.RecordBatchReader.from_batches(schema, self._batches(schema))
+        return pa.RecordBatchReader.from_batches(schema, Feed(self._batches(schema)))
 
     def to_pandas(self, **options: Any) -> "pandas.DataFrame":
         """Reads the rows into pandas. The options are those of pyarrow.Table.to_pandas.
