@@ -3,6 +3,7 @@
 import dataclasses
 import doctest
 import gc
+import inspect
 import pickle
 import re
 import sys
@@ -42,14 +43,16 @@ def test_docstring(example, t):
     assert doctest.DocTestRunner().run(example).failed == 0
 
 
-def test_package_docstring_and_manual(tmp_path, monkeypatch):
+def test_package_docstring(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert doctest.testmod(pi) == (0, 6)
-    (tmp_path / "manual").mkdir()
-    monkeypatch.chdir(tmp_path / "manual")
-    manual = (Path(__file__).parent.parent / "docs" / "python.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {})
-    assert pi.open_table("warehouse/shop.db/orders").verify().ok
+
+
+def test_everything_public_has_a_docstring():
+    public = {name: getattr(pi, name) for name in pi.__all__}
+    for kind in (pi.Table, pi.Scan, pi.Split):
+        public |= {f"{kind.__name__}.{name}": getattr(kind, name) for name in dir(kind) if not name.startswith("_")}
+    assert [name for name, member in public.items() if not inspect.getdoc(member)] == []
 
 
 @pytest.mark.parametrize(

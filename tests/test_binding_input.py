@@ -2,8 +2,11 @@
 
 import gc
 import sqlite3
+import subprocess
+import sys
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -85,6 +88,59 @@ def test_null_typed_columns(t):
     assert t.scan().to_arrow().to_pylist() == [{"id": 1, "name": None, "score": None}] * 2
 
 
+FOREIGN = [
+    (pa.uint8(), 2**8 - 1, pa.int16()),
+    (pa.uint16(), 2**16 - 1, pa.int32()),
+    (pa.uint32(), 2**32 - 1, pa.int64()),
+    (pa.uint64(), 2**64 - 1, pa.decimal128(20, 0)),
+    (pa.float16(), np.float16(0.1), pa.float32()),
+    (pa.decimal256(20, 2), Decimal("1.25"), pa.decimal128(20, 2)),
+    (pa.date64(), date(2024, 1, 1), pa.date32()),
+    (pa.time64("us"), time(1, 2, 3, 4000), pa.time32("ms")),
+    (pa.timestamp("s"), datetime(2024, 1, 1), pa.timestamp("ms")),
+    (pa.string_view(), "a name too long for a view", pa.string()),
+    (pa.binary_view(), b"\xff" * 20, pa.binary()),
+    (pa.binary(2), b"ab", pa.binary()),
+    (pa.list_view(pa.uint8()), [255], pa.list_(pa.int16())),
+    (pa.list_(pa.int8(), 2), [1, None], pa.list_(pa.int8())),
+    (pa.large_list(pa.dictionary(pa.int8(), pa.string())), ["a"], pa.list_(pa.string())),
+]
+
+
+@pytest.mark.parametrize(("kind", "value", "stored"), FOREIGN, ids=[str(case[0]) for case in FOREIGN])
+def test_foreign_types_map_without_loss(tmp_path, kind, value, stored):
+    data = pa.table({"v": pa.array([None, value, None], kind)})[1:]
+    t = pi.create_table(tmp_path / "t", data)
+    assert t.append(data[:0]).rows == 0 and t.append(data).rows == 2
+    assert t.schema.types == [stored] and t.scan().to_arrow()["v"].to_pylist() == [value, None]
+
+
+def test_wide_integers(tmp_path):
+    data = pl.DataFrame({"v": pl.Series([10**37], dtype=pl.Int128)})
+    t = pi.create_table(tmp_path / "t", data)
+    t.append(data)
+    t.append(duckdb.sql("SELECT 7::HUGEINT AS v"))
+    assert t.scan(order_by="v").to_arrow()["v"].to_pylist() == [7, 10**37]
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.null(), pa.duration("s"), pa.decimal256(50), pa.month_day_nano_interval()], ids=str
+)
+def test_a_type_that_paimon_lacks_is_named(tmp_path, kind):
+    with pytest.raises(pi.InvalidInputError, match='column "price"'):
+        pi.create_table(tmp_path / "t", {"price": kind})
+
+
+@pytest.mark.parametrize("major", [2, 3])
+def test_each_major_version_of_pandas(tmp_path, request, major):
+    tests, python = Path(__file__).parent, sys.executable
+    if major == 2:  # pypaimon's environment has it, with an older pyarrow and Polars 1
+        request.getfixturevalue("pypaimon")
+        python = tests.parent / "build/out/venv-pypaimon/bin/python"
+    done = subprocess.run([python, tests / "pandas_round_trip.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, f"pandas {major}\n"), done.stderr
+
+
 def test_our_own_scan_as_input(t):
     t.append(ROWS)
     scan = t.scan()
@@ -163,7 +219,7 @@ def test_values_that_would_lose_something(tmp_path, kind, values):
         ([(1, "a")], "each row of data must be a dict"),
         (pa.chunked_array([[1]]), "named columns"),
         (pl.DataFrame({"id": [1], "name": pl.Series([object()], dtype=pl.Object)}), "Python objects"),
-        (pl.DataFrame({"id": pl.Series([1], dtype=pl.Int128)}), 'column "id"'),
+        (pl.DataFrame({"id": pl.Series([2**127 - 1], dtype=pl.Int128)}), "'id'"),
         (pl.LazyFrame({"id": ["x"]}).cast(pl.Int64), "reading the data failed"),
     ],
     ids=range(7),

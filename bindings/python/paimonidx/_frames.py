@@ -65,9 +65,12 @@ def _from_pandas(frame: Any, table_schema: TableSchema) -> pa.Table:
 def _from_polars(frame: Any) -> Any:
     if is_instance(frame, "polars", "LazyFrame"):
         frame = frame.collect()
+    polars = sys.modules["polars"]
     for name, dtype in frame.schema.items():
-        if dtype == sys.modules["polars"].Object:  # it would cross as the objects' addresses
+        if dtype == polars.Object:  # it would cross as the objects' addresses
             raise InvalidInputError(f"column {name!r} holds Python objects; cast it to a Polars type")
+        if str(dtype) in ("Int128", "UInt128"):  # Arrow has no such types
+            frame = frame.with_columns(frame[name].cast(polars.Decimal(38, 0)))
     return frame
 
 
@@ -123,6 +126,8 @@ def _column(name: str, values: Any, hint: Hint) -> Any:
 
 
 def _pandas_column(name: str, values: Any, hint: Hint) -> Any:
+    if is_instance(values.dtype, "pandas", "SparseDtype"):
+        values = sys.modules["pandas"].Series(values).sparse.to_dense()
     if values.dtype == object and hint != pa.string():
         present = [None if missing else value for value, missing in zip(values, values.isna(), strict=True)]
         return to_array(name, present, hint)

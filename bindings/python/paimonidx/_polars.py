@@ -16,6 +16,7 @@ import pyarrow as pa
 from polars.io.plugins import register_io_source
 
 from ._conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
+from ._errors import UnsupportedError
 from ._pushdown import as_declared, columns_to_read, scan_within
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ _CONNECTIVES = {
     **dict.fromkeys(["And", "LogicalAnd", "AllHorizontal"], operator.and_),
     **dict.fromkeys(["Or", "LogicalOr", "AnyHorizontal"], operator.or_),
 }
+_OLDEST_LAZY = (1, 26)  # some earlier versions lose the filters on a Python source
 _BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 _SELECTOR = re.compile(r'"(Selector|Wildcard|Nth|Columns|DtypeColumn|IndexColumn)"|"Column":"\^')
 
@@ -124,6 +126,8 @@ def _call(name: str, options: Any, arguments: list[Term], builder: Builder) -> T
 
 
 def lazy_frame(table: "Reads") -> pl.LazyFrame:
+    if tuple(map(int, re.findall(r"\d+", pl.__version__)[:2])) < _OLDEST_LAZY:
+        raise UnsupportedError(f"to_polars_lazy() needs Polars 1.26 or later, not {pl.__version__}")
     schema = table.schema
 
     def read(columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: object) -> Iterator[Any]:

@@ -1,6 +1,7 @@
 """Startup: what importing paimonidx adds to importing pyarrow, and what the first calls cost"""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -34,7 +35,12 @@ def run(work):
     work.index_keys()
     command = [sys.executable, "-c", PROGRAM, work.engine.path]
     # The first process compiles the bytecode, as installing a wheel does.
-    _, *runs = (json.loads(subprocess.check_output(command)) for _ in range(1 + PROCESSES))
+    environment = {
+        **os.environ,
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": f"{work.engine.warehouse}/bytecode",
+    }
+    _, *runs = (json.loads(subprocess.check_output(command, env=environment)) for _ in range(1 + PROCESSES))
     for step in runs[0]:
         work.record(step, [seconds[step] for seconds in runs])
 
