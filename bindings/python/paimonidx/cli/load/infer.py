@@ -12,12 +12,11 @@ from .times import ZONE
 from .values import Convert, converter, with_nulls
 
 # Narrower than what a typed column takes: 007, +4912345, 1.2.3 and 10.100.100.100 are codes.
-_WHOLE = r"-?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)"
-_GROUPED_BY_POINTS = r"-?[1-9]\d{0,2}(?:\.\d{3})+"
-_FRACTION = (
-    rf"(?:{_WHOLE}|-?)[.,]\d+(?:[eE][-+]?\d+)?|-?\d[eE][-+]\d+|-?[1-9]\d{{0,2}}(?:[. \x{{a0}}\x{{202f}}]\d{{3}})+,\d+"
-)
-_TOO_PRECISE = r"-?\d{16,}|.*[1-9](?:[.,]?\d){16}(?:[.,]?0)*[.,]?[1-9].*"
+_WHOLE = r"[-−]?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)"
+_GROUPED_BY_POINTS = r"[-−]?[1-9]\d{0,2}(?:\.\d{3})+"
+_AMOUNT = rf"(?:{_WHOLE}|-?)[.,]\d+|[-−]?[1-9]\d{{0,2}}(?:[. \x{{a0}}\x{{202f}}]\d{{3}})+,\d+"
+_FRACTION = rf"(?:{_AMOUNT})(?:[eE][-+]?\d+|-)?|\((?:{_AMOUNT})\)|-?\d[eE][-+]\d+"
+_TOO_PRECISE = r"[-−]?\d{16,}|.*[1-9](?:[.,]?\d){16}(?:[.,]?0)*[.,]?[1-9].*"
 _DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|.*[A-Za-z]{3}.*[- ]\d{4}"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?i: ?[ap]m)?"
 _LOCAL = rf"(?:{_DATE})(?:[T ]{_CLOCK})?"
