@@ -70,7 +70,9 @@ test: test-go test-python
 test-go:
 	go test -race ./...
 
+# The manual's Go program is built offline, and needs the whole module graph.
 test-python: lib $(DEV_ENV) peers
+	go mod download
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
 test-s3: lib $(DEV_ENV) $(S3_ENV)

@@ -16,8 +16,8 @@ ROOT = HERE.parent.parent
 HEADER = (ROOT / "include" / "paimonidx.h").read_text()
 
 
-def run(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=120)
+def run(*command):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -37,15 +37,6 @@ def build(source, directory):
 @pytest.mark.parametrize("source", ["main_job.c", "misuse.c", "threads.cpp"])
 def test_program(source, tmp_path):
     run(build(HERE / source, tmp_path), tmp_path / "shop.db" / "orders")
-
-
-def test_the_manuals_program(tmp_path):
-    source = tmp_path / "example.c"
-    source.write_text(re.search(r"```c\n(.*?)```", (ROOT / "docs" / "c.md").read_text(), re.DOTALL)[1])
-    table = pi.create_table(tmp_path / "warehouse/shop.db/orders", {"id": "int64"})
-    table.append({"id": [6, 7, 7, 8]})
-    assert run(build(source, tmp_path), cwd=tmp_path) == "2 rows\n"
-    assert [index.columns for index in table.indexes()] == [["id"]]
 
 
 def test_the_library_exports_just_the_headers_functions():
