@@ -61,7 +61,8 @@ def time_compactions(work, compact, runs, warm_ups=0):
     samples = []
     for number in range(warm_ups + runs):
         copy = PaimonIdx(work.engine.warehouse / f"copy-{number}")
-        shutil.copytree(work.engine.path, copy.path, copy_function=os.link)
+        shutil.copytree(work.engine.path, copy.path)
+        os.sync()
         copy.open()
         samples.append(timed(compact, copy)[0])
     work.record(COMPACT, samples[warm_ups:])
