@@ -77,10 +77,10 @@ var otherSteps = map[string]step{
 	"tag": neutralStep(func(ctx context.Context, table *Table) error {
 		return unless(ErrAlreadyExists, table.CreateTag(ctx, "new", 2))
 	}),
-	"build in steps": neutralStep(buildInSteps),
+	"build in steps": neutralStep(func(ctx context.Context, table *Table) error { return buildInSteps(ctx, table, func() {}) }),
 }
 
-func buildInSteps(ctx context.Context, table *Table) error {
+func buildInSteps(ctx context.Context, table *Table, beforeCommit func()) error {
 	job, err := table.PlanIndex(ctx, []string{"v"}, IndexOptions{})
 	if err != nil || len(job.Tasks) == 0 {
 		return err
@@ -95,6 +95,7 @@ func buildInSteps(ctx context.Context, table *Table) error {
 	rows := must(array.NewRecordReader(blocks[0].Schema(), blocks))
 	message, err := must(spread.ParsePlan(job.Plan)).Write(ctx, table.views.Store.FS, rows)
 	if err == nil {
+		beforeCommit()
 		err = discard(table.CommitIndex(ctx, job.Plan, []string{message}))
 	}
 	if err != nil {

@@ -181,6 +181,12 @@ func race(t *testing.T, slow, rival step) {
 			t.Errorf("v = %d does not find id %d", v, id)
 		}
 	}
+	v := must(table.views.Current(ctx))
+	for _, f := range v.State.Indexes {
+		if f.Global != nil && !v.Rows.Overlaps(f.Global.Rows) {
+			t.Errorf("an index file covers the rows %v, which are gone", f.Global.Rows)
+		}
+	}
 	for _, info := range must(table.Indexes(ctx)) {
 		if info.UncoveredRows > 0 {
 			t.Errorf("the index on %v lacks %d rows", info.Columns, info.UncoveredRows)

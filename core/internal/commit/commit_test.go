@@ -158,13 +158,14 @@ func TestChecks(t *testing.T) {
 	renumbered.FirstRowID = 50
 	before := tree(s)
 	for mentions, change := range map[string]*Change{
-		"already in the table": adding(f),
-		"removed data file":    deleting(newFile(0, 0)),
-		"new ids":              deleting(&renumbered),
-		"already covers":       indexing(indexOver(newFile(1, 9), 1)),
-		"two new groups":       indexing(indexOver(newFile(0, 20), 1), indexOver(newFile(0, 29), 1)),
-		"deleted rows":         indexing(vectors("new")...),
-		"removed index file":   {Kind: meta.Append, RemoveIndexes: vectors("gone")},
+		"already in the table":      adding(f),
+		"index file old is already": indexing(vectors("old")...),
+		"removed data file":         deleting(newFile(0, 0)),
+		"new ids":                   deleting(&renumbered),
+		"already covers":            indexing(indexOver(newFile(1, 9), 1)),
+		"two new groups":            indexing(indexOver(newFile(0, 20), 1), indexOver(newFile(0, 29), 1)),
+		"deleted rows":              indexing(vectors("new")...),
+		"removed index file":        {Kind: meta.Append, RemoveIndexes: vectors("gone")},
 	} {
 		if _, err := run(ctx, s, change); !errors.Is(err, errs.ErrConflict) || !strings.Contains(err.Error(), mentions) {
 			t.Errorf("got %v, want a conflict that says %q", err, mentions)
