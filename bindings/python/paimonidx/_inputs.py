@@ -11,6 +11,9 @@ from . import _abi, _arguments, _frames
 from ._errors import InvalidInputError, PaimonIdxError
 from ._native import capsule_pointer
 
+# The library has this limit too, but converting so many values for it takes seconds.
+_MAX_PARAMS = 100_000
+
 
 class Inputs:
     """Keeps what a call borrows alive, and raises what failed in Python while the library was calling back."""
@@ -54,8 +57,13 @@ class Inputs:
         return self._lend(row.__arrow_c_stream__())
 
     def params(self, params: object) -> int | None:
-        if params is None or not _arguments.mapping("params", params):
+        count = 0 if params is None else len(_arguments.mapping("params", params))
+        if not count:
             return None
+        if count > _MAX_PARAMS:
+            raise InvalidInputError(
+                f"the filter has {count} parameters and the limit is {_MAX_PARAMS}; pass many values as one list"
+            )
         return self.row("params", params)
 
     def partitions(self, partitions: object, table_schema: _frames.TableSchema) -> "Array[c_void_p] | None":
