@@ -140,7 +140,7 @@ func (s *Store) LatestSchema(ctx context.Context) (*Schema, error) {
 	case data == nil && s.Branch != MainBranch:
 		return nil, errs.NotFound("no branch %q of a Paimon table at %s", s.Branch, s.Root)
 	case data == nil:
-		return nil, errs.NotFound("no Paimon table at %s", s.Root)
+		return nil, errs.NotFound("no Paimon table at %s: it has no schema/schema-0", s.Root)
 	}
 	file, err := s.learnSchema(id, data)
 	if err != nil {
