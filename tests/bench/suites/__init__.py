@@ -1,6 +1,6 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
-from . import interrupts, keyed, main, planner, startup, upserts, workloads
+from . import interrupts, keyed, main, planner, scale, startup, upserts, workloads
 
 SUITES = {
     "main": main,
@@ -10,4 +10,5 @@ SUITES = {
     "keyed": keyed,
     "startup": startup,
     "interrupts": interrupts,
+    "scale": scale,
 }
