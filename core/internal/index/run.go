@@ -1,11 +1,11 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/rowset"
@@ -36,13 +36,6 @@ type Search struct {
 	MaxMatches int64
 }
 
-// Affordable returns how many matches an index may yield before scanning that many
-// rows is cheaper. Small answers always are: estimates are no finer than a block.
-func Affordable(rows int64) int64 { return max(rows/32, 16384) }
-
-// matchesPerCandidate is how many index matches cost as much as checking one scattered row.
-const matchesPerCandidate = 64
-
 // result is the candidates of a node among the rows in question.
 type result struct {
 	rows, covered rowset.Set
@@ -54,6 +47,8 @@ type runner struct {
 	Search
 	session
 	outcomes map[*Node]Outcome
+	// estimates spares a node being estimated again for each level above it. A lone probe needs none.
+	estimates map[*Node]int64
 }
 
 // Run probes the indexes. The answer is nil if none contributed; outcomes say why.
@@ -63,6 +58,9 @@ func (p *Plan) Run(ctx context.Context, search Search) (*Answer, map[*Node]Outco
 	}
 	r := &runner{Plan: p, Search: search, outcomes: map[*Node]Outcome{}}
 	r.ctx, r.layout, r.single = ctx, p.catalog.view.Layout, p.Root.Paths != nil
+	if !r.single {
+		r.estimates = map[*Node]int64{}
+	}
 	found, err := r.node(p.Root, search.MaxMatches)
 	blocks := r.close()
 	if found == nil || err != nil {
@@ -117,17 +115,13 @@ func (r *runner) union(n *Node) (*result, error) {
 // intersection runs the narrowest child first; a later one must be cheaper than
 // checking the candidates so far.
 func (r *runner) intersection(n *Node, maxMatches int64) (*result, error) {
-	estimates := make(map[*Node]int64, len(n.Children))
-	for _, child := range n.Children {
-		var err error
-		if estimates[child], err = r.estimate(child); err != nil {
-			return nil, err
-		}
+	if _, err := r.estimate(n); err != nil {
+		return nil, err
 	}
 	var out *result
 	exact := n.exact
 	for _, child := range slices.SortedStableFunc(slices.Values(n.Children), func(a, b *Node) int {
-		return int(estimates[a] - estimates[b])
+		return cmp.Compare(r.estimates[a], r.estimates[b])
 	}) {
 		found, err := r.node(child, maxMatches)
 		switch {
@@ -148,49 +142,6 @@ func (r *runner) intersection(n *Node, maxMatches int64) (*result, error) {
 		out.exact = exact
 	}
 	return out, nil
-}
-
-// estimate returns about how many row ids running n would decode.
-func (r *runner) estimate(n *Node) (int64, error) {
-	var total int64
-	for i, child := range n.Children {
-		estimate, err := r.estimate(child)
-		if err != nil {
-			return 0, err
-		}
-		if n.Or || i == 0 {
-			total += estimate
-		} else {
-			total = min(total, estimate)
-		}
-	}
-	for _, path := range n.Paths {
-		estimate, err := r.estimatePath(path)
-		if err != nil {
-			return 0, err
-		}
-		total += estimate + int64(len(n.intervals))
-	}
-	return total, nil
-}
-
-// estimatePath returns the matches beyond one for each key sought, which every
-// file would otherwise count although most hold none.
-func (r *runner) estimatePath(path *Path) (int64, error) {
-	const fragmentRows = 4096 // probing so small a file costs no more than estimating it
-	var large []target
-	for _, t := range path.targets {
-		if t.Files[t.file].Rows > fragmentRows || !isPoint(t.intervals[0]) {
-			large = append(large, t)
-		}
-	}
-	var total atomic.Int64
-	err := r.eachTarget(path.Definition, large, func(_ int, t target, file Reader) error {
-		estimate, err := file.Estimate(t.intervals, t.Files[t.file].Rows)
-		total.Add(max(estimate-int64(len(t.intervals)), 0))
-		return err
-	})
-	return total.Load(), err
 }
 
 func (r *runner) probe(n *Node) (*result, error) {
