@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"paimonidx/core/internal/errs"
@@ -129,7 +130,7 @@ func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		if d.Unusable != "" || !current {
+		if d.Unusable != "" || !current || !g.withinPartition(v) {
 			stale = append(stale, g.Rows)
 			continue
 		}
@@ -143,6 +144,15 @@ func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 		}
 	}
 	return rowset.Of(stale...), nil
+}
+
+// withinPartition reports whether all of g's files and rows are of one partition. An
+// early Spark builder gave the files of every partition one range that spans them all.
+func (g *Group) withinPartition(v *view.View) bool {
+	own := g.Partition.Key
+	return len(v.PartitionFields) == 0 ||
+		!slices.ContainsFunc(g.Files, func(f *meta.IndexFile) bool { return f.Partition.Key != own }) &&
+			!slices.ContainsFunc(v.Overlapping(g.Rows), func(data *view.Group) bool { return data.Partition.Key != own })
 }
 
 func describe(g *Group, fieldIDs []int, snapshot int64) freshness.Index {
