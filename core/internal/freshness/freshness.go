@@ -97,16 +97,20 @@ func (p *Prover) Judge(index Index) (Verdict, error) {
 	if index.Untrusted {
 		unproven = append(unproven, index.Rows)
 	}
-	built, certain := index.Source, true
+	built, certain, asked := index.Source, true, index.Source > 0
 	for _, f := range files {
 		changed, exact := lastKeyChange(f, index.Fields)
 		if changed <= index.Source {
 			continue
 		}
-		if built == 0 {
+		if !asked {
+			asked = true
 			var err error
 			if built, certain, err = p.history.Added(index.Name); err != nil {
 				return Verdict{}, err
+			}
+			if !certain {
+				built-- // the oldest retained snapshot may itself be an update after the build
 			}
 		}
 		switch {

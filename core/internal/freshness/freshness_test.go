@@ -79,6 +79,9 @@ func TestJudge(t *testing.T) {
 			files: []File{compacted(all, 8)}, source: 5, history: past{updates: []File{update(span(100, 150), 8, key)}},
 			stale: rowset.Set{span(100, 150)}, unproven: rowset.Set{span(150, 200)},
 		},
+		"no source, key update in the oldest snapshot": {
+			files: []File{compacted(all, 5)}, history: past{added: 5, updates: []File{update(all, 5, key)}}, stale: rowset.Set{all},
+		},
 		"no source, update after":    {files: []File{update(all, 6, key)}, history: past{added: 5, certain: true}, stale: rowset.Set{all}},
 		"no source, update before":   {files: []File{update(all, 4, key)}, history: past{added: 5, certain: true}, unproven: rowset.Set{all}},
 		"no source, history expired": {files: []File{update(all, 4, key)}, history: past{added: 5}, stale: rowset.Set{all}},
