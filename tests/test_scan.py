@@ -160,3 +160,24 @@ def test_splits_of_a_plain_table_and_of_an_ordered_scan(path):
     assert [rows(split) for split in t.scan("id > 1").plan().splits] == [[(3,)], [(2,), (4,)]]
     (split,) = t.scan(order_by="id DESC", limit=3).plan().splits
     assert split.to_arrow()["id"].to_pylist() == [4, 3, 2]
+
+
+def test_fast_search_counts_the_top_rows_that_it_returns(path):
+    t = create(path, {"p": [1, 2, 2], "id": [3, 1, 2]}, partition_by=["p"])
+    t.build_index(["id"], partitions=[{"p": 1}])
+    for mode, expected in {"fast": [3], "full": [1, 2]}.items():
+        scan = t.scan(order_by="id", limit=2, search_mode=mode)
+        assert (scan.to_arrow()["id"].to_pylist(), scan.count()) == (expected, len(expected))
+
+
+def test_a_deferred_fast_search_reads_what_any_chosen_index_covers(path):
+    t = create(path, {"p": [1, 2, 3], "a": [7] * 3, "b": [8] * 3}, partition_by=["p"])
+    t.build_index(["a"], partitions=[{"p": 1}])
+    t.build_index(["b"], partitions=[{"p": 2}])
+
+    def found(**how):
+        return sorted(p for split in t.scan("a = 7 AND b = 8", **how).plan().splits for p, _, _ in rows(split))
+
+    assert found(search_mode="fast") == []
+    assert found(search_mode="fast", deferred=True) == [1, 2]
+    assert found(deferred=True) == [1, 2, 3]
