@@ -1,5 +1,8 @@
 """Upserts, updates and deletes: which rows match, what is written, and upkeep."""
 
+import json
+import shutil
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -156,3 +159,67 @@ def test_a_change_in_any_column_of_any_row_is_kept(path, strategy):
     data["c"][9] = None
     t.upsert(data, on=["k"], strategy=strategy)
     assert rows(t) == rows(pa.table(data))
+
+
+def test_rows_copied_with_another_tables_sequence_numbers_move_but_take_no_patch(path):
+    """A patch carries its snapshot's id as its sequence number, so it would lose to the copied file."""
+    t = create(path, {"k": [0], "v": [0]})
+    for k in (1, 2, 3):
+        t.append({"k": [k], "v": [0]})
+    latest = json.loads((path / "snapshot" / "snapshot-4").read_text())
+    shutil.rmtree(path / "snapshot")
+    (path / "snapshot").mkdir()
+    (path / "snapshot" / "snapshot-1").write_text(json.dumps(latest | {"id": 1}))
+    t = pi.open_table(path)
+    with unchanged(path), pytest.raises(pi.UnsupportedError, match=r"sequence number 4.*use the move strategy"):
+        t.upsert({"k": [3], "v": [7]}, on=["k"], strategy="patch")
+    assert t.upsert({"k": [3], "v": [7]}, on=["k"], strategy="auto").strategy == "move"
+    assert t.update({"v": 8}, "k = 0", strategy="patch").rows == 1
+    assert rows(t) == [(0, 8), (1, 0), (2, 0), (3, 7)]
+
+
+def test_the_first_repeated_key_is_named_even_in_a_source_that_spills(path):
+    t = pi.create_table(path, {"k": [0]}, options={"memory_limit": "64 kb"})
+    source = pa.table({"k": [*range(2000), *range(1999, 4, -1)]})
+    with unchanged(path), pytest.raises(pi.InvalidInputError, match=r"\(k = 5\) in rows 5 and 3994"):
+        t.upsert(source, on=["k"], duplicates="error")
+
+
+@strategies
+def test_matching_reads_only_the_files_that_the_index_points_to(path, strategy):
+    """The lost file's statistics span every key sought."""
+    t = create(path, {"k": [0, 9], "v": [0, 0]}, ["k"])
+    (lost,) = files(path, "*.parquet")
+    t.append({"k": [3, 4], "v": [0, 0]})
+    lost.unlink()
+    t = pi.open_table(path)
+    assert t.upsert({"k": [3, 5], "v": [1, 1]}, on=["k"], strategy=strategy).updated == 1
+    assert t.update({"v": 2}, "k = 5", strategy=strategy).rows == t.delete("k = 4").rows == 1
+    assert rows(t.scan("k BETWEEN 1 AND 8")) == [(3, 1), (5, 2)]
+
+
+NEARLY_EQUAL = {
+    "zeros": (pa.float64(), 0.0, -0.0),
+    "empty text": (pa.string(), None, ""),
+    "zeros in a list": (pa.list_(pa.float32()), [0.0], [-0.0]),
+    "empty list": (pa.list_(pa.int8()), [], None),
+    "list boundaries": (pa.list_(pa.string()), ["ab", ""], ["a", "b"]),
+    "row of nulls": (pa.struct({"x": pa.int8()}), None, {"x": None}),
+    "map value": (pa.map_(pa.int8(), pa.int8()), [(1, None)], [(1, 0)]),
+}
+
+
+@strategies
+def test_nearly_equal_values_count_as_changes(path, strategy):
+    """Each row changes in one column only."""
+
+    def data(changed):
+        columns = {
+            name: pa.array([new if changed and row == name else old for row in NEARLY_EQUAL], kind)
+            for name, (kind, old, new) in NEARLY_EQUAL.items()
+        }
+        return pa.table({"k": list(NEARLY_EQUAL), **columns})
+
+    t = create(path, data(False))
+    t.upsert(data(True), on=["k"], strategy=strategy)
+    assert repr(rows(t)) == repr(rows(data(True)))

@@ -72,7 +72,22 @@ func Append(ctx context.Context, table *view.Table, rows array.RecordReader, mod
 	return tidied(ctx, table, result, err)
 }
 
+// checkInsertable refuses new rows whose file would lack a column that belongs in it.
+// Java cannot read a group of files in which none holds a VARIANT column.
+func checkInsertable(l *view.Layout) error {
+	for _, field := range l.Schema.Fields {
+		if err := l.Check(field); err != nil && !l.Schema.InSideFiles(field) {
+			return errs.Unsupported("cannot add rows: we cannot write column %q of type %s, and Paimon Java cannot "+
+				"read rows that lack it; add them with another engine", field.Name, field.Type.Nullable())
+		}
+	}
+	return nil
+}
+
 func stageRows(ctx context.Context, l *view.Layout, staging *commit.Staging, in *Input, rows array.RecordReader) ([]*meta.DataFile, error) {
+	if err := checkInsertable(l); err != nil {
+		return nil, err
+	}
 	files, err := txn.NewFiles(l, staging)
 	if err != nil {
 		return nil, err

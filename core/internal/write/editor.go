@@ -136,8 +136,14 @@ func (e *editor) keepChanges(ctx context.Context, batches []vec.Batch) error {
 
 // insert adds new rows that have the given columns and live on the heap.
 func (e *editor) insert(b vec.Batch, fields []types.Field) error {
+	if b.Len == 0 {
+		return nil
+	}
+	if err := checkInsertable(e.txn.Base.Layout); err != nil {
+		return err
+	}
 	wide, err := Widen(b, fields, e.rows.Fields)
-	if err != nil || b.Len == 0 {
+	if err != nil {
 		return err
 	}
 	e.result.Inserted += int64(b.Len)

@@ -3,6 +3,7 @@ package write
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -98,26 +99,45 @@ func (s *source) load(run []int64) (vec.Batch, *scan.KeySet, error) {
 	return b, scan.NewKeySet(s.key, pick(b, s.fields, s.key)), nil
 }
 
-// refuseRepeats names the first key that occurs twice in b.
-func (s *source) refuseRepeats(b vec.Batch, set *scan.KeySet) error {
-	return RefuseRepeats(set, vec.Values[int64](b.Columns[len(b.Columns)-1]))
+// refuseRepeats names the first key that occurs twice in the source, whichever run it is in.
+func (s *source) refuseRepeats() (refusal error) {
+	earliest := int64(math.MaxInt64)
+	for _, run := range s.Runs() {
+		b, set, err := s.load(run)
+		if err != nil {
+			return err
+		}
+		if number, err := firstRepeat(set, vec.Values[int64](b.Columns[len(b.Columns)-1])); err != nil && number < earliest {
+			earliest, refusal = number, err
+		}
+	}
+	return refusal
 }
 
 // RefuseRepeats names the first key that occurs twice in set, whose rows have the given numbers.
 func RefuseRepeats(set *scan.KeySet, numbers []int64) error {
+	_, err := firstRepeat(set, numbers)
+	return err
+}
+
+// firstRepeat returns the lowest number of a row whose key occurs again, and the error that names it.
+func firstRepeat(set *scan.KeySet, numbers []int64) (int64, error) {
 	last := make([]int32, len(numbers))
 	set.Find(set.Columns, last)
+	first := -1
 	for row, same := range last {
-		if int(same) == row {
-			continue
+		if int(same) != row && (first < 0 || numbers[row] < numbers[first]) {
+			first = row
 		}
-		values := make([]string, len(set.Fields))
-		for i, field := range set.Fields {
-			values[i] = fmt.Sprintf("%s = %s", field.Name, types.Format(field.Type, set.Columns[i].Value(row)))
-		}
-		second := row + 1 + slices.Index(last[row+1:], same)
-		return errs.Invalid("duplicate key (%s) in rows %d and %d of the data; remove one, or let the last win "+
-			`with duplicates="last"`, strings.Join(values, ", "), numbers[row], numbers[second])
 	}
-	return nil
+	if first < 0 {
+		return 0, nil
+	}
+	values := make([]string, len(set.Fields))
+	for i, field := range set.Fields {
+		values[i] = fmt.Sprintf("%s = %s", field.Name, types.Format(field.Type, set.Columns[i].Value(first)))
+	}
+	second := first + 1 + slices.Index(last[first+1:], last[first])
+	return numbers[first], errs.Invalid("duplicate key (%s) in rows %d and %d of the data; remove one, or let the last win "+
+		`with duplicates="last"`, strings.Join(values, ", "), numbers[first], numbers[second])
 }

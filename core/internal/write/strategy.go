@@ -5,19 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
-	"paimonidx/core/internal/datafile"
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/index"
 	"paimonidx/core/internal/maintain"
-	"paimonidx/core/internal/meta"
-	"paimonidx/core/internal/par"
 	"paimonidx/core/internal/rowset"
-	"paimonidx/core/internal/scan"
-	"paimonidx/core/internal/txn"
 	"paimonidx/core/internal/types"
-	"paimonidx/core/internal/vec"
 	"paimonidx/core/internal/view"
 )
 
@@ -52,15 +44,24 @@ func parseStrategy(name string, l *view.Layout) (strategy, error) {
 
 // choose settles on patch or move.
 func (e *editor) choose(ctx context.Context, asked strategy) (strategy, error) {
+	var noPatch, noMove error
 	for _, g := range e.groups {
-		if asked == patch {
-			break
+		if asked != move && noPatch == nil {
+			noPatch = checkPatchable(e.txn.Base, g.Group)
 		}
-		if err := maintain.CheckMovable(e.txn.Base, g.Group); err != nil && asked == move {
-			return "", err
-		} else if err != nil {
-			asked = patch
+		if asked != patch && noMove == nil {
+			noMove = maintain.CheckMovable(e.txn.Base, g.Group)
 		}
+	}
+	switch {
+	case noPatch != nil && asked == patch:
+		return "", noPatch
+	case noMove != nil && (asked == move || noPatch != nil):
+		return "", noMove
+	case noPatch != nil:
+		asked = move
+	case noMove != nil:
+		asked = patch
 	}
 	// Further changed columns can only make a patch dearer, so they may not need finding.
 	if asked == move || asked == auto && e.moveIsCheaper() {
@@ -71,6 +72,16 @@ func (e *editor) choose(ctx context.Context, asked strategy) (strategy, error) {
 		return move, err
 	}
 	return patch, err
+}
+
+// checkPatchable makes sure that a new column file would win. Its sequence number is
+// its snapshot's id, but files copied from another table keep that table's numbers.
+func checkPatchable(v *view.View, g *view.Group) error {
+	if newest := g.Files[0]; newest.MaxSequence > v.State.ID() {
+		return errs.Unsupported("data file %s has sequence number %d, beyond the table's snapshot %d, so readers "+
+			"would ignore a patch of its rows; use the move strategy", newest.Name, newest.MaxSequence, v.State.ID())
+	}
+	return nil
 }
 
 func (e *editor) moveIsCheaper() bool {
@@ -122,75 +133,4 @@ func (e *editor) moveCost(g *editedGroup) int64 {
 	// A moved row is written twice: now, and when its old copy is compacted away.
 	perRow := 2*widthOf(e.rows.Fields...) + indexRowCost*int64(len(index.Of(e.txn.Base).Definitions))
 	return fetch + g.rows*perRow
-}
-
-// patch writes a column file for each of some groups.
-func (e *editor) patch(ctx context.Context, groups []int64) error {
-	files := make([]*meta.DataFile, len(groups))
-	err := par.EachOn(ctx, par.Workers(e.txn.Base.Store.FS.Remote()), len(groups), func(i int) error {
-		g := e.groups[groups[i]]
-		edits, err := e.load(groups[i])
-		if err != nil {
-			return err
-		}
-		positions := make([]int32, edits.Len)
-		for i, id := range vec.Values[int64](edits.Columns[0]) {
-			positions[i] = int32(id - g.Rows.Start)
-		}
-		fields := e.changedFields(g)
-		columns := make([]datafile.ColumnPatch, len(fields))
-		for i, values := range pick(edits, e.fields, fields) {
-			columns[i] = datafile.ColumnPatch{Field: fields[i], Rows: positions, Values: values}
-		}
-		files[i], err = e.files.Patch(ctx, g.Group, columns)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	for i, file := range files {
-		e.txn.Patch(e.groups[groups[i]].Group, file)
-	}
-	return nil
-}
-
-// move deletes the edited rows of some groups and writes them anew, whole.
-func (e *editor) move(ctx context.Context, groups []int64) error {
-	edits, err := e.load(groups...)
-	if err != nil {
-		return err
-	}
-	ids := vec.Values[int64](edits.Columns[0])
-	if err := deleteRows(ctx, e.txn, ids); err != nil {
-		return err
-	}
-	unread := without(e.rows.Fields, e.fields)
-	if len(unread) == 0 {
-		return e.rows.Write(vec.Batch{Len: edits.Len, Columns: pick(edits, e.fields, e.rows.Fields)}, nil)
-	}
-	plan, err := scan.New(ctx, e.txn.Base, scan.Query{Columns: unread, Within: new(rowset.FromIDs(ids))})
-	if err != nil {
-		return err
-	}
-	stored, err := plan.Read(ctx, scan.OnHeap, new(scan.Metrics))
-	if err != nil {
-		return err
-	}
-	fields, done := slices.Concat(e.fields, unread), 0
-	return scan.Drain(stored, func(c scan.Chunk) error {
-		whole := vec.Batch{Columns: slices.Concat(edits.Slice(done, done+c.Len).Columns, c.Columns)}
-		done += c.Len
-		return e.rows.Write(vec.Batch{Len: c.Len, Columns: pick(whole, fields, e.rows.Fields)}, nil)
-	})
-}
-
-// deleteRows deletes the rows with the given ascending ids.
-func deleteRows(ctx context.Context, t *txn.Txn, ids []int64) error {
-	return eachGroup(t.Base, ids, func(g *view.Group, start, end int) error {
-		positions := make([]uint32, end-start)
-		for i, id := range ids[start:end] {
-			positions[i] = uint32(id - g.Rows.Start)
-		}
-		return t.DeleteRows(ctx, g, roaring.BitmapOf(positions...))
-	})
 }

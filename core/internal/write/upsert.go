@@ -156,7 +156,7 @@ func (u *upsert) match(ctx context.Context, e *editor, run []int64) error {
 	}
 	distinct := set.Distinct()
 	if u.strict && len(distinct) < rows.Len {
-		return u.source.refuseRepeats(rows, set)
+		return u.source.refuseRepeats()
 	}
 	values := vec.Batch{Len: rows.Len, Columns: pick(rows, u.source.fields, u.update)}
 	exists := make([]bool, rows.Len)
