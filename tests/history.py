@@ -128,11 +128,20 @@ class History:
         others = [column for column in self.columns if column not in key]
         given = self.random.sample(others, self.random.choice([len(others), self.random.randint(0, len(others))]))
         update = self.random.choice([None, None, given[:1]])
+        source = self.upsert_source(key, given)
+        strategy = self.random.choice(STRATEGIES)
+        result = self.table.upsert(self.as_stream(source, key + given), on=on, update=update, strategy=strategy)
+        assert (result.updated, result.inserted) == self.merge(source, key, given if update is None else update)
+
+    def upsert_source(self, key, given):
+        """Up to half of its rows have the key of a stored one."""
         source = self.some_rows(key + given, sizes=(1, 3, 10, 40, 150))
         for row, stored in zip(source[::2], self.random.sample(self.rows, len(self.rows)), strict=False):
             row.update({column: stored[column] for column in key})
-        strategy = self.random.choice(STRATEGIES)
-        result = self.table.upsert(self.as_stream(source, key + given), on=on, update=update, strategy=strategy)
+        return source
+
+    def merge(self, source, key, update):
+        """Upserts into the model alone. Returns the numbers of rows updated and inserted."""
 
         def key_of(row):
             return tuple(row[column] for column in key)
@@ -140,11 +149,11 @@ class History:
         last = {key_of(row): row for row in source}
         matched = [row for row in self.rows if key_of(row) in last]
         for row in matched:
-            row.update({column: last[key_of(row)][column] for column in (given if update is None else update)})
+            row.update({column: last[key_of(row)][column] for column in update})
         present = set(map(key_of, matched))
         new = [dict.fromkeys(self.columns) | row for its_key, row in last.items() if its_key not in present]
         self.rows += new
-        assert (result.updated, result.inserted) == (len(matched), len(new))
+        return len(matched), len(new)
 
     def update(self):
         where = self.narrow_filter()

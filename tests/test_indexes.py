@@ -1,5 +1,8 @@
 """Building indexes, and which of them the planner takes."""
 
+import re
+import struct
+
 import pytest
 
 import paimonidx as pi
@@ -154,3 +157,60 @@ def test_explain_says_why_an_index_was_passed_over(path):
         "├─ Data files: 1 of 1 to read, 0 pruned (0 by statistics)",
         "└─ Filter on the rows read: a = 1 AND b = 2",
     ]
+
+
+def test_analyze_adds_the_work_of_each_stage(path):
+    plan = create(path, GRID, ["a", "b"]).scan("a = 1 AND b = 2 AND c > 4").explain(analyze=True)
+    assert re.search(r"index: 10 candidates, \d+ blocks?, [\d,]+ bytes, [\d.]+ ms", plan.text)
+    assert re.search(r"read: 10 rows, \d+ pages, [\d,]+ bytes, [\d.]+ ms", plan.text)
+    assert (plan.rows_read, plan.rows_returned) == (10, 5) and plan.bytes_read > 0
+
+
+def test_files_are_pruned_by_their_typed_key_bounds(path):
+    """In the byte order of their keys, the negative numbers would come last."""
+    t = create(path, {"a": [0] * 100, "b": range(-50, 50)})
+    t.build_index(["a", "b"], options={"sorted-index.records-per-range": 10})
+    for where, pruned, count in [("a = 0 AND b = -7", 9, 1), ("a = 0 AND b BETWEEN -5 AND 5", 8, 11), ("a = 1", 10, 0)]:
+        assert f"10 index files, {pruned} pruned by key bounds" in t.scan(where).explain().text
+        assert t.scan(where).count() == count
+
+
+def test_a_composite_never_orders_rows_or_covers_for_its_first_column(path):
+    t = create(path, {"p": [1, 2], "a": [5, 5], "b": [0, 0]}, ["a", "b"], partition_by=["p"])
+    assert t.scan(order_by="a", limit=1).explain().indexes == []
+    t.build_index(["a"], partitions=[{"p": 1}])
+    assert t.scan(order_by="a", limit=1).explain().uncovered_rows == 1
+    assert t.scan("a = 5", search_mode="fast").explain().indexes == [["a", "b"]]
+
+
+@pytest.mark.parametrize("columns", [["x"], ["n", "x"]], ids="-".join)
+def test_nans_of_any_payload_are_one_key_in_the_bloom_filter_too(path, columns):
+    nans = struct.unpack(">3d", bytes.fromhex("7ff8000000000000 fff8000000000000 7ffc000000000001"))
+    t = create(path, {"n": [1] * 4, "x": [*nans, 1.0]})
+    t.build_index(columns, options={"btree-index.bloom-filter.enabled": True})
+    for nan in nans:
+        assert t.scan("n = 1 AND x = $x", params={"x": nan}, search_mode="fast").count() == 3
+        assert t.lookup({"n": [1], "x": [nan]}).num_rows == 3
+
+
+@pytest.mark.parametrize(
+    "where", ["a = 1 AND b > 3", "(a = 1 AND b > 3) OR (a = 1 AND b < 2) OR (a = 2 AND b < 5)"], ids=["one", "several"]
+)
+def test_estimating_and_probing_share_their_blocks_without_the_cache(path, where):
+    t = create(path, GRID, ["a", "b"])
+    pi.set_cache_limit(0)
+    try:
+        whole_file = t.scan("a >= 0", search_mode="fast").explain(analyze=True).index_blocks_read
+        assert 0 < t.scan(where).explain(analyze=True).index_blocks_read <= whole_file
+    finally:
+        pi.set_cache_limit(256 << 20)
+
+
+def test_a_deeply_nested_filter_goes_through_the_indexes(path):
+    t = create(path, {"a": range(100), "b": range(100)}, ["a"], ["b"])
+    where = "a = 0"
+    for level in range(1, 500):
+        where = f"(b = {2 * level} OR (a < 50 AND {where}))"
+    scan = t.scan(where, columns=["a"])
+    assert scan.to_arrow()["a"].to_pylist() == list(range(0, 50, 2))
+    assert sorted(scan.explain().indexes) == [["a"], ["b"]]

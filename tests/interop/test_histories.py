@@ -3,11 +3,11 @@
 import pytest
 
 import paimonidx as pi
-from history import ANY_AGE, INDEXES, SWEEP, History
+from history import ANY_AGE, INDEXES, SWEEP, History, as_sql, passes
 
 from .model import ORDERS, assert_rows, deleted, orders, upserted
-from .peers import DELETION_VECTORS
-from .support import FAST, assert_finds, assert_peer_finds_through_index, assert_sound, either_layout, only
+from .peers import DELETION_VECTORS, PeerError
+from .support import FAST, RUST_BUILD, assert_finds, assert_peer_finds_through_index, assert_sound, either_layout, only
 
 EVERY_ID = [("id", "in", list(range(60)))]
 
@@ -29,6 +29,61 @@ def test_every_peer_reads_a_random_history(java, pypaimon, rust, path, partition
             history.assert_found(peer.read(path))
             for where in filters:
                 history.assert_found(peer.read(path, where, options=FAST), where)
+
+
+def peer_step(history, peer):
+    """Has a peer change the table at random, indexed columns included, and mirrors that in the model."""
+    draw, path = history.random, history.table.path
+    step = draw.choice(["append", "upsert", "upsert", "delete", "index", "compact" if peer.name == "java" else "index"])
+    if step == "append":
+        rows = history.some_rows()
+        peer.append(path, history.as_table(rows))
+        history.rows += rows
+    elif step == "upsert":
+        key = ["id", *history.partition_by]
+        others = [column for column in history.columns if column not in key]
+        distinct = {tuple(row[column] for column in key): row for row in history.upsert_source(key, others)}
+        source, update = list(distinct.values()), draw.sample(others, draw.randint(1, 2))
+        peer.upsert(path, history.as_table(source), key, update=update)
+        history.merge(source, key, update)
+    elif step == "delete":
+        where = [history.condition("id", ["=", "in"])]
+        peer.delete(path, where)
+        history.rows = [row for row in history.rows if not passes(row, where)]
+    elif step == "index":
+        columns, kind = draw.choice([index for index in INDEXES if len(index[0]) == 1 or peer.name != "pypaimon"])
+        peer.index(path, list(columns), kind=kind, options=RUST_BUILD if peer.name == "rust" else {})
+    else:
+        try:
+            peer.compact(path)
+        except PeerError as error:
+            if "nothing to compact" not in str(error):
+                raise
+    return f"{peer.name} {step}"
+
+
+@pytest.mark.parametrize("seed", range(SWEEP))
+@pytest.mark.parametrize("partitioned", [False, True], ids=["whole", "partitioned"])
+def test_we_read_a_history_that_the_peers_write_with_us(java, pypaimon, rust, path, partitioned, seed):
+    options = {"global-index.column-update-action": "IGNORE"}
+    history = History(path, f"shared {partitioned} {seed}", partitioned=partitioned, options=options)
+    table = history.table
+    history.append(sizes=[40])
+    for columns, kind in INDEXES[:2]:
+        table.build_index(list(columns), kind=kind)
+    for _ in range(30):
+        writer = history.random.choice([None, None, java, pypaimon, rust])
+        print(peer_step(history, writer) if writer else history.step())
+        history.assert_found(table.scan().to_arrow())
+        for index in table.indexes():
+            where = history.index_filter(index.columns)
+            for deferred in (False, True):
+                history.assert_found(table.scan(as_sql(where), deferred=deferred).to_arrow(), where)
+    for columns, kind in INDEXES:
+        table.build_index(list(columns), kind=kind)
+        where = history.index_filter(columns)
+        history.assert_found(java.read(path, where, options=FAST), where)
+    assert_sound(table)
 
 
 def restored(path, **options):

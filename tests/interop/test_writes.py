@@ -1,12 +1,16 @@
 """Upserts, updates, deletes and compaction beside the peers' own."""
 
 import contextlib
-import random
+import fcntl
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
 
 import paimonidx as pi
+from helpers import files, unchanged
 
 from .model import ORDERS, assert_rows, deleted, orders, upserted
 from .peers import DATA_EVOLUTION, DELETION_VECTORS, PeerError
@@ -44,48 +48,6 @@ def assert_peer_agrees(peer, path, data):
     assert_rows(peer.read(path), data)
     assert_peer_finds_through_index(peer, path, data, [("id", "in", list(range(100)))])
     assert_peer_finds_through_index(peer, path, data, [("id", "in", list(range(0, 100, 3)))])
-
-
-def random_step(rng, table, data, version):
-    """Apply one random write to the table and return what it should now hold."""
-    ids = rng.sample(range(100), 8)
-    step = rng.choice(["patch", "move", "auto", "append", "delete", "update", "compact", "full", "expire", "reindex"])
-    if step in ("patch", "move", "auto"):
-        table.upsert(orders(ids, version), on=["id"], strategy=step)
-        return upserted(data, orders(ids, version))
-    if step == "append":
-        fresh = orders(sorted(set(ids) - set(data["id"].to_pylist())), version)
-        table.append(fresh)
-        return upserted(data, fresh)
-    if step == "delete":
-        delete(table, [("id", "in", ids)])
-        return deleted(data, [("id", "in", ids)])
-    if step == "update":
-        table.update({"tenant": 99}, f"id = {ids[0]}")
-        return with_value(data, ids[0], "tenant", 99)
-    if step == "expire":
-        table.expire_snapshots(keep=2)
-    elif step == "reindex":
-        table.drop_index(["id"])
-        table.build_index(["id"])
-    else:
-        table.compact(full=step == "full")
-    return data
-
-
-@either_layout
-@pytest.mark.parametrize("seed", range(3))
-def test_a_peer_reads_the_same_rows_after_a_random_history(peer, path, partition_by, seed):
-    rng = random.Random(seed)
-    table, data = indexed_orders(path, partition_by=partition_by)
-    table.build_index(["tenant"])
-    for version in range(1, 31):
-        data = random_step(rng, table, data, version)
-        if version % 10 == 0:
-            assert_finds(table, data)
-            assert_peer_agrees(peer, path, data)
-            assert_peer_finds_through_index(peer, path, data, [("tenant", "in", [2, 99])])
-    assert_sound(table)
 
 
 @either_layout
@@ -240,3 +202,116 @@ def test_javas_stream_sees_the_rows_that_we_move_and_insert(java, path):
     source = orders([3, 70], 1)
     snapshot = table.upsert(source, on=["id"], strategy="move").snapshot_id
     assert_rows(java.stream(path, snapshot), source.append_column("_ROW_KIND", [["+I", "+I"]]))
+
+
+def test_a_build_refreshes_a_composite_whose_second_column_changed(java, path):
+    table = pi.create_table(path, ORDERS, partition_by=["part"], options=IGNORE)
+    table.append(orders(range(20)))
+    table.build_index(["tenant", "amount"])
+    java.upsert(path, {"id": [7], "part": ["p1"], "amount": [71]}, ["id"])
+    assert table.indexes()[0].stale_rows == table.build_index(["tenant", "amount"]).rows == 10
+    assert scan(table, [("tenant", "=", 0), ("amount", "=", 71)], search_mode="fast").count() == 1
+
+
+def test_key_bounds_prune_only_the_covered_rows_of_a_split(java, path):
+    table, _ = indexed_orders(path)
+    java.append(path, orders([70]))
+    java.compact(path)
+    (split,) = table.scan("id = 70", deferred=True).plan().splits
+    assert_rows(split.to_arrow(), orders([70]))
+
+
+def overtaken(path, ours, theirs):
+    """Runs `theirs` after `ours` has read the table and before it commits, which it does under the table's lock."""
+    before, lock = files(path), os.open(path, os.O_RDONLY)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            write = pool.submit(ours)
+            while files(path) == before and not write.done():
+                time.sleep(0.002)
+            theirs()
+            assert not write.done()
+        finally:
+            os.close(lock)
+        write.result()
+
+
+OUR_ROWS, THEIR_ROWS = orders([3, 70], 1), orders([3, 4, 70], 2)
+# Each write, and what it does to the rows.
+OUR_WRITES = {
+    "patch": (lambda t: t.upsert(OUR_ROWS, on=["id"], strategy="patch"), lambda data: upserted(data, OUR_ROWS)),
+    "move": (lambda t: t.upsert(OUR_ROWS, on=["id"], strategy="move"), lambda data: upserted(data, OUR_ROWS)),
+    "delete": (lambda t: t.delete("id IN (5, 70)"), lambda data: deleted(data, [("id", "in", [5, 70])])),
+    "build": (lambda t: t.build_index(["amount"]), lambda data: data),
+    "compact": (lambda t: t.compact(), lambda data: data),
+}
+THEIR_WRITES = {
+    "append": (lambda peer, path: peer.append(path, orders([70], 2)), lambda data: upserted(data, orders([70], 2))),
+    "upsert": (
+        lambda peer, path: peer.upsert(path, THEIR_ROWS, ["id"], update=PAYLOAD),
+        lambda data: upserted(data, THEIR_ROWS),
+    ),
+    "delete": (lambda peer, path: peer.delete(path, [("id", "=", 3)]), lambda data: deleted(data, [("id", "=", 3)])),
+    "build": (lambda peer, path: peer.index(path, ["amount"]), lambda data: data),
+    "compact": (lambda peer, path: peer.compact(path), lambda data: data),
+}
+
+
+@pytest.mark.parametrize("ours", OUR_WRITES)
+@pytest.mark.parametrize(
+    ("peer", "theirs"),
+    [("rust", "append"), ("rust", "upsert"), ("pypaimon", "delete"), ("java", "build"), ("java", "compact")],
+    indirect=["peer"],
+)
+def test_a_write_that_a_peer_overtakes_counts_as_the_later_one(peer, path, theirs, ours):
+    table, data = indexed_orders(path, options=IGNORE)
+    (our_write, our_effect), (their_write, their_effect) = OUR_WRITES[ours], THEIR_WRITES[theirs]
+    overtaken(path, lambda: our_write(table), lambda: their_write(peer, path))
+    data = our_effect(their_effect(data))
+    assert_rows(peer.read(path), data)
+    assert_finds(table, data, [("id", "in", [3, 4, 5, 70])])
+    assert_finds(table, data, [("amount", "in", [30, 31, 32, 42, 701, 702])])
+    assert_sound(table)
+
+
+def test_a_conflict_is_raised_only_once_the_retries_are_spent(rust, path):
+    table, _ = indexed_orders(path, options=IGNORE | {"commit.max-retries": "2", "commit.min-retry-wait": "1 ms"})
+    changes = []
+
+    def change_a_key(done, total):
+        if done == total:
+            changes.append(len(changes) + 1)
+            rust.upsert(path, orders([3], changes[-1]), ["id"], update=PAYLOAD)
+
+    with pytest.raises(pi.ConflictError, match="after 3 tries"):
+        table.build_index(["amount"], progress=change_a_key)
+    assert changes == [1, 2, 3]
+    assert [index.columns for index in table.indexes()] == [["id"]] and len(files(path, "*.index")) == 1
+
+
+@pytest.mark.parametrize(("kind", "value"), [("BLOB", b"bytes"), ("VARIANT", '{"a":1}')])
+def test_writes_beside_a_column_that_we_cannot_read_leave_it_as_it_is(java, path, kind, value):
+    data = pa.table({"id": [1, 2], "v": [0, 0], "odd": [value] * 2})
+    java.create(path, data.schema, types={"odd": kind}, options=DELETION_VECTORS)
+    java.append(path, data)
+    stored = java.read(path)["odd"][0].as_py()
+    table = pi.open_table(path)
+    assert table.schema.field("odd").type == pa.null()
+    table.build_index(["id"])
+    for refused in (table.compact, lambda: table.update({"v": 1}, "id = 1", strategy="move")):
+        with unchanged(path), pytest.raises(pi.UnsupportedError, match=kind):
+            refused()
+    assert table.upsert({"id": [1], "v": [7]}, on=["id"], strategy="auto").strategy == "patch"
+    table.delete("id = 2")
+    expected = {"id": [1], "v": [7], "odd": [stored]}
+    for insert in (lambda: table.append({"id": [3], "v": [8]}), lambda: table.upsert({"id": [4]}, on=["id"])):
+        if kind == "BLOB":
+            insert()
+            expected = {"id": [1, 3, 4], "v": [7, 8, None], "odd": [stored, None, None]}
+        else:  # Java fails on rows whose files all lack a VARIANT column.
+            with unchanged(path), pytest.raises(pi.UnsupportedError, match='"odd" of type VARIANT'):
+                insert()
+    assert_rows(java.read(path), expected)
+    assert_rows(java.read_through_index(path, [("id", ">", 0)]), expected)
+    assert_sound(table)

@@ -110,7 +110,7 @@ func sameFiles(a, b *view.Group) bool {
 	return slices.EqualFunc(a.Files, b.Files, same) && slices.EqualFunc(a.Side, b.Side, same)
 }
 
-// undeleted reports whether a restore may have brought rows of a group back.
+// undeleted reports whether another engine's rollback may have brought rows of a group back.
 func undeleted(old, now *view.Group) bool {
 	return old.Deletion != nil && old.Anchor().Name == now.Anchor().Name &&
 		(now.Deletion == nil || now.Deletion.Cardinality < old.Deletion.Cardinality)
