@@ -97,6 +97,9 @@ class Times:
             if pc.match_substring(text, ":").false_count:
                 raise pa.ArrowInvalid("not a time")
             return joined("1970-01-01 ", text).cast(pa.timestamp("ms")).cast(self._kind)
+        # Older releases of Arrow let nanoseconds overflow unnoticed.
+        if self._digits == 9 and pc.or_(pc.less(text, "1678"), pc.greater(text, "2262")).true_count:
+            raise pa.ArrowInvalid("overflow")
         return text.cast(self._kind)
 
     def _days(self, text: Column) -> Column:
