@@ -62,7 +62,7 @@ func (t *Table) Scan(ctx context.Context, o ScanOptions) (*Scan, error) {
 }
 
 func (o ScanOptions) query(ctx context.Context, l *view.Layout) (q scan.Query, err error) {
-	q = scan.Query{Columns: l.Schema.Fields, NoIndex: o.NoIndex, Deferred: o.Deferred}
+	q = scan.Query{Columns: l.Schema.Fields, NoIndex: o.NoIndex, Deferred: o.Deferred, Memory: l.Memory}
 	if o.Limit != nil {
 		if q.Limit = new(*o.Limit); *q.Limit < 0 {
 			return q, errs.Invalid("limit must not be negative, but is %d", *q.Limit)

@@ -61,7 +61,12 @@ def write_index(t, look):
     return t.commit_index(plan, [plan.write(pa.RecordBatchReader.from_batches(blocks.schema, batches()))])
 
 
-operations = pytest.mark.parametrize("operation", [build, upsert, write_index])
+def order(t, look):
+    for _ in t.scan(order_by="k").to_reader():
+        look()
+
+
+operations = pytest.mark.parametrize("operation", [build, upsert, write_index, order])
 
 
 @operations
@@ -71,8 +76,26 @@ def test_work_spills_only_past_the_limit(path, spill, operation, options):
     t, seen = pi.open_table(path, options=options), []
     operation(t, lambda: seen.append(spill()))
     assert any(seen) == (options is not None)
-    assert t.scan("k = v").count() == ROWS if operation is upsert else t.indexes()[0].rows == ROWS
+    if operation is not order:
+        assert (t.scan("k = v").count() if operation is upsert else t.indexes()[0].rows) == ROWS
     assert t.verify().problems == []
+
+
+@pytest.mark.parametrize("primary_key", [None, ["v"]])
+def test_a_spilled_order_is_the_same_ties_included(path, spill, primary_key):
+    draw, count = np.random.default_rng(1), 30_000
+    data = {
+        "v": np.arange(count),
+        "x": pa.array([0.0, -0.0, float("nan"), None, 1.5, -2.0]).take(draw.integers(0, 6, count)),
+        "s": pa.array(draw.integers(0, 5000, count), mask=draw.random(count) < 0.1).cast(pa.string()),
+        "tags": [[v] * (v % 3) for v in range(count)],
+    }
+    roomy = create(path, data, primary_key=primary_key)
+    cramped = pi.open_table(path, options={"memory_limit": "256 kb"})
+    for order_by in ("v", "v DESC", "x", "s DESC NULLS FIRST, x DESC"):
+        for limit in (None, 200_000):
+            ours, theirs = (t.scan(columns=["tags", "v"], order_by=order_by, limit=limit) for t in (cramped, roomy))
+            assert ours.to_arrow() == theirs.to_arrow(), order_by
 
 
 @operations

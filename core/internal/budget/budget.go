@@ -15,6 +15,9 @@ type Limit int64
 // Sort bounds the keys that an index build holds before it spills.
 func (l Limit) Sort() int64 { return int64(l) / 2 }
 
+// Order bounds the rows that an ordered scan sorts at once. A sort key's text must fit one vector.
+func (l Limit) Order() int64 { return min(int64(l)/4, 3<<29) }
+
 // Rows bounds one buffer of rows, such as an upsert's source. The cap keeps a
 // buffer's text within the 32-bit offsets of one batch.
 func (l Limit) Rows() int64 { return min(int64(l)/8, 1<<30) }

@@ -8,6 +8,7 @@ package scan
 import (
 	"strings"
 
+	"paimonidx/core/internal/budget"
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/filter"
 	"paimonidx/core/internal/keys"
@@ -25,6 +26,7 @@ type Query struct {
 	Within  *rowset.Set // if set, only these rows
 	Order   []filter.SortKey
 	Limit   *int64
+	Memory  budget.Limit // for the order; 0 for the default
 
 	Mode     Mode
 	NoIndex  bool

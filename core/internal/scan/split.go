@@ -179,7 +179,7 @@ func (s *Split) view(ctx context.Context, fs storage.FS) (*view.View, error) {
 }
 
 func (s *Split) query(l *view.Layout) (q Query, err error) {
-	q.Limit = s.Limit
+	q.Limit, q.Memory = s.Limit, l.Memory
 	if l.Evolving {
 		rows := rowset.Of(slices.Clone(s.Rows)...)
 		q.Within = &rows

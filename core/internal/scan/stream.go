@@ -40,7 +40,7 @@ func (q Query) Arrange(
 	for _, key := range q.Order {
 		columns = withFields(columns, []types.Field{key.Field})
 	}
-	return Sorted(ctx, read(columns, OnHeap), columns, q, newArena)
+	return sortWithin(ctx, read(columns, OnHeap), columns, q, newArena)
 }
 
 // OnHeap is the arena source for batches that are kept: they live on the Go heap.
