@@ -1,0 +1,101 @@
+"""The data source: the driver plans deferred splits, and the executors query the indexes."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import SparkSession
+from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
+
+from .._catalog import open_table
+from .._errors import InvalidInputError, UnsupportedError
+from .._scan import Scan, Split
+from ._filters import Conditions
+
+_OPTIONS = ("path", "filter", "columns", "snapshot", "tag", "branch", "search_mode", "pushdown")
+_STORAGE = "storage."
+_HAS_PUSHDOWN = hasattr(DataSourceReader, "pushFilters")
+
+
+def register(spark: SparkSession) -> None:
+    """Makes spark.read.format("paimonidx") known to a session, and lets Spark push filters down where it can."""
+    if _HAS_PUSHDOWN:
+        spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
+    spark.dataSource.register(Source)
+
+
+class Query:
+    """The options of one read."""
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        self.options = dict(options)
+        self.storage_options = {k.removeprefix(_STORAGE): v for k, v in options.items() if k.startswith(_STORAGE)}
+        for name in self.options:
+            if name not in _OPTIONS and not name.startswith(_STORAGE):
+                raise InvalidInputError(f"unknown option {name!r}; the options are {', '.join(_OPTIONS)} and storage.*")
+        if "path" not in self.options:
+            raise InvalidInputError("give the table's directory, as in load(path)")
+        if not self.options.get("snapshot", "1").isdecimal():
+            raise InvalidInputError("the option snapshot must be a snapshot's id")
+
+    def scan(self, columns: list[str] | None, pushed: Conditions | None = None) -> Scan:
+        option = self.options.get
+        table = open_table(
+            self.options["path"],
+            snapshot=int(self.options["snapshot"]) if "snapshot" in self.options else None,
+            tag=option("tag"),
+            branch=option("branch"),
+            storage_options=self.storage_options,
+        )
+        pushed = pushed or Conditions()
+        # The line break ends a comment that the filter may close with.
+        conditions = [f"({text}\n)" for text in (option("filter"), *pushed.texts) if text]
+        mode: Any = option("search_mode")
+        where = " AND ".join(conditions) or None
+        return table.scan(where, params=pushed.params, columns=columns, search_mode=mode, deferred=True)
+
+
+class Source(DataSource):
+    @classmethod
+    def name(cls) -> str:
+        return "paimonidx"
+
+    def schema(self) -> StructType:
+        chosen = self.options.get("columns")
+        fields = []
+        for field in Query(self.options).scan(chosen and [name.strip() for name in chosen.split(",")]).schema:
+            try:
+                fields += from_arrow_schema(pa.schema([field]), prefer_timestamp_ntz=True).fields
+            except TypeError:
+                raise UnsupportedError(
+                    f"Spark has no type for column {field.name!r} ({field.type}); leave it out with the option columns"
+                ) from None
+        return StructType(fields)
+
+    def reader(self, schema: StructType) -> DataSourceReader:
+        pushdown = _HAS_PUSHDOWN and self.options.get("pushdown", "true").lower() == "true"
+        return (PushdownReader if pushdown else Reader)(Query(self.options), to_arrow_schema(schema))
+
+
+class Reader(DataSourceReader):
+    def __init__(self, query: Query, schema: pa.Schema) -> None:
+        self.query, self.schema, self.pushed = query, schema, Conditions()
+
+    def partitions(self) -> list[InputPartition]:
+        return [InputPartition(split.data) for split in self.query.scan(self.schema.names, self.pushed).plan().splits]
+
+    def read(self, partition: InputPartition | None) -> Iterator[pa.RecordBatch]:
+        if partition is not None:  # which stands for a plan without splits
+            for batch in Split(partition.value, self.query.storage_options).to_reader():
+                yield batch.cast(self.schema)
+
+
+class PushdownReader(Reader):
+    def pushFilters(self, filters: list[Any]) -> Iterable[Any]:
+        """Narrows the scan, and leaves every filter for Spark to apply again."""
+        schema = self.query.scan(self.schema.names).schema
+        for condition in filters:
+            self.pushed.add(condition, schema)
+        return filters
