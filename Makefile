@@ -2,7 +2,8 @@
 #
 #   make demo     index, look up and upsert a year of New York flights
 #   make test     Go tests, then Python, C, C++ and interop tests (PYTEST_ARGS="-k upsert")
-#   make test-s3, make test-spark   every test against an S3 server; the tests on a Spark cluster
+#   make test-s3, make test-spark-4.0   tests against an S3 server, and on a Spark cluster
+#   make test-s3-all, make test-spark   also every table test on S3, and filter pushdown on Spark 4.1
 #   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
 #   make fuzz     each fuzz target in turn (FUZZTIME=3m, FUZZ="btree|Split")
 #   make lint     formatters, linters and the type checker
@@ -43,7 +44,7 @@ export AWS_EC2_METADATA_DISABLED := true
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
 .PHONY: sdist install test-packages
-.PHONY: fuzz torture soak
+.PHONY: fuzz torture soak test-s3-all
 .DELETE_ON_ERROR:
 
 # Go decides what is out of date. The rename leaves running programs their old copy.
@@ -78,6 +79,9 @@ test-python: lib $(DEV_ENV) peers
 test-s3: lib $(DEV_ENV) $(S3_ENV)
 	$(BIN)/python -m pytest tests/s3 $(PYTEST_ARGS)
 
+test-s3-all: test-s3
+	$(BIN)/python -m pytest tests/s3/all_tables.py $(PYTEST_ARGS)
+
 test-spark: test-spark-4.0 $(PUSHDOWN_ENV)
 	$(OUT)/venv-spark-pushdown/bin/python -m pytest tests/spark/test_source.py $(PYTEST_ARGS)
 
@@ -110,7 +114,7 @@ lint-python: $(DEV_ENV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict bindings/python examples
 
-bench: lib $(BENCH_ENV) peers
+bench: lib $(BENCH_ENV) peers $(if $(HAVE_JAVA),$(SPARK_ENV) $(SPARK_JAR))
 	@PYTHONPATH=tests $(OUT)/venv-bench/bin/python -m bench $(ARGS)
 
 clean:

@@ -1,6 +1,6 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
-from . import interrupts, keyed, main, planner, scale, startup, upserts, workloads
+from . import interrupts, keyed, main, memory, planner, scale, spark, startup, upserts, workloads
 
 SUITES = {
     "main": main,
@@ -11,4 +11,6 @@ SUITES = {
     "startup": startup,
     "interrupts": interrupts,
     "scale": scale,
+    "memory": memory,
+    "spark": spark,
 }
