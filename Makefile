@@ -85,7 +85,7 @@ test-s3-all: test-s3
 test-spark: test-spark-4.0 $(PUSHDOWN_ENV)
 	$(OUT)/venv-spark-pushdown/bin/python -m pytest tests/spark/test_source.py $(PYTEST_ARGS)
 
-test-spark-4.0: lib $(SPARK_ENV) $(SPARK_JAR)
+test-spark-4.0: lib $(S3_ENV) $(SPARK_ENV) $(SPARK_JAR)
 	$(OUT)/venv-spark/bin/python -m pytest tests/spark $(PYTEST_ARGS)
 
 test-packages: $(DEV_ENV)
