@@ -14,6 +14,7 @@ HAS_PAIMON = pyspark.__version__.startswith("4.0.")
 def start(warehouse, *, master="local-cluster[2,1,2048]"):
     """On Spark 4.0 the catalog `paimon` is Paimon's own connector, over the warehouse."""
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",

@@ -51,7 +51,7 @@ def run(work):
     work.load()
     for name, columns in KEYS.items():
         samples = []
-        for _ in range(3 if work.model.copies == 1 else 1):
+        while len(samples) < 5 and sum(seconds for seconds, _ in samples) < 10:
             command = [sys.executable, "-c", BUILD, work.engine.path, *columns]
             samples.append(json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout))
             check_index(work, columns)

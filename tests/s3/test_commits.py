@@ -1,0 +1,74 @@
+"""Each answer that a conditional put can get, and an upload too large for one request."""
+
+import random
+
+import pyarrow as pa
+import pytest
+
+import paimonidx as pi
+from helpers import create, rows, unchanged
+from s3_server import once
+
+
+def publishes(request):
+    return request.conditional and "/snapshot/snapshot-" in request.target
+
+
+@pytest.mark.parametrize("fault", ["503", "409", "lost request", "lost reply", "timeout"])
+def test_a_commit_lands_once(path, proxy, fault):
+    t = create(path, {"id": [1]}, storage_options={"timeout": "1s"})
+    proxy.fault = once(fault, publishes)
+    assert t.append({"id": [2]}).snapshot_id == 2
+    assert (proxy.faults, t.snapshot_id, rows(t)) == ([fault], 2, [(1,), (2,)])
+
+
+@pytest.mark.parametrize("fault", [None, "lost reply"])
+def test_a_commit_that_a_rival_beats_goes_after_it(path, proxy, fault):
+    t, rival = create(path, {"id": [1], "v": [0]}, ["id"]), pi.open_table(path)
+
+    def rival_goes_first(request):
+        if not publishes(request):
+            return None
+        proxy.fault = lambda request: None
+        rival.upsert({"id": [2], "v": [1]}, on="id")
+        return fault
+
+    proxy.fault = rival_goes_first
+    result = t.upsert({"id": [2], "v": [2]}, on="id")
+    assert (result.inserted, result.updated, result.snapshot_id) == (0, 1, 4)
+    assert rows(t) == [(1, 0), (2, 2)] and t.verify().problems == []
+
+
+def test_a_commit_in_doubt_says_so_and_keeps_its_files(path, proxy):
+    t = create(path, {"id": [1]}, storage_options={"max_retries": 1})
+
+    def deaf_from_the_commit_on(request):
+        if publishes(request):
+            proxy.fault = lambda request: "lost reply"
+            return "lost reply"
+        return None
+
+    proxy.fault = deaf_from_the_commit_on
+    with pytest.raises(pi.StorageError, match="snapshot 2 may or may not be committed"):
+        t.append({"id": [2]})
+    proxy.fault = lambda request: None
+    assert rows(t) == [(1,), (2,)] and t.verify().problems == []
+
+
+def test_a_store_that_ignores_conditional_puts_is_only_read(path, proxy):
+    create(path, {"id": [1]})
+    proxy.fault = lambda request: "no conditions" if request.conditional else None
+    t = pi.open_table(path)
+    with unchanged(path), pytest.raises(pi.UnsupportedError, match="ignores conditional puts"):
+        t.append({"id": [2]})
+    assert rows(t) == [(1,)]
+
+
+def test_a_large_file_goes_in_parts(path, proxy):
+    noise = random.Random(0)
+    data = pa.table({"raw": [noise.randbytes(10_000) for _ in range(1800)]})
+    proxy.fault = once("lost reply", lambda request: "partNumber=2" in request.target)
+    t = create(path, data)
+    assert proxy.faults == ["lost reply"]
+    assert sum("partNumber=" in request.target for request in proxy.requests) == 4
+    assert t.scan().to_arrow() == data

@@ -1,0 +1,43 @@
+"""How many requests of a one-row lookup have to wait for one another."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import paimonidx as pi
+from helpers import create
+
+ROWS = 1_000_000  # so that no file or Bloom filter fits in the read of its footer
+
+
+def upserts(t, ids):
+    """Leaves deletion vectors, a column file, and further index groups."""
+    t.upsert({"p": ids[:20] % 2, "id": ids[:20], "v": -ids[:20]}, on="id", strategy="move")
+    t.upsert({"p": ids[20:40] % 2, "id": ids[20:40], "v": -ids[20:40]}, on="id", strategy="patch")
+    t.append({"p": [0], "id": [-1]})
+
+
+@pytest.mark.parametrize(
+    ("partition_by", "history"),
+    [(None, lambda t, ids: None), ("p", upserts)],
+    ids=["loaded", "partitioned and upserted"],
+)
+def test_a_lookup_takes_10_round_trips_cold_and_3_warm(path, proxy, partition_by, history):
+    draw = np.random.default_rng(0)
+    ids = draw.permutation(ROWS)
+    data = pa.table(
+        {"p": ids % 2, "id": ids, "v": ids * 3, "x": draw.random(ROWS), "s": pa.array(ids % 1000).cast(pa.string())}
+    )
+    history(create(path, data, ["id"], partition_by=partition_by), ids)
+    pi.set_cache_limit(0)
+    pi.set_cache_limit(256 << 20)
+
+    def look_up(t, row):
+        assert t.scan("id = $id", params={"id": int(ids[row])}).to_arrow() == data.slice(row, 1)
+        return t
+
+    t, cold = proxy.round_trips(lambda: look_up(pi.open_table(path), 100_000))
+    assert cold <= 10, proxy.describe()
+    _, warm = proxy.round_trips(lambda: look_up(t, 400_000))
+    assert warm <= 3, proxy.describe()
+    print(f"round trips: {cold} cold, {warm} warm")
