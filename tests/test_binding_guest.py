@@ -70,6 +70,30 @@ def test_a_child_forked_after_use_raises_and_exits(run):
     assert run(program) == "True True True True 0 1000"
 
 
+def test_a_fork_during_a_call(run):
+    program = """
+        t = table(300_000)
+        rows, done = t.scan().to_arrow(), threading.Event()
+        def work():
+            while not done.is_set():
+                t.scan("id > 5").to_arrow()
+        worker = threading.Thread(target=work)
+        worker.start()
+        for _ in range(10):
+            if os.fork() == 0:
+                del rows  # frees our buffers, whose pool the worker may have locked
+                try:
+                    t.scan()
+                except pi.UnsupportedError:
+                    os._exit(0)
+                os._exit(1)
+            assert os.wait()[1] == 0
+        done.set()
+        print(t.scan().count())
+    """
+    assert run(program) == "300000"
+
+
 def test_spawned_workers_read_splits(run):
     program = """
         import multiprocessing, operator
@@ -94,6 +118,65 @@ def test_ctrl_c_cancels_a_call_and_only_that_one(run, before, after):
         print(len(os.listdir("t/bucket-0")), pi.live_bytes())
     """
     assert run(program) == "1 1000 1 1000 1 0"
+
+
+@pytest.mark.parametrize("primary_key", [None, "id"])
+def test_ctrl_c_cancels_each_long_call(run, primary_key):
+    """How soon it does so is in the benchmark."""
+    program = f"""
+        import numpy as np, time
+        rng = np.random.default_rng(0)
+        data = pa.table({{"id": rng.permutation(400_000), "x": rng.random(400_000)}})
+        t = pi.create_table("t", data, primary_key={primary_key!r})
+        t.append(data)
+        t.delete("id = 0")
+        calls = {{
+            "append": lambda: t.append(t.scan(), mode="overwrite"),
+            "upsert": lambda: t.upsert(t.scan("x < 0.5"), on="id"),
+            "update": lambda: t.update({{"x": 0.25}}, "x < 0.5"),
+            "delete": lambda: t.delete("x > 0.9"),
+            "compact": lambda: t.compact(full=True),
+            "verify": t.verify,
+            "scan": lambda: t.scan(order_by="x").to_arrow(),
+        }}
+        if not t.primary_key:
+            calls["index"] = lambda: t.build_index("x")
+
+        def interrupt_once_it_reads(before, returned):
+            while pi.bytes_read() < before + 100_000 and not returned.is_set():
+                time.sleep(0.0002)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        def is_cancelled(call):
+            returned = threading.Event()
+            sender = threading.Thread(target=interrupt_once_it_reads, args=(pi.bytes_read(), returned))
+            sender.start()
+            try:
+                call()
+                return False
+            except pi.CancelledError:
+                return True
+            finally:
+                returned.set()
+                sender.join()
+
+        def files():
+            return {{os.path.join(parent, name) for parent, _, names in os.walk("t") for name in names}}
+
+        signal.signal(signal.SIGINT, lambda *_: None)  # so that only the library can end a call
+        start = t.snapshot_id
+        for name, call in calls.items():
+            for attempt in range(20):  # on a busy machine, the call may finish first
+                snapshot, before = t.snapshot_id, files()
+                if is_cancelled(call) and t.snapshot_id == snapshot:
+                    assert files() == before, name
+                    break
+                t.restore(start)
+            else:
+                print(name, "was never cancelled")
+        print(t.scan().count(), t.verify().ok)
+    """
+    assert run(program) == "399999 True"
 
 
 def test_ctrl_c_reaches_the_programs_own_handler(run):
@@ -199,6 +282,75 @@ def test_exit_with_open_streams(run):
         threading.Thread(target=forever, daemon=True).start()
     """
     assert run(program) == "[(0,)]"
+
+
+@pytest.mark.parametrize("source", ["t.scan().to_reader()", "t.scan(pc.field('id') + 1 > 0)"])
+def test_exit_while_a_native_thread_reads_ahead(run, source):
+    program = f"""
+        import pyarrow.compute as pc, pyarrow.dataset as ds, duckdb
+        t = pi.create_table("t", {{"id": "int64"}})
+        t.append(pa.table({{"id": pa.repeat(7, 10_000_000)}}))
+        dataset, reader = t.to_dataset(), t.scan().to_reader()
+        print(duckdb.sql("FROM dataset LIMIT 1").fetchall(), duckdb.sql("FROM reader LIMIT 1").fetchall())
+        print(ds.Scanner.from_batches(pa.RecordBatchReader.from_stream({source})).head(1).num_rows)
+    """
+    assert run(program) == "[(7,)] [(7,)]\n1"
+
+
+NEIGHBOURS = """
+def neighbours():
+    import adbc_driver_flightsql, ctypes, duckdb, faulthandler, polars
+    faulthandler.enable()
+    assert polars.select(polars.lit(1) + 1).item() == duckdb.connect().sql("SELECT 2").fetchall()[0][0]
+    # A second Go runtime. Its databases are given no address, and are never initialised.
+    driver = ctypes.CDLL(adbc_driver_flightsql._driver_path())
+    for _ in range(20):  # each release collects its garbage
+        database, error = (ctypes.c_void_p * 2)(), (ctypes.c_void_p * 8)()
+        assert driver.AdbcDatabaseNew(database, error) & 0xFF == 0
+        assert driver.AdbcDatabaseRelease(database, error) & 0xFF == 0
+"""
+
+
+@pytest.mark.parametrize("first", ["neighbours()", ""], ids=["before us", "after us"])
+def test_polars_duckdb_faulthandler_and_another_go_library(run, first):
+    program = f"""
+        {first}
+        t = table(300_000)
+        neighbours()
+        other = threading.Thread(target=neighbours)
+        other.start()
+        while other.is_alive():
+            assert t.scan("id > 5", order_by="id DESC").to_arrow().num_rows == 299_994
+            pi.release_memory()  # a collection, for which Go signals its threads
+        t.build_index("id")
+        try:
+            endless_append(t)
+        except KeyboardInterrupt:
+            print(t.scan("id = 7").to_polars().item(), t.snapshot_id)
+    """
+    assert run(NEIGHBOURS + textwrap.dedent(program)) == "7 2"
+
+
+def test_every_call_on_a_closed_table_is_an_error(run):
+    program = """
+        t = table()
+        scan, dataset = t.scan(), t.to_dataset()
+        t.close()
+        t.close()
+        other = pi.open_table("t")  # must not take over the handle
+        rows = {"id": [1]}
+        for call in (
+            t.scan, t.indexes, t.compact, t.verify, t.to_dataset, dataset.to_table, lambda: t.schema,
+            lambda: t.append(rows), lambda: t.upsert(pa.table(rows), on="id"), lambda: t.build_index("id"),
+        ):
+            try:
+                call()
+                print("ran", call)
+            except pi.InvalidInputError as error:
+                assert "closed" in str(error)
+        print(scan.count(), other.snapshot_id)
+    """
+    assert run(program) == "1000 1"
 
 
 def test_a_missing_library_is_named(run, tmp_path):
