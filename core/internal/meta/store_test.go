@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"paimonidx/core/internal/errs"
@@ -136,6 +137,16 @@ func TestBadSnapshots(t *testing.T) {
 	wantError(t, second(parseSnapshot("p", []byte(`{"version":4}`))), errs.ErrUnsupported, "version 4")
 	for _, text := range []string{"{}", snapshotText(1, "../x"), snapshotText(0, "a"), snapshotText(1, "a")[:80]} {
 		wantError(t, second(parseSnapshot("the/path", []byte(text))), errs.ErrCorrupt, "the/path")
+	}
+}
+
+func TestEndlessNestingInJSONIsDamage(t *testing.T) {
+	for _, start := range []string{`{"unknown":`, `{"properties":`, `{"fields":[{"id":0,"name":"a","type":`} {
+		for _, opener := range []string{"[", `{"a":`} {
+			text := []byte(start + strings.Repeat(opener, 1<<20))
+			wantError(t, second(parseSnapshot("the/path", text)), errs.ErrCorrupt, "the/path")
+			wantError(t, second(parseSchema("the/path", text)), errs.ErrCorrupt, "the/path")
+		}
 	}
 }
 

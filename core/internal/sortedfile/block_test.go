@@ -2,9 +2,13 @@ package sortedfile
 
 import (
 	"bytes"
+	"encoding/binary"
+	"errors"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
+	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/fuzztest"
 	"paimonidx/core/internal/keys/keystest"
 )
@@ -22,6 +26,22 @@ func TestOpensJavasBlocks(t *testing.T) {
 		if got, err := OpenBlock(keystest.Hex(block)); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s opens as %x, %v", block, got, err)
 		}
+	}
+}
+
+func TestClaimedBlockSizesAreNotAllocated(t *testing.T) {
+	fuzztest.LimitAllocation(t, 0)
+	for _, id := range []byte{Zstd, LZ4, LZO} {
+		_, stored, _ := bytes.Cut(Compression{ID: id}.compress(nil, make([]byte, 100)), []byte{100})
+		for size, mentions := range map[uint64]string{MaxBlockSize: "sizes disagree", MaxBlockSize + 1: "limit of 1073741824"} {
+			block := AppendTrailer(append(binary.AppendUvarint(nil, size), stored...), 0, id)
+			if _, err := OpenBlock(block); err == nil || !strings.Contains(err.Error(), mentions) {
+				t.Errorf("compression %d, %d bytes: got %v", id, size, err)
+			}
+		}
+	}
+	if err := CheckBlockSize(MaxBlockSize + 1); !errors.Is(err, errs.ErrInvalidInput) || CheckBlockSize(MaxBlockSize) != nil {
+		t.Errorf("a writer gets %v", err)
 	}
 }
 
