@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"sync"
 
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/par"
@@ -16,6 +17,9 @@ type State struct {
 	Files     []*DataFile // live, oldest commit first where that is known
 	Indexes   []*IndexFile
 	Manifests []*ManifestRef // the base list, then the delta list
+
+	measuring sync.Once
+	rowsEnd   int64 // past the highest row id of Files
 }
 
 // ID returns the snapshot's id, or 0 for an empty table.
@@ -31,13 +35,15 @@ func (s *State) NextRowID() int64 {
 	if s.Snapshot == nil {
 		return 0
 	}
-	next := s.Snapshot.NextRowID
-	for _, f := range s.Files {
-		if f.FirstRowID >= 0 {
-			next = max(next, f.FirstRowID+f.Rows)
+	// A commit asks once for each of its index files.
+	s.measuring.Do(func() {
+		for _, f := range s.Files {
+			if f.FirstRowID >= 0 {
+				s.rowsEnd = max(s.rowsEnd, f.FirstRowID+f.Rows)
+			}
 		}
-	}
-	return next
+	})
+	return max(s.Snapshot.NextRowID, s.rowsEnd)
 }
 
 var emptyState = &State{}
