@@ -10,6 +10,7 @@ from pyspark.sql.datasource import DataSourceReader
 from helpers import create, files, shuffled
 
 pushdown = pytest.mark.skipif(not hasattr(DataSourceReader, "pushFilters"), reason="Spark 4.0 pushes no filters")
+SHARED_PLAN = pytest.mark.xfail(raises=AssertionError, reason="once Spark plans each use anew, push down by default")
 
 
 def read(spark, path, **options):
@@ -54,17 +55,18 @@ def test_an_unknown_option_is_named(spark, path):
 @pushdown
 def test_executors_query_the_index_for_pushed_filters(spark, path):
     create(path, {"id": shuffled(1000)}, ["id"])
-    assert ids(read(spark, path, filter="id > 5").where("id < 8")) == [6, 7]
+    assert ids(read(spark, path, filter="id > 5", pushdown=True).where("id < 8")) == [6, 7]
     for file in files(path / "index"):
         file.unlink()
     with pytest.raises(Exception, match=r"(?s)in read\b.*btree-global-index"):
-        read(spark, path).where("id = 5").collect()
+        read(spark, path, pushdown=True).where("id = 5").collect()
 
 
 @pushdown
-def test_a_pushed_filter_does_not_outlast_its_query(spark, path):
+@pytest.mark.parametrize("options", [{}, pytest.param({"pushdown": True}, marks=SHARED_PLAN)], ids=str)
+def test_a_filter_does_not_outlast_its_query(spark, path, options):
     create(path, {"id": [1, 2, 3]}, ["id"])
-    frame = read(spark, path)
+    frame = read(spark, path, **options)
     assert ids(frame.where("id = 1")) == [1]
     assert ids(frame) == [1, 2, 3]
     assert ids(frame.where("id = 2").union(frame.where("id = 3"))) == [2, 3]
@@ -86,4 +88,4 @@ def test_pushed_filters_lose_no_row(spark, path):
         "x > 1 AND ts > TIMESTAMP_NTZ'2024-01-01 01:00:00' AND NOT price <=> 1.5 AND id NOT IN (0, 2)": [1],
         """x = float(0.1) AND day IS NULL AND `a "b` != 'e'""": [2],
     }
-    assert {where: ids(read(spark, path).where(where)) for where in expected} == expected
+    assert {where: ids(read(spark, path, pushdown=True).where(where)) for where in expected} == expected

@@ -20,7 +20,7 @@ _HAS_PUSHDOWN = hasattr(DataSourceReader, "pushFilters")
 
 
 def register(spark: SparkSession) -> None:
-    """Makes spark.read.format("paimonidx") known to a session, and lets Spark push filters down where it can."""
+    """Makes spark.read.format("paimonidx") known to a session, and allows its option pushdown where Spark has that."""
     if _HAS_PUSHDOWN:
         spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
     spark.dataSource.register(Source)
@@ -39,6 +39,13 @@ class Query:
             raise InvalidInputError("give the table's directory, as in load(path)")
         if not self.options.get("snapshot", "1").isdecimal():
             raise InvalidInputError("the option snapshot must be a snapshot's id")
+        # Not the default: Spark 4.1 keeps one plan for each load(), so a pushed filter also narrows its other uses.
+        pushdown = self.options.get("pushdown", "false").lower()
+        if pushdown not in ("true", "false"):
+            raise InvalidInputError("the option pushdown must be true or false")
+        self.pushdown = pushdown == "true"
+        if self.pushdown and not _HAS_PUSHDOWN:
+            raise UnsupportedError("the option pushdown needs Spark 4.1 or later; give the option filter instead")
 
     def scan(self, columns: list[str] | None, pushed: Conditions | None = None) -> Scan:
         option = self.options.get
@@ -75,8 +82,8 @@ class Source(DataSource):
         return StructType(fields)
 
     def reader(self, schema: StructType) -> DataSourceReader:
-        pushdown = _HAS_PUSHDOWN and self.options.get("pushdown", "true").lower() == "true"
-        return (PushdownReader if pushdown else Reader)(Query(self.options), to_arrow_schema(schema))
+        query = Query(self.options)
+        return (PushdownReader if query.pushdown else Reader)(query, to_arrow_schema(schema))
 
 
 class Reader(DataSourceReader):
