@@ -97,8 +97,10 @@ fuzz:
 torture: soak
 	PAIMONIDX_TORTURE=1 go test -count=1 -timeout=0 ./core
 
+# Go's race detector can shadow only low addresses, so the library asks to be loaded at one.
 soak: $(DEV_ENV)
-	GOEXPERIMENT=cgocheck2 go build -race -buildmode=c-shared -o $(OUT)/checked/libpaimonidx.so ./capi
+	GOEXPERIMENT=cgocheck2 go build -race -buildmode=c-shared -o $(OUT)/checked/libpaimonidx.so \
+		-ldflags '-extldflags -Wl,-Ttext-segment=0x40000000' ./capi
 	PAIMONIDX_LIBRARY=$(OUT)/checked/libpaimonidx.so PAIMONIDX_SOAK_SECONDS=$(SOAK_SECONDS) GORACE=halt_on_error=1 \
 		$(BIN)/python -m pytest --capture=no tests/test_soak.py
 
