@@ -48,5 +48,7 @@ assert table.scan(order_by="id").to_arrow().to_pylist() == [first, missing]
 assert table.upsert(pd.DataFrame({"id": [5, 6], "arrow": [np.nan, 3]}), on="id").updated == 2
 assert table.lookup(frame[1:][[]], columns="arrow").to_pylist() == [{"arrow": 3}]
 assert table.to_polars_lazy().filter(pl.col("arrow") == 3).select("id").collect().item() == 6
+assert table.scan((pl.col("id") > 5) & (pl.col("id") % 2 == 0)).explain().text.count("id > 5") == 1
+assert table.scan((pl.col("id") > 5) & (pl.col("id") > pl.col("id").mean())).count() == 1
 
 print("pandas", pd.__version__.partition(".")[0])

@@ -155,6 +155,8 @@ def test_required_columns_and_row_ids(path):
 def test_an_expression_that_needs_all_rows(t):
     t.append({"id": [10]})
     assert rows(t.scan((pl.col("id") < 5) & (pl.col("id") >= pl.col("id").mean()), columns="id")) == [(4,)]
+    assert rows(t.scan((pl.col("id") > 1) & (pl.col("id") == pl.Series([0, 0, 3, 0, 0])), columns="id")) == [(3,)]
+    assert rows(t.scan((pl.col("id") > 3) & (pl.col("id") - 3).is_in(pl.col("id").implode()), columns="id")) == [(4,)]
 
 
 @pytest.mark.parametrize(

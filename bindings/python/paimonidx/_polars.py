@@ -29,6 +29,12 @@ _CONNECTIVES = {
 }
 _OLDEST_LAZY = (1, 26)  # some earlier versions lose the filters on a Python source
 _BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
+# Functions known to look at one row at a time, for versions of Polars that cannot say so themselves.
+_ROW_BY_ROW = {
+    "Boolean": "Not IsNull IsNotNull IsNan IsNotNan IsFinite IsInfinite IsBetween IsIn AllHorizontal AnyHorizontal",
+    "StringExpr": "Contains StartsWith EndsWith LenBytes LenChars Lowercase Uppercase Slice StripChars",
+    "TemporalExpr": "Year Quarter Month Week WeekDay Day Date Hour Minute Second ReplaceTimeZone ConvertTimeZone",
+}
 _SELECTOR = re.compile(r'"(Selector|Wildcard|Nth|Columns|DtypeColumn|IndexColumn)"|"Column":"\^')
 
 
@@ -39,12 +45,13 @@ def _frame(rows: pa.Table) -> pl.DataFrame:
 
 
 def translate(expression: pl.Expr, schema: pa.Schema) -> Translation:
-    bound, columns = ANY_ROW, None
+    bound, columns, row_by_row = ANY_ROW, None, False
     try:
         text = expression.meta.serialize(format="json")
         if not _SELECTOR.search(text):
-            columns = expression.meta.root_names()
-            bound = as_condition(_term(expression, json.loads(text), Builder(schema, truncates=True))).true
+            columns, tree = expression.meta.root_names(), json.loads(text)
+            bound = as_condition(_term(expression, tree, Builder(schema, truncates=True))).true
+            row_by_row = bound.exact or _is_row_by_row(tree)
     except (pl.exceptions.PolarsError, pa.ArrowException, ImportError, RecursionError):
         pass  # such as a Python function, which has no JSON
 
@@ -56,11 +63,31 @@ def translate(expression: pl.Expr, schema: pa.Schema) -> Translation:
         return rows.filter(mask.to_arrow())
 
     # `a == 1 & b > b.mean()` needs the mean of all rows, so not even `a == 1` may reach the scan.
-    row_by_row = bound.exact or _is_row_by_row(expression)
-    return Translation(bound, columns, apply, row_by_row)
+    return Translation(bound, columns, apply, row_by_row or _is_separable(expression))
 
 
-def _is_row_by_row(expression: Any) -> bool:
+def _is_row_by_row(node: Any) -> bool:
+    kind, content = _variant(node)
+    match kind:
+        case "Column":
+            return True
+        case "Literal":
+            return _variant(content)[0] not in ("Series", "Range")
+        case "BinaryExpr":
+            return _is_row_by_row(content["left"]) and _is_row_by_row(content["right"])
+        case "Cast":
+            return _is_row_by_row(content["expr"])
+        case "Function":
+            (group, function), inputs = _variant(content["function"]), content["input"]
+            if group not in _ROW_BY_ROW or (name := _variant(function)[0]) not in _ROW_BY_ROW[group].split():
+                return False
+            if name == "IsIn":  # its second input is a set, of all the rows if it is a column
+                return _is_row_by_row(inputs[0]) and _is_constant(inputs[1])
+            return all(map(_is_row_by_row, inputs))
+    return False
+
+
+def _is_separable(expression: Any) -> bool:
     try:
         return bool(expression.meta.is_row_separable())
     except (AttributeError, pl.exceptions.PolarsError):  # older versions cannot tell
