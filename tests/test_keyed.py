@@ -186,6 +186,9 @@ def test_changes_lie_between_two_snapshots(path):
     assert changes(first, second) == changes(first)[:2]
     assert changes(last) == []
     assert table.changes(0).count() == 5
+    mirror = keyed(path.with_name("mirror"))
+    mirror.append(table.changes(0).to_arrow())
+    assert rows(mirror) == rows(table)
     with pytest.raises(pi.NotFoundError):
         table.changes(0, last + 1)
     with pytest.raises(pi.InvalidInputError):

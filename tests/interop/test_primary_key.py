@@ -279,7 +279,7 @@ VECTORS = {"deletion-vectors.enabled": "true"}
 
 
 @pytest.mark.parametrize(
-    "options", [{}, VECTORS, VECTORS | {"deletion-vectors.bitmap64": "true"}, {"changelog-producer": "lookup"}]
+    "options", [{}, VECTORS, VECTORS | {"deletion-vectors.bitmap64": "true"}, {"force-lookup": "true"}]
 )
 def test_java_continues_deep_trees(java, path, options):
     """Large old runs stay put, so new records go to the middle levels and must be looked up."""
