@@ -14,6 +14,7 @@ from pathlib import Path
 PYTHON = Path(__file__).parents[1] / "build" / "out" / "venv-s3" / "bin" / "python"
 ACCESS_KEY, SECRET_KEY = "dummy-access", "dummy-s3cr3t"
 BUCKET = "warehouse"
+QUIET_SECONDS = 0.25
 # The tests look at the files without signing. The library goes through the proxy, which checks the access key.
 PUBLIC = {"Effect": "Allow", "Principal": "*", "Action": "s3:*", "Resource": f"arn:aws:s3:::{BUCKET}/*"}
 
@@ -53,7 +54,11 @@ class Request:
     target: str
     conditional: bool
     start: float
-    end: float = float("inf")
+
+
+@dataclass
+class Wave:
+    end: float = 0
 
 
 def sometimes(share, seed):
@@ -76,7 +81,8 @@ class Proxy(ThreadingHTTPServer):
 
     def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.upstream, self.latency, self.fault = upstream, 0, lambda request: None
+        self.upstream, self.fault = upstream, lambda request: None
+        self.waves, self.lock = None, threading.Lock()
         self.requests, self.faults, self.stopped = [], [], False
         self.options = {
             "endpoint_url": f"http://127.0.0.1:{self.server_port}",
@@ -95,17 +101,24 @@ class Proxy(ThreadingHTTPServer):
         """A client that gives up on a request is no error here."""
 
     def round_trips(self, action):
-        """Runs action. Returns its result, and the longest chain of requests in which each began after the last ended.
+        """Runs action. Returns its result, and how many waves of requests it sent.
 
-        Replies wait until no request has arrived for a while, so that those sent together always overlap.
+        A wave's replies are held back until no request has arrived for a while, so the next wave needed them.
         """
-        self.requests, self.latency = [], 0.25
+        self.requests, self.waves = [], []
         result = action()
-        self.latency, trips, reached = 0, 0, 0
-        for request in sorted(self.requests, key=lambda request: request.end):
-            if request.start >= reached:
-                trips, reached = trips + 1, request.end
-        return result, trips
+        waves, self.waves = self.waves, None
+        return result, len(waves)
+
+    def join_wave(self):
+        with self.lock:
+            if self.waves is None:
+                return Wave()
+            now = time.monotonic()
+            if not self.waves or self.waves[-1].end <= now:
+                self.waves.append(Wave())
+            self.waves[-1].end = now + QUIET_SECONDS
+            return self.waves[-1]
 
     def describe(self):
         """The requests, each with the second at which it began."""
@@ -120,13 +133,13 @@ class Handler(BaseHTTPRequestHandler):
         proxy = self.server
         request = Request(self.command, self.path, "If-None-Match" in self.headers, time.monotonic())
         proxy.requests.append(request)
+        wave = proxy.join_wave()
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if fault := "lost request" if proxy.stopped else proxy.fault(request):
             proxy.faults.append(fault)
         reply = self.answer(fault, body)
-        while (wait := proxy.latency and proxy.requests[-1].start + proxy.latency - time.monotonic()) > 0:
+        while (wait := wave.end - time.monotonic()) > 0:
             time.sleep(wait)
-        request.end = time.monotonic()
         if reply is None:
             self.close_connection = True
             return
@@ -150,6 +163,8 @@ class Handler(BaseHTTPRequestHandler):
             return None
         if fault == "no conditions":
             del self.headers["If-None-Match"]
+        if fault == "no conditions" or "X-Amz-Security-Token" in self.headers:
+            del self.headers["Authorization"], self.headers["X-Amz-Security-Token"]  # A real server would check them.
         reply = send(self.server.upstream, self.command, self.path, body, dict(self.headers))
         if fault == "timeout":
             self.rfile.read()  # until the client hangs up

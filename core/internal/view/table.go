@@ -21,6 +21,7 @@ type Table struct {
 	stored *meta.Schema // the source of layout
 	layout *Layout
 	view   *View
+	opened *meta.Snapshot // the head, until there is a view
 }
 
 // Head returns the current layout and snapshot without reading manifests. The
@@ -31,6 +32,26 @@ func (t *Table) Head(ctx context.Context) (*Layout, *meta.Snapshot, error) {
 		return nil, nil, err
 	}
 	layout, err := t.layoutOf(schema)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.view == nil {
+		t.opened = snapshot
+	}
+	return layout, snapshot, err
+}
+
+// headAndManifests is Head. The first time on a remote store, it meanwhile reads the manifests
+// of the snapshot that the table was opened at, which most likely still is the latest.
+func (t *Table) headAndManifests(ctx context.Context) (*Layout, *meta.Snapshot, error) {
+	t.mu.Lock()
+	opened := t.opened
+	t.mu.Unlock()
+	if opened == nil || !t.Store.FS.Remote() {
+		return t.Head(ctx)
+	}
+	ahead := par.Go(func() (*meta.State, error) { return t.Store.State(ctx, opened) })
+	layout, snapshot, err := t.Head(ctx)
+	_, _ = ahead.Wait() // the store remembers the state, and a failure that matters comes again
 	return layout, snapshot, err
 }
 
@@ -74,7 +95,7 @@ func (t *Table) layoutOf(stored *meta.Schema) (*Layout, error) {
 
 // Current returns the view of the pinned or the latest snapshot.
 func (t *Table) Current(ctx context.Context) (*View, error) {
-	layout, snapshot, err := t.Head(ctx)
+	layout, snapshot, err := t.headAndManifests(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +147,7 @@ func (t *Table) At(ctx context.Context, layout *Layout, state *meta.State) (*Vie
 		return nil, err
 	}
 	t.mu.Lock()
-	t.view = v
+	t.view, t.opened = v, nil
 	t.mu.Unlock()
 	return v, nil
 }
