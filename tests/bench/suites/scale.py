@@ -40,16 +40,20 @@ class Run:
         return self.engine.table
 
     def step(self, name, call, expected, repeats=1):
-        samples, answers = zip(*(timed(call) for _ in range(repeats)), strict=True)
-        if any(answer != expected for answer in answers):
-            raise WrongAnswerError(name)
+        samples = []
+        for _ in range(repeats):
+            seconds, answer = timed(call)
+            samples.append(seconds)
+            if (answer.sort_by("id") if isinstance(answer, pa.Table) else answer) != expected:
+                raise WrongAnswerError(name)
+            del answer
         self.seconds[name] = statistics.median(samples)
 
     def use(self, data):
         """The life of a loaded table, whose ids count from 0 and whose last column is an integer."""
         table, rows, last = self.engine.table, data.num_rows, data.column_names[-1]
-        self.step("Open and scan", lambda: self.reopen().scan().to_arrow().sort_by("id").equals(data), True, 3)
-        self.step("One key", lambda: self.reopen().scan("id = 1").to_arrow().equals(data.slice(1, 1)), True, 5)
+        self.step("Open and scan", lambda: self.reopen().scan().to_arrow(), data, 5)
+        self.step("One key", lambda: self.reopen().scan("id = 1").to_arrow(), data.slice(1, 1), 5)
         changed = data.set_column(data.num_columns - 1, last, pa.array(np.full(rows, -1)))
         self.step("Upsert one row", lambda: table.upsert(changed.slice(1, 1), on="id").updated, 1)
         self.step("Upsert every row", lambda: table.upsert(changed, on="id").updated, rows)
