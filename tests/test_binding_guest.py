@@ -297,6 +297,16 @@ def test_exit_while_a_native_thread_reads_ahead(run, source):
     assert run(program) == "[(7,)] [(7,)]\n1"
 
 
+def test_exit_while_polars_reads_ahead(run):
+    program = """
+        t = pi.create_table("t", {"id": "int64"})
+        t.append(pa.table({"id": pa.repeat(7, 10_000_000)}))
+        batches = t.to_polars_lazy().collect_batches()
+        print(next(iter(batches))["id"][0])
+    """
+    assert run(program) == "7"
+
+
 NEIGHBOURS = """
 def neighbours():
     import adbc_driver_flightsql, ctypes, duckdb, faulthandler, polars

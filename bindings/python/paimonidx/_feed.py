@@ -1,7 +1,7 @@
-"""Feeds a pyarrow reader from Python, and stops the native threads that read it before the interpreter exits.
+"""Feeds batches from Python to an engine, and stops the native threads that read them before the interpreter exits.
 
-pyarrow's scanner, and so DuckDB 1, reads ahead on a thread of its own, even after a LIMIT is met. If that thread asks
-for the GIL while Python is finalising, the process aborts, or hangs as pyarrow waits for it.
+Polars, pyarrow's scanner and so DuckDB 1 read ahead on threads of their own, even after a LIMIT is met. If one asks for
+the GIL while Python is finalising, the process aborts, or hangs as the engine waits for it.
 """
 
 import atexit
@@ -10,8 +10,7 @@ import sys
 import time
 import weakref
 from collections.abc import Iterator
-
-import pyarrow as pa
+from typing import Any
 
 from ._errors import CancelledError
 
@@ -26,14 +25,14 @@ _read_natively: "set[weakref.ref[Feed]]" = set()
 class Feed:
     last_native_read = -_QUIET_SECONDS
 
-    def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
+    def __init__(self, batches: Iterator[Any]) -> None:
         self._batches = batches
         self.busy = self.stopped = False
 
     def __iter__(self) -> "Feed":
         return self
 
-    def __next__(self) -> pa.RecordBatch:
+    def __next__(self) -> Any:
         if sys._getframe().f_back is not None:  # one of Python's own threads
             return next(self._batches)
         self.busy = True

@@ -17,6 +17,7 @@ from polars.io.plugins import register_io_source
 
 from ._conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
 from ._errors import UnsupportedError
+from ._feed import Feed
 from ._pushdown import as_declared, columns_to_read, scan_within
 
 if TYPE_CHECKING:
@@ -169,4 +170,4 @@ def lazy_frame(table: "Reads") -> pl.LazyFrame:
             frame = frame if predicate is None else frame.filter(predicate)
             yield frame.select(frame[name] for name in columns) if columns else frame
 
-    return register_io_source(read, schema=_frame(schema.empty_table()).schema)
+    return register_io_source(lambda *request: Feed(read(*request)), schema=_frame(schema.empty_table()).schema)
