@@ -16,6 +16,7 @@ import (
 	"paimonidx/core/internal/par"
 	"paimonidx/core/internal/rowset"
 	"paimonidx/core/internal/scan"
+	"paimonidx/core/internal/storage"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
 	"paimonidx/core/internal/view"
@@ -161,6 +162,9 @@ func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*met
 	write := b.write
 	if hasNeighbours := r.Rows.Start > 0 || len(b.layout.PartitionFields) > 0; hasNeighbours && r.Rows.Len() < smallRows {
 		write = b.writeSmall
+	}
+	if rows.Spilled() {
+		ctx = storage.Uncached(ctx)
 	}
 	written, err := write(ctx, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
 	if err != nil {

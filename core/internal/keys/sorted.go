@@ -32,6 +32,9 @@ func SortedFrom(ts []*types.Type, next func() (columns []*vec.Vector, ids []int6
 // Len returns the number of rows, or -1 if it is unknown.
 func (s *Sorted) Len() int64 { return s.rows }
 
+// Spilled reports whether the rows were too many for memory.
+func (s *Sorted) Spilled() bool { return s.merge != nil && s.merge.spill.file != nil }
+
 // Drain passes the rows, a stretch at a time, first to prepare, on several
 // goroutines, and then to consume, one call after another and in order. Both get the
 // same T, which is reused, as the Entries are, once consume has returned.

@@ -72,6 +72,14 @@ func (l *local) makeDirs(dir string) error {
 	return nil
 }
 
+type uncachedKey struct{}
+
+// Uncached returns a context whose new local files stay out of the page cache. Writing
+// more than memory holds then reuses a few pages, and evicts nothing that others need.
+func Uncached(ctx context.Context) context.Context {
+	return context.WithValue(ctx, uncachedKey{}, true)
+}
+
 type localWriter struct {
 	ctx              context.Context
 	path             string
@@ -92,6 +100,9 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	// Whole blocks only: a page under write-back can stall the next write to it.
 	if end := w.written - w.written%writeBackBytes; end > w.started {
 		startWriteBack(w.file, w.started, end-w.started)
+		if w.ctx.Value(uncachedKey{}) != nil && w.started > 0 {
+			dropPages(w.file, w.started)
+		}
 		w.started = end
 	}
 	return n, nil
