@@ -215,3 +215,22 @@ func TestOneKeyIsWrittenAndMergedWithinTheMemoryLimit(t *testing.T) {
 	expectSound(t, table, map[int64]int64{1: 100 + records})
 	expectReplay(t, table, map[int64]int64{1: 100 + records})
 }
+
+func TestCancellingTheCompactionAfterAWrite(t *testing.T) {
+	for vectors, want := range map[string]error{"false": nil, "true": context.Canceled} {
+		options := map[string]string{"bucket": "1", "full-compaction.delta-commits": "1", "deletion-vectors.enabled": vectors}
+		table := startingTable(t, t.TempDir(), CreateOptions{PrimaryKey: []string{"id"}, Options: options})
+		ctx, cancel := context.WithCancel(t.Context())
+		fs := &beforeSnapshot{table.views.Store.FS, 1, cancel}
+		table.views.Store.FS = fs
+		_, err := table.Append(ctx, pairRows(t, 77, 7), AppendOptions{})
+		if fs.n != 0 || !errors.Is(err, want) || err != nil && !strings.Contains(err.Error(), "the rows are committed") {
+			t.Errorf("vectors=%s: %d commits to go, and %v", vectors, fs.n, err)
+		}
+		must(table.Compact(t.Context(), CompactOptions{}))
+		if got := readPairs(t, table, ScanOptions{})[77]; got != 7 {
+			t.Errorf("vectors=%s: the row has %d", vectors, got)
+		}
+		cancel()
+	}
+}

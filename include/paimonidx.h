@@ -155,8 +155,9 @@ paimonidx_status paimonidx_create_token(paimonidx_token **token, paimonidx_error
 
 /*
  * Makes every call and stream that has the token, now or later, end soon with
- * PAIMONIDX_CANCELLED. A write that has already committed succeeds. Call it
- * from any thread, but not from a signal handler.
+ * PAIMONIDX_CANCELLED. A write that has already committed succeeds, unless its
+ * primary-key table still needs a lookup compaction: the message then says so.
+ * Call it from any thread, but not from a signal handler.
  */
 paimonidx_status paimonidx_cancel(paimonidx_token *token, paimonidx_error *error);
 

@@ -156,7 +156,7 @@ func runEdit(ctx context.Context, table *view.Table, where write.Binder, plan fu
 			return o, err
 		}
 		closeSource()
-		o.source = newSource(f, f.Schema.Fields)
+		o.source = newSource(ctx, f, f.Schema.Fields)
 		o.read = func(p *meta.Partition) bool { return !isConst(f.Bind(condition, p), false) }
 		closeSource = o.source.close
 		// Rows that still await a compaction count too, although readers may not see them yet.

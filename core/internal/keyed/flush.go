@@ -1,6 +1,7 @@
 package keyed
 
 import (
+	"context"
 	"slices"
 	"sort"
 
@@ -125,10 +126,8 @@ func (w *flusher) newLoad(a *vec.Arena, batches []vec.Batch, routing []types.Fie
 }
 
 // sort numbers the tree's rows of a load in the order they came, and returns them by key.
-func (l *load) sort(t *treeWrite) (keys.Groups, error) {
-	a := vec.Scratch()
-	defer a.Free()
-	keyed, err := vec.TakeBatch(a, l.keys, t.rows)
+func (l *load) sort(ctx context.Context, t *treeWrite) (keys.Groups, error) {
+	keyed, err := vec.TakeBatch(nil, l.keys, t.rows)
 	if err != nil {
 		return keys.Groups{}, err
 	}
@@ -140,7 +139,10 @@ func (l *load) sort(t *treeWrite) (keys.Groups, error) {
 		refs[i], l.numbers[row] = vec.Ref{Part: int32(part), Row: row - l.starts[part]}, t.next+int64(i)
 	}
 	t.next, t.rows = t.next+int64(len(t.rows)), nil
-	groups := keys.SortGroups(keyed.Columns)
+	groups, err := par.Abandonable(ctx, keyed.Len, func() (keys.Groups, error) { return keys.SortGroups(keyed.Columns), nil })
+	if err != nil {
+		return keys.Groups{}, err
+	}
 	for i, ref := range groups.Refs {
 		groups.Refs[i] = refs[ref.Row]
 	}
@@ -158,7 +160,7 @@ func (l *load) slices(groups keys.Groups) (parts []keys.Groups) {
 }
 
 func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
-	groups, err := l.sort(t)
+	groups, err := l.sort(w.ctx, t)
 	if err != nil {
 		return err
 	}

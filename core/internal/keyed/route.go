@@ -8,6 +8,7 @@ import (
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/mergetree/bucket"
 	"paimonidx/core/internal/meta"
+	"paimonidx/core/internal/par"
 	"paimonidx/core/internal/storage"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
@@ -70,7 +71,8 @@ func (r *router) route(fields []types.Field, b vec.Batch, visit func(p *meta.Par
 			chosen[j] = buckets[row]
 		}
 		if p.index != nil {
-			if err := p.index.Assign(chosen); err != nil {
+			assign := func() ([]int32, error) { return chosen, p.index.Assign(chosen) }
+			if _, err := par.Abandonable(r.ctx, len(chosen)+p.index.Len(), assign); err != nil {
 				return err
 			}
 		}

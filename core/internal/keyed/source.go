@@ -18,6 +18,7 @@ import (
 // that loses a race makes its files again, and the records are kept for that: in the
 // caller's memory while they fit, and else in a temporary file.
 type source struct {
+	ctx      context.Context
 	fields   []types.Field // each batch has these columns, and then its kinds
 	hasKinds bool          // the caller gave them
 	retracts bool
@@ -29,8 +30,8 @@ type source struct {
 	pieces   int64
 }
 
-func newSource(f *forest, fields []types.Field) *source {
-	s := &source{fields: fields, spilled: spill.New(append(types.TypesOf(fields), mergetree.ValueKind.Type), 0)}
+func newSource(ctx context.Context, f *forest, fields []types.Field) *source {
+	s := &source{ctx: ctx, fields: fields, spilled: spill.New(append(types.TypesOf(fields), mergetree.ValueKind.Type), 0)}
 	s.held = loader{limit: f.Memory.Rows(), full: s.spill}
 	return s
 }
@@ -48,6 +49,9 @@ func (s *source) add(b vec.Batch, kinds []mergetree.Kind, release func()) error 
 
 func (s *source) spill(batches []vec.Batch) error {
 	pieces := loader{limit: s.held.limit / 16, full: func(batches []vec.Batch) error {
+		if err := s.ctx.Err(); err != nil {
+			return err
+		}
 		piece, err := vec.ConcatBatches(nil, batches)
 		if err != nil {
 			return err
@@ -75,6 +79,9 @@ func (s *source) close() {
 func (s *source) each(limit int64, visit func(load []vec.Batch) error) error {
 	loads := loader{limit: limit, full: visit}
 	for piece := range s.pieces {
+		if err := s.ctx.Err(); err != nil {
+			return err
+		}
 		b, err := s.spilled.Load(piece)
 		if err == nil {
 			err = loads.add(b)
@@ -159,7 +166,7 @@ func readSource(ctx context.Context, f *forest, in *write.Input, rows array.Reco
 		return nil, err
 	}
 	kindAt := kindColumn(f, in.Fields)
-	s := newSource(f, slices.DeleteFunc(slices.Clone(in.Fields), func(f types.Field) bool { return f.ID == types.RowKind.ID }))
+	s := newSource(ctx, f, slices.DeleteFunc(slices.Clone(in.Fields), func(f types.Field) bool { return f.ID == types.RowKind.ID }))
 	s.hasKinds = kindAt >= 0
 	err = in.Each(ctx, rows, func(b vec.Batch, release func()) (err error) {
 		if !s.hasKinds {

@@ -55,11 +55,13 @@ func (f *forest) hashOwners(ctx context.Context, trees []*tree) (map[int32]int32
 	if err != nil {
 		return nil, err
 	}
-	owners, distinct := index.Owners()
-	if !distinct {
-		return nil, errs.Corrupt(f.Store.Root, "two dynamic buckets of one partition list the same key hash")
-	}
-	return owners, nil
+	return par.Abandonable(ctx, index.Len(), func() (map[int32]int32, error) {
+		owners, distinct := index.Owners()
+		if !distinct {
+			return nil, errs.Corrupt(f.Store.Root, "two dynamic buckets of one partition list the same key hash")
+		}
+		return owners, nil
+	})
 }
 
 func (r *reader) verifyFile(t *tree, i int, owners map[int32]int32) error {
@@ -73,6 +75,9 @@ func (r *reader) verifyFile(t *tree, i int, owners map[int32]int32) error {
 	var retracts int64
 	low, high := int64(math.MaxInt64), int64(math.MinInt64)
 	for start := int64(0); start < f.Rows; start += mostBatchRows {
+		if err := r.ctx.Err(); err != nil {
+			return err
+		}
 		rows := datafile.Rows{Start: start, End: min(start+mostBatchRows, f.Rows)}
 		columns, err := r.read(nil, f, mergetree.Leading(r.format.KindAt()+1), rows)
 		if err != nil {

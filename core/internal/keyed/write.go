@@ -79,6 +79,8 @@ func run(ctx context.Context, table *view.Table, plan func(context.Context, *for
 	switch {
 	case err == nil:
 		result.SnapshotID = max(result.SnapshotID, compacted)
+	case ctx.Err() != nil && !f.rules.NeedsLookup:
+		// The rows are committed and visible, and the next write compacts them.
 	case !errors.Is(err, errs.ErrConflict):
 		return result, fmt.Errorf("the rows are committed as snapshot %d, so do not write them again, "+
 			"but the compaction that follows failed: %w", result.SnapshotID, err)

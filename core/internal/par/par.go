@@ -97,6 +97,25 @@ func Go[T any](fn func() (T, error)) *Future[T] {
 	return f
 }
 
+// fewRows is how many rows any step handles too quickly for a cancelled caller to notice.
+const fewRows = 1 << 16
+
+// Abandonable calls fn, a step over so many rows that cannot be interrupted. If ctx ends first, fn is left to finish
+// alone, so it must use no arena or borrowed memory of the caller's, and nothing that the caller touches after an error.
+func Abandonable[T any](ctx context.Context, rows int, fn func() (T, error)) (T, error) {
+	if rows <= fewRows {
+		return fn()
+	}
+	f := Go(fn)
+	select {
+	case <-f.done:
+		return f.value, f.err
+	case <-ctx.Done():
+		var none T
+		return none, ctx.Err()
+	}
+}
+
 // Wait blocks until the call has ended and returns its result.
 func (f *Future[T]) Wait() (T, error) {
 	<-f.done

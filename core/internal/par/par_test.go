@@ -70,3 +70,17 @@ func TestFutureKeepsItsResult(t *testing.T) {
 		}
 	}
 }
+
+func TestAbandonableReturnsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	stuck := make(chan struct{})
+	defer close(stuck)
+	_, err := Abandonable(ctx, fewRows+1, func() (int, error) {
+		cancel()
+		<-stuck
+		return 1, nil
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+}

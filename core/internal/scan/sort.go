@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"paimonidx/core/internal/keys"
+	"paimonidx/core/internal/par"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
 )
@@ -34,11 +35,11 @@ func (s *sorted) Next() (Chunk, error) {
 			return Chunk{}, err
 		}
 	}
-	if len(s.order) == 0 {
-		return Chunk{}, io.EOF
-	}
 	if err := s.ctx.Err(); err != nil {
 		return Chunk{}, err
+	}
+	if len(s.order) == 0 {
+		return Chunk{}, io.EOF
 	}
 	c := Chunk{Arena: s.newArena()}
 	var err error
@@ -94,25 +95,34 @@ func (s *sorted) keepBest() error {
 	return nil
 }
 
-func (s *sorted) sort() error {
-	if len(s.held) == 0 {
-		return nil
+func (s *sorted) sort() (err error) {
+	held, rows := s.held, 0
+	for _, b := range held {
+		rows += b.Len
+	}
+	s.order, err = par.Abandonable(s.ctx, rows, func() ([]vec.Ref, error) { return s.orderOf(held) })
+	return err
+}
+
+func (s *sorted) orderOf(held []vec.Batch) ([]vec.Ref, error) {
+	if len(held) == 0 {
+		return nil, nil
 	}
 	var refs []vec.Ref
-	for part, b := range s.held {
+	for part, b := range held {
 		for row := range b.Len {
 			refs = append(refs, vec.Ref{Part: int32(part), Row: int32(row)})
 		}
 	}
 	columns, orders := make([]*vec.Vector, len(s.query.Order)), make([]keys.Order, len(s.query.Order))
 	for i, key := range s.query.Order {
-		parts := make([]*vec.Vector, len(s.held))
-		for j, b := range s.held {
+		parts := make([]*vec.Vector, len(held))
+		for j, b := range held {
 			parts[j] = b.Columns[types.IndexOf(s.columns, key.Field.ID)]
 		}
 		column, err := vec.Concat(nil, parts)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		switch column.Type.Kind {
 		case types.Float:
@@ -126,11 +136,11 @@ func (s *sorted) sort() error {
 	if limit := s.query.Limit; limit != nil && *limit < int64(len(rows)) {
 		rows = rows[:*limit]
 	}
-	s.order = make([]vec.Ref, len(rows))
+	order := make([]vec.Ref, len(rows))
 	for i, row := range rows {
-		s.order[i] = refs[row]
+		order[i] = refs[row]
 	}
-	return nil
+	return order, nil
 }
 
 // tieZeros makes -0.0 sort as 0.0, as SQL has it.

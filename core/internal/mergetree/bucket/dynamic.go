@@ -77,6 +77,14 @@ func (x *Index) Assign(hashes []int32) error {
 	return nil
 }
 
+// Len returns the number of hashes.
+func (x *Index) Len() (n int) {
+	for _, data := range x.files {
+		n += len(data) / 4
+	}
+	return n
+}
+
 // Changed returns the buckets that gained a hash, ascending.
 func (x *Index) Changed() []int32 { return slices.Sorted(maps.Keys(x.changed)) }
 
