@@ -1,6 +1,7 @@
 """Spark's filters as SQL conditions. One whose meaning could differ is left out, which only reads more."""
 
 import re
+from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -16,7 +17,7 @@ _OPERATORS = {
     "In": "IN",
 }
 _TESTS = {"IsNull": "IS NULL", "IsNotNull": "IS NOT NULL"}
-_KINDS = {
+_KINDS: dict[type, Callable[[pa.DataType], bool]] = {
     bool: pa.types.is_boolean,
     int: pa.types.is_integer,
     float: pa.types.is_floating,
