@@ -86,6 +86,8 @@ def faults(request, proxy, monkeypatch):
     options = {"endpoint_url": proxy.options["endpoint_url"], "timeout": "1s", "max_retries": 30}
     for name in ("create_table", "open_table"):
         monkeypatch.setattr(pi, name, functools.partial(getattr(pi, name), storage_options=options))
+    # S3 has no lock by which a writer that keeps losing could hold the others off.
+    monkeypatch.setattr(pi, "create_table", functools.partial(pi.create_table, options={"commit.max-retries": 100}))
 
 
 @pytest.fixture

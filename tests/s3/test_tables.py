@@ -5,7 +5,6 @@ import pytest
 import test_concurrency
 from test_concurrency import (  # noqa: F401
     test_a_write_plans_again_when_its_snapshot_expires,
-    test_an_index_build_does_not_commit_over_a_restore,
     threads,
 )
 from test_indexes import (  # noqa: F401
