@@ -178,7 +178,7 @@ func TestShortenedBounds(t *testing.T) {
 		isText := utf8.ValidString(s)
 		low, high := appendShortened(nil, s, isText, false), appendShortened(nil, s, isText, true)
 		if string(low) > s || string(high) < s || max(len(low), len(high)) > maxBound+1 ||
-			isText && !(utf8.Valid(low) && utf8.Valid(high)) {
+			isText && (!utf8.Valid(low) || !utf8.Valid(high)) {
 			t.Errorf("%q is bounded by %q and %q", s, low, high)
 		}
 	}
