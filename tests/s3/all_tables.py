@@ -3,6 +3,8 @@
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import test_concurrency
@@ -12,6 +14,16 @@ from test_scan import *  # noqa: F403
 from test_upsert import *  # noqa: F403
 
 pytestmark = pytest.mark.usefixtures("faults")
+
+# It rearranges local directories.
+del test_rows_copied_with_another_tables_sequence_numbers_move_but_take_no_patch  # noqa: F821
+
+
+@pytest.fixture(autouse=True)
+def parquet_from_bytes(monkeypatch):
+    """Keeps pyarrow's own S3 client out of the tests."""
+    read_table = pq.read_table
+    monkeypatch.setattr(pq, "read_table", lambda file: read_table(pa.BufferReader(file.read_bytes())))
 
 
 def shorten_races():
