@@ -2,7 +2,6 @@ package txn
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"paimonidx/core/internal/errs"
@@ -64,21 +63,10 @@ func (t *Txn) checkNotRestored(ctx context.Context, state *meta.State) error {
 		}
 		var err error
 		if snapshot, err = t.Base.Store.Snapshot(ctx, snapshot.ID-1); err != nil {
-			return t.outlived(ctx, err)
+			return err // commit.Retry plans again if the snapshot has expired
 		}
 	}
 	return nil
-}
-
-// outlived turns a missing file into a conflict if the snapshots from the base on have
-// not all been retained: planning again starts from files that are.
-func (t *Txn) outlived(ctx context.Context, err error) error {
-	if errors.Is(err, errs.ErrNotFound) {
-		if earliest, _ := t.Base.Store.EarliestID(ctx); earliest > max(t.Base.State.ID(), 1) {
-			return errs.Conflict("snapshot %d expired while this write was based on it", t.Base.State.ID())
-		}
-	}
-	return err
 }
 
 // checkGroups makes sure that the pinned groups are untouched, and returns the rows
@@ -123,7 +111,8 @@ func vectorFileOf(g *view.Group) string {
 	return g.Deletion.File.Name
 }
 
-// checkIndexFiles makes sure that our index upkeep is still the right one.
+// checkIndexFiles makes sure that our index upkeep is still the right one. The commit
+// itself makes sure that the files we drop are still there.
 func (t *Txn) checkIndexFiles(latest *view.View) error {
 	conflict := errs.Conflict("another writer built, dropped or changed an index during this write")
 	if len(t.fresh) > 0 && !slices.EqualFunc(index.Of(t.Base).Definitions, index.Of(latest).Definitions,
@@ -135,14 +124,9 @@ func (t *Txn) checkIndexFiles(latest *view.View) error {
 		rewritten = append(rewritten, rowset.Range{Start: f.FirstRowID, End: f.FirstRowID + f.Rows})
 	}
 	rows := rowset.Of(rewritten...)
-	before, now := namesOf(t.Base.State.Indexes), namesOf(latest.State.Indexes)
+	before := namesOf(t.Base.State.Indexes)
 	for _, f := range latest.State.Indexes {
 		if f.Global != nil && !before[f.Name] && rows.Overlaps(f.Global.Rows) {
-			return conflict
-		}
-	}
-	for _, f := range t.dropIndexes {
-		if !now[f.Name] {
 			return conflict
 		}
 	}

@@ -79,7 +79,7 @@ func Run(ctx context.Context, table *view.Table, plan func(ctx context.Context, 
 		if err = plan(ctx, t); err == nil {
 			snapshotID, err = t.Commit(ctx)
 		}
-		return t.outlived(ctx, err)
+		return err
 	})
 	return snapshotID, err
 }
