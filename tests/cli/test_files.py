@@ -8,6 +8,7 @@ import json
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -349,3 +350,40 @@ def test_a_bad_file_commits_nothing(load, content, message, blocks):
 )
 def test_flags_and_quotes(load, content, flags, row):
     assert load("n INT, v STRING", content, *flags) == [row]
+
+
+@pytest.mark.parametrize("ids", [range(10, 140_010, 2), range(3, 0, -1)])
+def test_an_index_that_pandas_stores_as_a_range_is_a_column(cli, path, ids):
+    pd.DataFrame({"v": list(ids)}, pd.RangeIndex(ids, name="id")).to_parquet("named.parquet")
+    cli("create", path, "named.parquet")
+    assert pi.open_table(path).scan().to_arrow().to_pydict() == {"v": list(ids), "id": list(ids)}
+
+
+def test_an_unnamed_range_is_no_column(cli, path):
+    pd.DataFrame({"v": [5, 6]}).to_parquet("unnamed.parquet")
+    cli("create", path, "unnamed.parquet")
+    assert pi.open_table(path).schema.names == ["v"]
+
+
+def test_a_short_header_above_trailing_delimiters_is_no_title(cli, path):
+    cli("create", path, "-", stdin="name,city\nann,Rome,\nbob,Oslo,\n")
+    assert pi.open_table(path).scan().to_arrow().to_pydict() == {"name": ["ann", "bob"], "city": ["Rome", "Oslo"]}
+
+
+@pytest.mark.parametrize("title", ["", "Status\n"])
+def test_a_row_of_column_names_is_no_header(cli, path, title):
+    cli("create", path, "--schema", "name STRING, status STRING")
+    cli("append", path, "-", "--ignore-extra-columns", stdin=f"{title}name,a,b\nann,x,y\nbob,status,name\n")
+    assert pi.open_table(path).scan().to_arrow().to_pydict() == {"name": ["ann", "bob"], "status": [None, None]}
+
+
+def test_the_date_order_holds_for_named_months(cli, path):
+    cli("create", path, "--schema", "day DATE")
+    cli("append", path, "-", "--date-order", "ymd", stdin="day\n26-Jan-31\n31 Jan 2026\nJan 31 26\n")
+    assert pi.open_table(path).scan().to_arrow()["day"].to_pylist() == [date(2026, 1, 31)] * 3
+
+
+def test_a_title_may_name_a_column(cli, path):
+    cli("create", path, "--schema", "name STRING, status STRING")
+    cli("append", path, "-", stdin="Status,final\nname,status\nann,new\n")
+    assert pi.open_table(path).scan().to_arrow().to_pydict() == {"name": ["ann"], "status": ["new"]}

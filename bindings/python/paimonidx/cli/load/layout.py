@@ -27,9 +27,8 @@ def find_layout(source: Source, settings: Settings, names: Names | None) -> Layo
     candidates = []
     for delimiter in settings.delimiter or ("\t,;|" if source.format == "tsv" else ",\t;|"):
         if sample := _sample(source, delimiter, start):
-            tops = range(len(sample) if may_have_title else 1)
             if names and settings.header:
-                top = max(tops, key=lambda position: _known(sample[position], names))
+                top = _best_named(sample, names, settings.ignore_extra_columns) if may_have_title else 0
                 score = (_known(sample[top], names), len(sample[top].cells))
             else:
                 top = _below_title(sample) if may_have_title else 0
@@ -59,13 +58,21 @@ def _known(record: Record, names: Names) -> int:
     return len({names.find(cell) for cell in record.cells if cell} - {None})
 
 
+def _best_named(sample: list[Record], names: Names, has_extras: bool) -> int:
+    """A row's extra columns may hold more of the table's names than the header does. A title has fewer cells."""
+    known = [_known(record, names) for record in sample]
+    best = known.index(max(known))
+    above = range(best if has_extras else 0)
+    return next((at for at in above if known[at] and len(sample[at].filled) >= len(sample[best].filled)), best)
+
+
 def _below_title(sample: list[Record]) -> int:
     """Without names to look for, a title is a line with a cell or two, above lines that have many more."""
     width = Counter(len(record.cells) for record in reversed(sample)).most_common(1)[0][0]
     fullest = max(len(record.filled) for record in sample)
     for position, record in enumerate(sample):
         filled = len(record.filled)
-        sparse = len(record.cells) < width or (bool(record.cells[0]) and 2 * filled <= fullest)
+        sparse = (len(record.cells) < width and filled < fullest) or (bool(record.cells[0]) and 2 * filled <= fullest)
         if not (sparse and filled <= 2):
             # Names are not numbers: what looked like a title was the header of ragged rows.
             return 0 if any(cell.lstrip("-")[:1].isdigit() for cell in record.filled[:1]) else position

@@ -1,8 +1,9 @@
 """Reads Parquet files. Their text columns convert as CSV cells do, and the library converts the other types."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,6 +21,16 @@ def _is_text(kind: Type) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
 
 
+def _range_index(stored: Any, rows: int) -> dict[str, range]:
+    """pandas stores an index of evenly spaced integers only as its bounds, even if it is a named column."""
+    with suppress(ValueError, TypeError, LookupError, OverflowError):
+        (index,) = stored.pandas_metadata["index_columns"]
+        name, values = index["name"], range(index["start"], index["stop"], index["step"])
+        if name is not None and name not in stored.names and len(values) == rows:
+            return {str(name): values}
+    return {}
+
+
 class ParquetCells(Cells):
     def __init__(self, source: Source, settings: Settings, schema: pa.Schema | None) -> None:
         import pyarrow.parquet
@@ -28,6 +39,8 @@ class ParquetCells(Cells):
         with self._reading():
             self._file = pyarrow.parquet.ParquetFile(pa.BufferReader(source.data))
             stored = self._file.schema_arrow
+        self._index = _range_index(stored, self._file.metadata.num_rows)
+        stored = pa.schema([*stored, *(pa.field(name, pa.int64()) for name in self._index)])
         # pandas stores an unnamed index under such a name.
         header = {at: name for at, name in enumerate(stored.names) if not name.startswith("__index_level_")}
         self._positions = self._match(header, source.name)
@@ -50,6 +63,8 @@ class ParquetCells(Cells):
         base = 0
         with self._reading():
             for batch in self._file.iter_batches(use_threads=False):
-                columns = [batch.column(at).cast(kind) for at, kind in zip(self._positions, self._types, strict=True)]
+                index = (pa.array(values[base : base + len(batch)], pa.int64()) for values in self._index.values())
+                stored = [*batch.columns, *index]
+                columns = [stored[at].cast(kind) for at, kind in zip(self._positions, self._types, strict=True)]
                 yield Block(columns, partial(_row, base))
                 base += len(batch)

@@ -35,16 +35,15 @@ def _day(parts: tuple[str, ...], order: str) -> int | None:
     return date(century + int(year), number, int(day)).toordinal() - _EPOCH
 
 
-def _readings(text: str) -> dict[str, int]:
+def _readings(text: str, year_first: bool = False) -> dict[str, int]:
     """Returns the day that a date is in each order that makes sense. A leading full year is never in doubt."""
     found = re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text) or _DATE.fullmatch(_WEEKDAY.sub("", text))
     if not found:
         return {}
     parts = found.groups()
     named = not "".join(parts).isdigit()
-    orders = (
-        ["ymd"] if len(parts[0]) == 4 and parts[0].isdigit() else ["dmy", "mdy"] if named else ["dmy", "mdy", "ymd"]
-    )
+    leading_year = parts[0].isdigit() and (len(parts[0]) == 4 or (year_first and named and len(parts[2]) <= 2))
+    orders = ["ymd"] if leading_year else ["dmy", "mdy"] if named else ["dmy", "mdy", "ymd"]
     days = {order: day for order in orders if (day := _day(parts, order)) is not None}
     return dict.fromkeys(["dmy", "mdy", "ymd"], *days.values()) if days and len(orders) < 3 else days
 
@@ -63,7 +62,7 @@ class Times:
     def __init__(self, kind: Type, style: Style, whole_column: WholeColumn) -> None:
         self._kind, self._whole_column = kind, whole_column
         self._orders = {style.date_order} if style.date_order else {"dmy", "mdy", "ymd"}
-        self._surveyed = bool(style.date_order)
+        self._surveyed, self._year_first = bool(style.date_order), style.date_order == "ymd"
         self._digits = _DIGITS_OF_UNIT[getattr(kind, "unit", "s")]
 
     def __call__(self, text: Column) -> Column:
@@ -107,7 +106,7 @@ class Times:
         encoded = text.dictionary_encode()
         days = []
         for spelling in encoded.dictionary.to_pylist():
-            readings = _readings(spelling)
+            readings = _readings(spelling, self._year_first)
             if not self._surveyed and (0 < len(readings) < 3 or len(set(readings.values())) > 1):
                 self._survey()
             choices = {day for order, day in readings.items() if order in self._orders}
