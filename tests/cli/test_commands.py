@@ -256,3 +256,17 @@ def test_ctrl_c_commits_nothing(path, table, tmp_path):
         process.send_signal(signal.SIGINT)
         pipe.close()
         assert (process.stderr.read(), process.wait()) == (b"paimonidx: error: interrupted\n", 130)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "info t --storage-options secret_access_key=hunter2",
+        "query t --storage-options=AWS_SESSION_TOKEN=hunter2",
+        "--storage-option s3.secret-key=hunter2 info t",
+        "create t --schema id\tINT --option s3.secret-key=hunter2",
+    ],
+)
+def test_a_misplaced_secret_is_neither_shown_nor_stored(cli, tmp_path, line):
+    assert "hunter2" not in cli(*line.split(" "), code=2).err
+    assert not (tmp_path / "t").exists()

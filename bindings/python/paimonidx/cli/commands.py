@@ -49,6 +49,9 @@ def _write(args: Namespace, rows: pa.RecordBatchReader) -> None:
 
 
 def create(args: Namespace) -> None:
+    for name, _ in args.option:
+        if name.lower().startswith(("s3.", "s3a.", "fs.s3", "aws_", "secret_access_key", "session_token")):
+            args.parser.error(f"--option would store {name} in the table, for every reader; use --storage-option")
     schema = None if args.schema is None else parse_schema(args.schema)
     cells = None if args.file is None else _cells(args, schema)
     if schema is None:

@@ -1,5 +1,6 @@
 """The commands, their flags and their help."""
 
+import re
 import textwrap
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from . import commands, flags
 from .terminal import printable
 
 _TABLE = "wh/shop.db/orders"
+_SECRET = re.compile(r"((?:secret|token)[\w.-]*=)[^\s']+", re.IGNORECASE)
 _EXIT_CODES = """
 exit codes:
   0 success            3 not found         6 write conflict     70 a bug
@@ -23,6 +25,7 @@ class _Parser(ArgumentParser):
         super().__init__(**settings, formatter_class=RawDescriptionHelpFormatter, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
+        message = _SECRET.sub(r"\1***", message)  # it quotes a storage option that is mistyped or out of place
         self.exit(2, f"{self.prog}: error: {printable(message)}\nsee: {self.prog} --help\n")
 
 
