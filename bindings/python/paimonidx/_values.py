@@ -47,6 +47,8 @@ def _convert(values: Sequence[Any], hint: Hint) -> Array:
         return _decimals(values, hint)
     if float in kinds and hint == pa.float32() and kinds <= {int, float}:
         return _singles(values)
+    if any(issubclass(kind, date | time) for kind in kinds) and not (_all(kinds, date) or _all(kinds, time)):
+        raise ValueError("some are dates or times and some are not")  # pyarrow would count a number from 1970
     if time in kinds and any(isinstance(value, time) and value.tzinfo for value in values):
         raise ValueError("a time of day cannot have a time zone")
     try:
