@@ -270,3 +270,12 @@ def test_ctrl_c_commits_nothing(path, table, tmp_path):
 def test_a_misplaced_secret_is_neither_shown_nor_stored(cli, tmp_path, line):
     assert "hunter2" not in cli(*line.split(" "), code=2).err
     assert not (tmp_path / "t").exists()
+
+
+def test_a_commit_is_a_success_though_the_output_is_full(path):
+    table = pi.create_table(path, {"id": "int64"})
+    with open("/dev/full", "wb") as full:
+        command = [sys.executable, "-m", "paimonidx", "append", str(path), "-"]
+        done = subprocess.run(command, input=b"id\n1\n", stdout=full, stderr=subprocess.PIPE, check=False)
+    assert (done.returncode, table.scan().count()) == (0, 1)
+    assert b"appended 1 row" in done.stderr

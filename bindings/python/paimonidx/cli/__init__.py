@@ -1,12 +1,11 @@
 """The paimonidx command. `import paimonidx` does not import it."""
 
-import os
 import sys
 from collections.abc import Sequence
 
 from .. import _errors
 from .parser import parse
-from .terminal import printable, tell
+from .terminal import flush, printable, tell
 
 _EXIT_CODES: dict[type[Exception], int] = {
     _errors.InvalidInputError: 1,
@@ -30,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             args = parse(list(sys.argv[1:] if arguments is None else arguments))
             args.run(args)
         finally:
-            _flush()
+            flush()
     except SystemExit as stop:
         return int(stop.code or 0)
     except (KeyboardInterrupt, _errors.CancelledError):
@@ -42,15 +41,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tell("error", _message(error))
         return next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), _BUG)
     return 0
-
-
-def _flush() -> None:
-    try:
-        sys.stdout.flush()
-    except OSError:
-        # Python flushes again as it exits, and would print that failure itself.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise
 
 
 def _message(error: Exception) -> str:

@@ -15,7 +15,7 @@ from . import load
 from .load.cells import Cells, Names
 from .output import table_lines, write_rows
 from .sql_types import parse_schema
-from .terminal import counted, printable, say, tell
+from .terminal import confirm, counted, printable, say, tell
 
 _INDEXES = pa.schema(
     [("columns", pa.string()), ("kind", pa.string())]
@@ -41,7 +41,7 @@ def _columns(names: list[str] | None, schema: pa.Schema) -> Any:
 
 
 def _report(outcome: str, snapshot_id: int | None) -> None:
-    say(f"{outcome} (snapshot {snapshot_id})" if snapshot_id else outcome)
+    confirm(f"{outcome} (snapshot {snapshot_id})" if snapshot_id else outcome)
 
 
 def _write(args: Namespace, rows: pa.RecordBatchReader) -> None:
@@ -79,7 +79,7 @@ def create(args: Namespace) -> None:
         result = table.append(load.typed_rows(cells, table.schema)) if cells else None
     except InvalidInputError as error:
         raise InvalidInputError(f"{error}\nthe table was created, and is empty; load it with append") from error
-    say(printable(f"created {args.table}: {columns}"))
+    confirm(printable(f"created {args.table}: {columns}"))
     if result:
         _report(f"appended {counted(result.rows, 'row')}", result.snapshot_id)
 
@@ -217,7 +217,7 @@ def compact(args: Namespace) -> None:
 
 def expire(args: Namespace) -> None:
     result = _open(args).expire_snapshots(keep=args.keep, older_than=args.older_than)
-    say(f"expired {counted(result.snapshots, 'snapshot')}, removed {counted(result.files, 'file')}")
+    confirm(f"expired {counted(result.snapshots, 'snapshot')}, removed {counted(result.files, 'file')}")
 
 
 def verify(args: Namespace) -> None:

@@ -1,5 +1,6 @@
 """Messages for people. Text from tables, files and arguments must not be able to steer their terminal."""
 
+import os
 import re
 import sys
 
@@ -29,6 +30,24 @@ def counted(count: int, noun: str) -> str:
 
 def say(text: str) -> None:
     sys.stdout.buffer.write(f"{printable_lines(text)}\n".encode())
+
+
+def flush() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python flushes again as it exits, and would print that failure itself.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def confirm(text: str) -> None:
+    """Says what a write did. It is committed, so failing now would invite a second run."""
+    try:
+        say(text)
+        flush()
+    except OSError as error:
+        tell("warning", f"cannot write to standard output ({error.strerror}), but the command succeeded: {text}")
 
 
 def tell(level: str, text: str) -> None:
