@@ -275,14 +275,21 @@ func (s *Schema) checkOptionChanges(next *Schema) error {
 	case s.foldsEveryLevel() != next.foldsEveryLevel() && s.DeletionVectors() == next.DeletionVectors():
 		return errs.Invalid("option changelog-producer cannot change to or from lookup with merge-engine=%s, for the "+
 			"stored records would merge into other rows; copy the rows to a new table", s.Options["merge-engine"])
+	case s.Options.has("sequence.field") && !s.needsLookup() && next.needsLookup() && !next.DeletionVectors():
+		return errs.Invalid("option changelog-producer cannot change to lookup with sequence.field, for a stored " +
+			"record that came late would replace its row; copy the rows to a new table")
 	}
 	return nil
 }
 
 // foldsEveryLevel reports whether a row is built from its records on all levels. With lookup, one level has it whole.
 func (s *Schema) foldsEveryLevel() bool {
+	engine := s.Options.choice("merge-engine", "")
+	return (engine == "partial-update" || engine == "aggregation") && !s.needsLookup()
+}
+
+// needsLookup reports whether the options make a key's record on the lowest level above 0 supersede those beyond.
+func (s *Schema) needsLookup() bool {
 	o := s.Options
-	engine := o.choice("merge-engine", "")
-	return (engine == "partial-update" || engine == "aggregation") &&
-		o.choice("changelog-producer", "") != "lookup" && !o.is("force-lookup", false) && !s.DeletionVectors()
+	return o.choice("changelog-producer", "") == "lookup" || o.is("force-lookup", false) || s.DeletionVectors()
 }
