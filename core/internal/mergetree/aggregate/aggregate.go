@@ -64,7 +64,7 @@ func (f *Function) define(t *types.Type, o fieldOptions) (err error) {
 	case name == "first_non_null_value" || name == "first_not_null_value":
 		f.takes = func(v Value) bool { return !v.IsNull() }
 	case (name == "sum" || name == "product") && (t.IsInteger() || t.IsFloat() || t.Kind == types.Decimal):
-		f.defineArithmetic(t)
+		err = f.defineArithmetic(t, o)
 	case name == "min" && t.IsScalar(), name == "bool_and" && t.Kind == types.Boolean:
 		f.add = extreme(-1)
 	case name == "max" && t.IsScalar(), name == "bool_or" && t.Kind == types.Boolean:

@@ -21,12 +21,14 @@ func (op operation) fold(sofar, next Value) (Value, error) {
 	return sofar.become(made{number: result}), nil
 }
 
-func (f *Function) defineArithmetic(t *types.Type) {
+func (f *Function) defineArithmetic(t *types.Type, o fieldOptions) error {
 	f.Fallible = !t.IsFloat()
-	n := numbers{t}
+	// Java wraps unless it is told to fail. We give a wrapped number only to those who ask for it.
+	fails, err := o.table.Bool(o.prefix+f.name+".fail-on-overflow", true)
+	n := numbers{t, !fails}
 	if f.name == "product" {
 		f.add, f.retract = skippingNulls(operation(n.multiply).fold), unlessNull(operation(n.divide).fold)
-		return
+		return err
 	}
 	var zero types.Value
 	if t.IsFloat() {
@@ -40,10 +42,14 @@ func (f *Function) defineArithmetic(t *types.Type) {
 		}
 		return subtract(sofar, gone)
 	}
+	return err
 }
 
 // numbers is the arithmetic of one type.
-type numbers struct{ *types.Type }
+type numbers struct {
+	*types.Type
+	wraps bool // an integer that overflows, and a short decimal may outgrow its precision
+}
 
 // float rounds to the type. A double has enough digits that rounding twice does no harm.
 func (n numbers) float(f float64) (types.Value, error) {
@@ -69,23 +75,33 @@ func (n numbers) subtract(x, y types.Value) (types.Value, error) {
 	return n.checkSum(types.Value{Hi: x.Hi - y.Hi - int64(borrow), Lo: lo})
 }
 
-// checkSum follows Java, which checks the precision of a decimal sum only above 18
-// digits. A sum that wraps around 128 bits still has too many.
+// checkSum fits a sum to the type. As in Java, a decimal of more than 18 digits overflows
+// to NULL. A sum that wraps around 128 bits still has too many.
 func (n numbers) checkSum(sum types.Value) (types.Value, error) {
 	width := n.Width()
 	switch {
 	case n.Kind != types.Decimal:
 	case n.Precision > 18:
 		return n.decimal(sum.Big()), nil
+	case !n.wraps && !n.holds(sum):
+		return sum, n.overflow()
 	case n.Precision > 9:
 		width = 8
 	default:
 		width = 4 // as Parquet stores it
 	}
-	if unused := 64 - 8*width; sum != types.IntValue(sum.Int()<<unused>>unused) {
+	unused := 64 - 8*width
+	wrapped := types.IntValue(sum.Int() << unused >> unused)
+	if sum != wrapped && (!n.wraps || n.Kind == types.Decimal) {
 		return sum, n.overflow()
 	}
-	return sum, nil
+	return wrapped, nil
+}
+
+// holds reports whether a value is within the precision of a decimal of at most 18 digits.
+func (n numbers) holds(v types.Value) bool {
+	limit := int64(math.Pow10(n.Precision)) // exact up to 10^22
+	return -limit < v.Int() && v.Int() < limit
 }
 
 func (n numbers) overflow() error { return fmt.Errorf("the result overflows %s", n.Nullable()) }
@@ -119,10 +135,10 @@ func (n numbers) divide(x, y types.Value) (types.Value, error) {
 }
 
 func (n numbers) integer(x *big.Int) (types.Value, error) {
-	if !x.IsInt64() {
+	if !x.IsInt64() && !n.wraps {
 		return types.Null, n.overflow()
 	}
-	return n.checkSum(types.IntValue(x.Int64()))
+	return n.checkSum(types.IntValue(int64(lowWord(x))))
 }
 
 // decimal returns the value with these unscaled digits, or NULL if they are too many.
@@ -130,8 +146,12 @@ func (n numbers) decimal(x *big.Int) types.Value {
 	if x.CmpAbs(powerOfTen(n.Precision)) >= 0 {
 		return types.Null
 	}
-	low := new(big.Int).And(x, new(big.Int).SetUint64(math.MaxUint64))
-	return types.Value{Hi: new(big.Int).Rsh(x, 64).Int64(), Lo: low.Uint64()}
+	return types.Value{Hi: new(big.Int).Rsh(x, 64).Int64(), Lo: lowWord(x)}
+}
+
+// lowWord returns the last 64 bits of x in two's complement.
+func lowWord(x *big.Int) uint64 {
+	return new(big.Int).And(x, new(big.Int).SetUint64(math.MaxUint64)).Uint64()
 }
 
 func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
