@@ -47,7 +47,7 @@ func (f *forest) checkCompactable() error {
 
 // Compact compacts the trees that are due or, if full, brings every tree down to one run.
 func Compact(ctx context.Context, table *view.Table, full bool) (txn.Result, error) {
-	return compact(ctx, table, func(*tree) (consider, whole bool) { return true, full })
+	return compact(ctx, table, nil, func(*tree) (consider, whole bool) { return true, full })
 }
 
 // keepUp follows a write with the compaction that it has made due, and returns the snapshot of that, or 0.
@@ -62,10 +62,21 @@ func (f *forest) keepUp(ctx context.Context, table *view.Table, touched map[plac
 			return 0, err
 		}
 	}
-	result, err := compact(ctx, table, func(t *tree) (consider, whole bool) {
+	// As in Java, an overwrite makes no lookup changelog.
+	unlogged := map[string]bool{}
+	for _, t := range touched {
+		for _, file := range t.added {
+			unlogged[file.Name] = t.replaces && f.rules.Producer == mergetree.FromLookup
+		}
+	}
+	result, err := compact(ctx, table, unlogged, func(t *tree) (consider, whole bool) {
 		whole = recent != nil && !recent[t.place()]
 		return whole || touched[t.place()] != nil, whole
 	})
+	if f.rules.Fallible && errors.Is(err, errs.ErrInvalidInput) {
+		// The newest runs can overflow between them, but the write has made sure that all together do not.
+		result, err = compact(ctx, table, unlogged, func(t *tree) (consider, whole bool) { return touched[t.place()] != nil, true })
+	}
 	if result.Files == 0 && result.Rows == 0 {
 		return 0, err
 	}
@@ -105,7 +116,10 @@ func (f *forest) recentlyWhole(ctx context.Context, u upkeep) (map[place]bool, e
 	return recent, nil
 }
 
-func compact(ctx context.Context, table *view.Table, choose func(*tree) (consider, whole bool)) (result txn.Result, err error) {
+// compact compacts the chosen trees. The records of the unlogged files, by name, are no changes.
+func compact(
+	ctx context.Context, table *view.Table, unlogged map[string]bool, choose func(*tree) (consider, whole bool),
+) (result txn.Result, err error) {
 	f, err := writable(ctx, table)
 	if err != nil {
 		return result, err
@@ -118,6 +132,9 @@ func compact(ctx context.Context, table *view.Table, choose func(*tree) (conside
 		staging := commit.NewStaging(f.Store.FS)
 		defer staging.Discard(ctx)
 		jobs, err := f.pick(ctx, staging, choose)
+		for _, job := range jobs {
+			job.unlogged = unlogged
+		}
 		if err == nil {
 			result, err = f.compact(ctx, table, staging, jobs)
 		}

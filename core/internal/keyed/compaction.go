@@ -21,6 +21,8 @@ type compaction struct {
 	inputs []*file
 	deeper [][]*file // the levels beyond the output's
 	level  int32
+	// unlogged names the files whose records make no changelog.
+	unlogged map[string]bool
 
 	out       outputs
 	width     int
@@ -117,6 +119,7 @@ func (c *compaction) merge(section []*file, keep bool) error {
 	for i, f := range section {
 		stretches[i] = whole(f)
 	}
+	logs := slices.ContainsFunc(section, func(f *file) bool { return !c.unlogged[f.Name] })
 	sweep, err := c.newSweep(stretches)
 	if err != nil {
 		return err
@@ -133,7 +136,7 @@ func (c *compaction) merge(section []*file, keep bool) error {
 			if err == nil && keep && len(merged.Refs) > 0 {
 				p.data.Batch, err = merged.Gather(p.data.Arena, c.allColumns())
 			}
-			if err == nil {
+			if err == nil && logs {
 				p.changelog.Batch, err = c.format.Changelog(p.changelog.Arena, merged)
 			}
 			return err

@@ -54,6 +54,9 @@ func (f *forest) updating(fields []types.Field, row vec.Batch) (edit, error) {
 	for _, g := range rules.Groups {
 		grouped = slices.Concat(grouped, g.Ordering, g.Protected)
 	}
+	if len(without(rules.Sequence, grouped)) < len(rules.Sequence) {
+		return edit{}, errs.Unsupported("update is not supported with sequence.field in a sequence group; upsert rows instead")
+	}
 	for i, field := range fields {
 		switch {
 		case among(rules.Key, fields[i:i+1]):
@@ -158,7 +161,7 @@ func runEdit(ctx context.Context, table *view.Table, where write.Binder, plan fu
 		closeSource()
 		o.source = newSource(ctx, f, f.Schema.Fields)
 		o.read = func(p *meta.Partition) bool { return !isConst(f.Bind(condition, p), false) }
-		closeSource = o.source.close
+		closeSource, o.deletes = o.source.close, e.kind == mergetree.Delete
 		// Rows that still await a compaction count too, although readers may not see them yet.
 		rows := f.plan(scan.Query{Columns: e.copied, Filter: condition}, false)
 		return o, rows.each(ctx, scan.OnHeap, new(scan.Metrics), func(c scan.Chunk) error { return e.apply(o.source, c.Batch) })

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/keys"
 	"paimonidx/core/internal/mergetree"
 	"paimonidx/core/internal/meta"
@@ -20,6 +21,7 @@ type flusher struct {
 	source    *source
 	upsert    *upsert // nil for a write that does not look at the stored rows
 	logsInput bool
+	deletes   bool
 
 	trees map[place]*treeWrite
 	order []*treeWrite
@@ -32,6 +34,7 @@ type treeWrite struct {
 	added, changelog []*meta.DataFile
 	flushed          []*file // added, resolved
 	loads            int
+	replaces         bool    // the files are those of an overwrite
 	rows             []int32 // of the load in hand
 }
 
@@ -214,18 +217,25 @@ func (w *flusher) fold(t *treeWrite, runs []*mergetree.Run, groups keys.Groups, 
 
 // rehearse merges the written keys with their stored records where that can fail, as a sum
 // can overflow. Once committed, such a record would break every later read and compaction.
+// It also makes sure that a delete takes effect.
 func (w *flusher) rehearse(t *treeWrite, runs []*mergetree.Run, parts []keys.Groups) error {
 	if rules := w.format.Rules; !rules.Fallible && (!rules.Engine.Folds() || !w.source.retracts) {
 		return nil
 	}
 	for _, groups := range parts {
+		var rows mergetree.Rows
 		a := vec.Scratch()
 		sought, err := mergetree.Rows{Runs: runs, Refs: groups.Firsts()}.Gather(a, w.keyColumns())
 		if err == nil {
-			_, err = w.stored(a, slices.Concat(t.flushed, t.files), sought)
+			rows, err = w.stored(a, slices.Concat(t.flushed, t.files), sought, mergetree.Task{DropRetracts: true})
 		}
+		survives := w.deletes && slices.ContainsFunc(rows.Refs, func(ref vec.Ref) bool { return ref.Part >= 0 })
 		if a.Free(); err != nil {
 			return err
+		}
+		if survives {
+			return errs.Unsupported("a row would outlive the delete, for one of its records has a later " +
+				"sequence.field than the merged row; compact the table fully, and delete again")
 		}
 	}
 	return nil

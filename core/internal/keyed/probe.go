@@ -186,7 +186,7 @@ func (r *reader) rowsNear(f *file, sought vec.Batch) (rowset.Set, error) {
 
 // stored returns the merged rows that files hold for distinct, ascending keys. Its
 // Refs parallel the keys, and have Part -1 where there is no row. It lives in a.
-func (r *reader) stored(a *vec.Arena, files []*file, sought vec.Batch) (mergetree.Rows, error) {
+func (r *reader) stored(a *vec.Arena, files []*file, sought vec.Batch, task mergetree.Task) (mergetree.Rows, error) {
 	runs := make([]*fileRun, len(files))
 	err := r.eachFile(len(files), func(i int) (err error) {
 		runs[i], _, err = r.probe(a, files[i], sought)
@@ -195,7 +195,7 @@ func (r *reader) stored(a *vec.Arena, files []*file, sought vec.Batch) (mergetre
 	if err != nil {
 		return mergetree.Rows{}, err
 	}
-	merged, err := r.merge(runs, mergetree.Task{DropRetracts: true})
+	merged, err := r.merge(runs, task)
 	aligned := mergetree.Rows{Runs: merged.Runs, Refs: slices.Repeat([]vec.Ref{{Part: -1}}, sought.Len)}
 	if err != nil || len(merged.Refs) == 0 {
 		return aligned, err

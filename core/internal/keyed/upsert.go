@@ -149,11 +149,12 @@ func (u *upsert) match(
 			repeated[row] = true
 		}
 	}
-	files := t.files
+	var stored mergetree.Rows
 	if w.source.hasKinds && u.kept != nil {
-		files = slices.Concat(t.flushed, t.files) // such a load may have deleted them
+		stored, err = t.soFar(a, r, sought) // such a load may have deleted them
+	} else {
+		stored, err = r.stored(a, t.files, sought, mergetree.Task{DropRetracts: true})
 	}
-	stored, err := r.stored(a, files, sought)
 	if err == nil {
 		err = u.count(w.format, runs, groups, stored.Refs, repeated)
 	}
@@ -165,6 +166,25 @@ func (u *upsert) match(
 		return u.complete(a, w, r.format, mergetree.Rows{Runs: runs, Refs: groups.Refs}, groups, stored)
 	}
 	return runs, groups, err
+}
+
+// soFar is reader.stored with the write's earlier loads. A -U among those stands for the row,
+// whose kept columns it holds for the +U to come.
+func (t *treeWrite) soFar(a *vec.Arena, r *reader, sought vec.Batch) (mergetree.Rows, error) {
+	rows, err := r.stored(a, slices.Concat(t.flushed, t.files), sought, mergetree.Task{})
+	if err != nil {
+		return rows, err
+	}
+	for i, ref := range rows.Refs {
+		if ref.Part < 0 {
+			continue
+		}
+		ours := vec.Values[int64](rows.Runs[ref.Part].Columns[r.format.SequenceAt()])[ref.Row] >= t.first
+		if kind := kindAt(r.format, rows.Runs, ref); kind == mergetree.Delete || kind == mergetree.UpdateBefore && !ours {
+			rows.Refs[i] = vec.Ref{Part: -1}
+		}
+	}
+	return rows, nil
 }
 
 func kindAt(format *mergetree.Format, runs []*mergetree.Run, ref vec.Ref) mergetree.Kind {

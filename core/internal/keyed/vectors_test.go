@@ -63,8 +63,11 @@ func newScripted(t *testing.T, columns string, options ...meta.Options) *scripte
 
 // write commits records such as "(1,a) -D(2,_)", where _ is NULL.
 func (s *scripted) write(records string) {
-	ctx := s.t.Context()
-	schema := arrow.NewSchema(append([]arrow.Field{{Name: "_ROW_KIND", Type: arrow.BinaryTypes.String}}, s.columns...), nil)
+	must(Append(s.t.Context(), s.Table, s.parse(s.columns, records), ""))
+}
+
+func (s *scripted) parse(columns []arrow.Field, records string) array.RecordReader {
+	schema := arrow.NewSchema(append([]arrow.Field{{Name: "_ROW_KIND", Type: arrow.BinaryTypes.String}}, columns...), nil)
 	b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	for record := range strings.FieldsSeq(records) {
 		if record[0] == '(' {
@@ -78,7 +81,7 @@ func (s *scripted) write(records string) {
 			}
 		}
 	}
-	must(Append(ctx, s.Table, must(array.NewRecordReader(schema, []arrow.RecordBatch{b.NewRecordBatch()})), ""))
+	return must(array.NewRecordReader(schema, []arrow.RecordBatch{b.NewRecordBatch()}))
 }
 
 // raise compacts the newest files, whatever their sizes, into the level before the next one's. It returns the changelog.

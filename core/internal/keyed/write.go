@@ -22,6 +22,8 @@ type operation struct {
 	source *source
 	mode   write.Mode // empty only adds
 	upsert *upsert
+	// deletes means that no key of the records may be left with a row.
+	deletes bool
 	// read, if set, tells the partitions whose rows the records were made from.
 	read func(*meta.Partition) bool
 }
@@ -145,7 +147,7 @@ func (f *forest) flushAll(ctx context.Context, staging *commit.Staging, o operat
 	}
 	w := &flusher{
 		router: newRouter(ctx, f), source: o.source, upsert: o.upsert, trees: map[place]*treeWrite{},
-		logsInput: f.rules.Producer == mergetree.FromInput && !o.overwrites(),
+		logsInput: f.rules.Producer == mergetree.FromInput && !o.overwrites(), deletes: o.deletes,
 	}
 	if w.fileMaker, err = f.newFileMaker(ctx, staging); err != nil {
 		return nil, err
@@ -160,7 +162,7 @@ func (w *flusher) change(o operation) (*commit.Change, error) {
 	}
 	change := &commit.Change{Kind: meta.Append, SchemaID: w.forest.Schema.ID}
 	for _, t := range w.order {
-		if o.overwrites() && upkeep.raisesOverwrites && t.loads == 1 && !w.source.retracts {
+		if t.replaces = o.overwrites(); t.replaces && upkeep.raisesOverwrites && t.loads == 1 && !w.source.retracts {
 			for _, f := range t.added {
 				f.Level = upkeep.Top // it is the whole tree
 			}

@@ -242,20 +242,20 @@ func (f *Format) Changelog(a *vec.Arena, m Merged) (vec.Batch, error) {
 	if err != nil {
 		return b, err
 	}
-	if b.Columns[f.KindAt()] = vec.Of(ValueKind.Type, m.kinds); !f.skipsUnchanged {
+	if b.Columns[f.KindAt()] = vec.Of(ValueKind.Type, m.kinds); !f.skipsUnchanged && !slices.Contains(f.unlogged[:], true) {
 		return b, nil
 	}
 	differsFromNext := make([]bool, b.Len-1)
 	for at, v := range b.Columns {
-		if at > f.KindAt() && !has(f.unwatched, f.Fields[at]) {
+		if f.skipsUnchanged && at > f.KindAt() && !has(f.unwatched, f.Fields[at]) {
 			markDifferences(v.Slice(0, b.Len-1), v.Slice(1, b.Len), differsFromNext)
 		}
 	}
 	rows := make([]int32, 0, b.Len)
 	for row := 0; row < b.Len; row++ {
-		if m.kinds[row] == UpdateBefore && !differsFromNext[row] {
+		if kind := m.kinds[row]; f.skipsUnchanged && kind == UpdateBefore && !differsFromNext[row] {
 			row++
-		} else {
+		} else if !f.unlogged[kind] {
 			rows = append(rows, int32(row))
 		}
 	}

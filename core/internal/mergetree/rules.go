@@ -71,7 +71,8 @@ type Rules struct {
 	descending     bool
 	functions      map[int]aggregate.Function // by field id
 	skipsUnchanged bool
-	unwatched      []types.Field // whose change alone makes no changelog
+	unwatched      []types.Field        // whose change alone makes no changelog
+	unlogged       [len(KindNames)]bool // the kinds that a compaction leaves out of its changelog
 	threshold      int64
 	bufferBytes    int64
 }
@@ -90,6 +91,8 @@ func NewRules(schema *meta.Schema) (*Rules, error) {
 		IgnoreDelete: p.flag("ignore-delete", "first-row.ignore-delete", "deduplicate.ignore-delete",
 			"partial-update.ignore-delete"),
 	}
+	r.unlogged[UpdateBefore] = p.flag("changelog-producer.ignore-update-before")
+	r.unlogged[Delete] = p.flag("changelog-producer.ignore-delete")
 	r.Key = p.fields(slices.DeleteFunc(slices.Clone(schema.PrimaryKeys), func(name string) bool {
 		return slices.Contains(schema.PartitionKeys, name)
 	}))
