@@ -18,6 +18,9 @@ func (t *Table) AddColumns(ctx context.Context, columns *arrow.Schema) error {
 
 // SetOptions sets some of the table's options and removes others.
 func (t *Table) SetOptions(ctx context.Context, set map[string]string, remove []string) error {
+	if err := meta.RefuseSecrets(set); err != nil {
+		return err
+	}
 	return t.alter(ctx, func(s *meta.Schema) (*meta.Schema, error) { return s.SetOptions(set, remove) })
 }
 

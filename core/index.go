@@ -12,6 +12,7 @@ import (
 	"paimonidx/core/internal/filter"
 	"paimonidx/core/internal/index"
 	"paimonidx/core/internal/maintain"
+	"paimonidx/core/internal/meta"
 	"paimonidx/core/internal/types"
 	"paimonidx/core/internal/vec"
 	"paimonidx/core/internal/view"
@@ -64,6 +65,9 @@ func (t *Table) DropIndex(ctx context.Context, columns []string, o IndexOptions)
 func (t *Table) indexRequest(ctx context.Context, columns []string, o IndexOptions) (maintain.IndexRequest, error) {
 	request := maintain.IndexRequest{
 		Kind: strings.ToLower(cmp.Or(o.Kind, index.BTree)), Columns: columns, Options: o.Options, Progress: o.Progress,
+	}
+	if err := meta.RefuseSecrets(o.Options); err != nil {
+		return request, err
 	}
 	layout, _, err := t.views.Head(ctx)
 	if err != nil {

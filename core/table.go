@@ -37,6 +37,9 @@ func Create(ctx context.Context, location string, schema *arrow.Schema, o Create
 	if schema == nil {
 		return nil, errs.Invalid("a new table needs a schema")
 	}
+	if err := meta.RefuseSecrets(o.Options); err != nil {
+		return nil, err
+	}
 	fields, highestID, err := types.FromArrow(schema, 0)
 	if err != nil {
 		return nil, err
@@ -89,6 +92,9 @@ type OpenOptions struct {
 
 // Open opens the table in the directory at location, a path or URL.
 func Open(ctx context.Context, location string, o OpenOptions) (*Table, error) {
+	if err := meta.RefuseSecrets(o.Options); err != nil {
+		return nil, err
+	}
 	store, err := openStore(ctx, location, o.Branch, o.StorageOptions)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 """Bad input raises its own error, names the cause, and leaves the table as it was."""
 
 import json
+import pickle
 
 import pyarrow as pa
 import pytest
@@ -128,3 +129,28 @@ def test_without_deletion_vectors_rows_neither_move_nor_go_singly(path):
             call()
     assert t.upsert({"id": [1], "v": [1]}, on=["id"], strategy="auto").strategy == "patch"
     assert t.delete("TRUE").rows == 2 and rows(t) == []
+
+
+@pytest.mark.parametrize("name", ["s3.secret-key", "AWS_SECRET_ACCESS_KEY", "fs.s3a.session.token", "session_token"])
+def test_a_credential_is_refused_as_an_option(table, path, name):
+    options = {name: "hunter2"}
+    for call in (
+        lambda: pi.create_table(path.with_name("other"), SCHEMA, options=options),
+        lambda: pi.open_table(path, options=options),
+        lambda: table.set_options(options),
+        lambda: table.plan_index("amount", options=options),
+    ):
+        with pytest.raises(pi.InvalidInputError, match="pass it in storage_options") as raised:
+            call()
+        assert "hunter2" not in str(raised.value)
+
+
+def test_a_credential_that_another_engine_stored_stays_out_of_splits_and_plans(table, path):
+    file = path / "schema" / "schema-0"
+    schema = json.loads(file.read_text())
+    schema["options"] |= {"s3.secret-key": "hunter2", "owner": "analytics"}
+    file.write_text(json.dumps(schema))
+    table = pi.open_table(path)
+    for sent in (table.scan().plan().splits[0], table.plan_index("amount")):
+        assert b"analytics" in pickle.dumps(sent)
+        assert b"hunter2" not in pickle.dumps(sent)

@@ -77,7 +77,7 @@ func NewSplit(v *view.View, q Query) (Split, error) {
 		return Split{}, errs.Invalid("a lookup by keys has no splits; use a filter instead")
 	}
 	s := Split{
-		Version: splitVersion, Root: v.Store.Root, Branch: v.Store.Branch, Schema: v.Schema,
+		Version: splitVersion, Root: v.Store.Root, Branch: v.Store.Branch, Schema: v.Schema.WithoutSecrets(),
 		Columns: types.Names(q.Columns), Filter: filter.Marshal(q.Filter), Limit: q.Limit, Changes: q.Changes,
 	}
 	if q.Changes {

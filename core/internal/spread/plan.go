@@ -124,7 +124,7 @@ func NewJob(ctx context.Context, table *view.Table, r maintain.IndexRequest) (Jo
 		return Job{}, err
 	}
 	p := &Plan{
-		ID: uuid.NewString(), Root: v.Store.Root, Branch: v.Store.Branch, Schema: v.Schema,
+		ID: uuid.NewString(), Root: v.Store.Root, Branch: v.Store.Branch, Schema: v.Schema.WithoutSecrets(),
 		Snapshot: v.State.ID(), Kind: d.Kind, FieldIDs: d.FieldIDs, Options: r.Options,
 	}
 	if p.Snapshot > 0 {
