@@ -279,3 +279,12 @@ def test_processes_neither_lose_a_record_nor_split_a_key(path):
     assert sorted(found["k"].to_pylist()) == list(range(30))
     assert sum(found["n"].to_pylist()) == 300
     assert table.verify().problems == []
+
+
+def test_a_partition_column_outside_the_key_is_not_aggregated(path):
+    options = {"bucket": "1", "merge-engine": "aggregation", "fields.default-aggregate-function": "sum"}
+    row = {"k": [1], "day": [1], "n": [5]}
+    table = pi.create_table(path, row, partition_by=["day"], primary_key=["k"], options=options)
+    table.append(row)
+    table.append(row)
+    assert table.scan("day = 1").to_arrow().to_pylist() == [{"k": 1, "day": 1, "n": 10}]

@@ -147,7 +147,7 @@ func (r *Rules) chooseFunctions(p *optionReader) {
 		case r.Engine != Aggregation && (!protected || name == ""):
 			continue
 		case r.Engine != Aggregation:
-		case slices.Contains(p.schema.PrimaryKeys, f.Name):
+		case slices.Contains(p.schema.PrimaryKeys, f.Name), slices.Contains(p.schema.PartitionKeys, f.Name):
 			name = aggregate.PassThrough
 		case has(r.Sequence, f):
 			name = aggregate.LastValue
