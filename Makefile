@@ -1,7 +1,7 @@
 # Every target does its own set-up, and everything it makes goes to build/out/.
 #
 #   make demo     index, look up and upsert a year of New York flights
-#   make test     Go tests, then Python, C, C++ and interop tests (PYTEST_ARGS="-k upsert")
+#   make test     Python, C, C++, interop and Go tests (PYTEST_ARGS="-k upsert")
 #   make test-s3, make test-spark-4.0   tests against an S3 server, and on a Spark cluster
 #   make test-s3-all, make test-spark   also every table test on S3, and filter pushdown on Spark 4.1
 #   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
@@ -41,6 +41,8 @@ GOLANGCI_STAMP := $(OUT)/bin/.golangci-lint-$(GOLANGCI_VERSION)
 HAVE_JAVA := $(shell command -v javac >/dev/null && command -v mvn >/dev/null && echo yes)
 
 export AWS_EC2_METADATA_DISABLED := true
+# Some tests run make as a user would.
+unexport MAKEFLAGS MFLAGS
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
 .PHONY: sdist install test-packages
@@ -66,10 +68,11 @@ install: lib
 demo: lib $(DEV_ENV)
 	@$(BIN)/python examples/flights.py
 
-test: test-go test-python
+test: test-python test-go
 
+# The linter runs vet.
 test-go:
-	go test -race ./...
+	go test -race -vet=off ./...
 
 # The manual's Go program is built offline, and needs the whole module graph.
 test-python: lib $(DEV_ENV) peers

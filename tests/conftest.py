@@ -1,6 +1,7 @@
 """Fixtures for every test: a place for a table, and the peers, each started once."""
 
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,8 @@ from interop.peers import JavaPeer, PeerMissingError, PypaimonPeer, RustPeer
 
 # Tests talk only to what they started themselves.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# A background job inherits an ignored SIGINT, and some tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LEFT_OUT = "left out: "
 
