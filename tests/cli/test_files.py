@@ -8,7 +8,6 @@ import json
 from datetime import date, datetime, time, timezone
 from decimal import Decimal
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -354,12 +353,14 @@ def test_flags_and_quotes(load, content, flags, row):
 
 @pytest.mark.parametrize("ids", [range(10, 140_010, 2), range(3, 0, -1)])
 def test_an_index_that_pandas_stores_as_a_range_is_a_column(cli, path, ids):
+    pd = pytest.importorskip("pandas")  # the packaging tests run this file with pyarrow alone
     pd.DataFrame({"v": list(ids)}, pd.RangeIndex(ids, name="id")).to_parquet("named.parquet")
     cli("create", path, "named.parquet")
     assert pi.open_table(path).scan().to_arrow().to_pydict() == {"v": list(ids), "id": list(ids)}
 
 
 def test_an_unnamed_range_is_no_column(cli, path):
+    pd = pytest.importorskip("pandas")  # the packaging tests run this file with pyarrow alone
     pd.DataFrame({"v": [5, 6]}).to_parquet("unnamed.parquet")
     cli("create", path, "unnamed.parquet")
     assert pi.open_table(path).schema.names == ["v"]
