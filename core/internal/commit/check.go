@@ -46,7 +46,7 @@ func applyIndexes(live []*meta.IndexFile, change *Change) ([]*meta.IndexFile, er
 	if len(change.AddIndexes)+len(change.RemoveIndexes) == 0 {
 		return live, nil
 	}
-	removing, adding := nameSet(change.RemoveIndexes), nameSet(change.AddIndexes)
+	removing, adding := IndexNames(change.RemoveIndexes), IndexNames(change.AddIndexes)
 	if len(adding) < len(change.AddIndexes) {
 		return nil, fmt.Errorf("cannot commit %d index files under %d names", len(change.AddIndexes), len(adding))
 	}
@@ -75,7 +75,8 @@ func applyIndexes(live []*meta.IndexFile, change *Change) ([]*meta.IndexFile, er
 	return slices.Clip(append(kept, change.AddIndexes...)), nil
 }
 
-func nameSet(files []*meta.IndexFile) map[string]bool {
+// IndexNames returns the set of the files' names.
+func IndexNames(files []*meta.IndexFile) map[string]bool {
 	names := make(map[string]bool, len(files))
 	for _, f := range files {
 		names[f.Name] = true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"paimonidx/core/internal/commit"
 	"paimonidx/core/internal/errs"
 	"paimonidx/core/internal/index"
 	"paimonidx/core/internal/meta"
@@ -124,21 +125,13 @@ func (t *Txn) checkIndexFiles(latest *view.View) error {
 		rewritten = append(rewritten, rowset.Range{Start: f.FirstRowID, End: f.FirstRowID + f.Rows})
 	}
 	rows := rowset.Of(rewritten...)
-	before := namesOf(t.Base.State.Indexes)
+	before := commit.IndexNames(t.Base.State.Indexes)
 	for _, f := range latest.State.Indexes {
 		if f.Global != nil && !before[f.Name] && rows.Overlaps(f.Global.Rows) {
 			return conflict
 		}
 	}
 	return nil
-}
-
-func namesOf(files []*meta.IndexFile) map[string]bool {
-	names := make(map[string]bool, len(files))
-	for _, f := range files {
-		names[f.Name] = true
-	}
-	return names
 }
 
 // checkKeysRead makes sure that the old rows we indexed have the same ids and keys in latest.

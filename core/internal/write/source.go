@@ -114,12 +114,6 @@ func (s *source) refuseRepeats() (refusal error) {
 	return refusal
 }
 
-// RefuseRepeats names the first key that occurs twice in set, whose rows have the given numbers.
-func RefuseRepeats(set *scan.KeySet, numbers []int64) error {
-	_, err := firstRepeat(set, numbers)
-	return err
-}
-
 // firstRepeat returns the lowest number of a row whose key occurs again, and the error that names it.
 func firstRepeat(set *scan.KeySet, numbers []int64) (int64, error) {
 	last := make([]int32, len(numbers))
