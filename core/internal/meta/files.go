@@ -7,6 +7,8 @@ import (
 	"paimonidx/core/internal/rowset"
 )
 
+// The JSON names in this file are part of the format of splits, version 1.
+
 // FileSource tells how a data file came to be.
 type FileSource int8
 
@@ -19,31 +21,37 @@ const (
 
 // StoredStats is statistics as a manifest holds them: two BinaryRows and the null counts, -1 where unknown.
 type StoredStats struct {
-	Min, Max []byte
-	Nulls    []int64
+	Min   []byte  `json:"Min"`
+	Max   []byte  `json:"Max"`
+	Nulls []int64 `json:"Nulls"`
 }
 
 // DataFile is a data or changelog file with its place in the table.
 type DataFile struct {
-	Partition                *Partition
-	Bucket, TotalBuckets     int32
-	Name                     string
-	Size, Rows               int64
-	MinKey, MaxKey           []byte
-	KeyStats, ValueStats     StoredStats
-	MinSequence, MaxSequence int64
-	SchemaID                 int64
-	Level                    int32
-	ExtraFiles               []string
-	CreatedMillis            int64 // 0 if unknown
-	DeleteRows               int64 // retractions in a primary-key table; -1 if unknown
-	EmbeddedIndex            []byte
-	Source                   FileSource
-	StatsColumns             []string // the columns of ValueStats; nil for all, empty for none
-	ExternalPath             string
-	FirstRowID               int64    // -1 if it has none
-	WriteColumns             []string // nil for all
-	ColumnSequences          []int64
+	Partition       *Partition  `json:"Partition"`
+	Bucket          int32       `json:"Bucket"`
+	TotalBuckets    int32       `json:"TotalBuckets"`
+	Name            string      `json:"Name"`
+	Size            int64       `json:"Size"`
+	Rows            int64       `json:"Rows"`
+	MinKey          []byte      `json:"MinKey"`
+	MaxKey          []byte      `json:"MaxKey"`
+	KeyStats        StoredStats `json:"KeyStats"`
+	ValueStats      StoredStats `json:"ValueStats"`
+	MinSequence     int64       `json:"MinSequence"`
+	MaxSequence     int64       `json:"MaxSequence"`
+	SchemaID        int64       `json:"SchemaID"`
+	Level           int32       `json:"Level"`
+	ExtraFiles      []string    `json:"ExtraFiles"`
+	CreatedMillis   int64       `json:"CreatedMillis"` // 0 if unknown
+	DeleteRows      int64       `json:"DeleteRows"`    // retractions in a primary-key table; -1 if unknown
+	EmbeddedIndex   []byte      `json:"EmbeddedIndex"`
+	Source          FileSource  `json:"Source"`
+	StatsColumns    []string    `json:"StatsColumns"` // the columns of ValueStats; nil for all, empty for none
+	ExternalPath    string      `json:"ExternalPath"`
+	FirstRowID      int64       `json:"FirstRowID"`   // -1 if it has none
+	WriteColumns    []string    `json:"WriteColumns"` // nil for all
+	ColumnSequences []int64     `json:"ColumnSequences"`
 }
 
 // Entry adds a file to the table or deletes it.
@@ -60,27 +68,31 @@ const HashType = "HASH"
 
 // IndexFile is a file of deletion vectors, of key hashes or of a global index.
 type IndexFile struct {
-	Partition    *Partition
-	Bucket       int32
-	Type, Name   string
-	Size, Rows   int64
-	ExternalPath string
-	Deletions    []DeletionRange
-	Global       *GlobalIndex
+	Partition    *Partition      `json:"Partition"`
+	Bucket       int32           `json:"Bucket"`
+	Type         string          `json:"Type"`
+	Name         string          `json:"Name"`
+	Size         int64           `json:"Size"`
+	Rows         int64           `json:"Rows"`
+	ExternalPath string          `json:"ExternalPath"`
+	Deletions    []DeletionRange `json:"Deletions"`
+	Global       *GlobalIndex    `json:"Global"`
 }
 
 // DeletionRange places one data file's deletion vector within an index file.
 type DeletionRange struct {
-	DataFile       string
-	Offset, Length int32
-	Cardinality    int64 // -1 if unknown
+	DataFile    string `json:"DataFile"`
+	Offset      int32  `json:"Offset"`
+	Length      int32  `json:"Length"`
+	Cardinality int64  `json:"Cardinality"` // -1 if unknown
 }
 
 // GlobalIndex says what a global index file covers.
 type GlobalIndex struct {
-	Rows         rowset.Range // half-open, unlike in the manifest
-	Fields       []int        // ids of the key columns
-	Meta, Source []byte
+	Rows   rowset.Range `json:"Rows"`   // half-open, unlike in the manifest
+	Fields []int        `json:"Fields"` // ids of the key columns
+	Meta   []byte       `json:"Meta"`
+	Source []byte       `json:"Source"`
 }
 
 // sourcePrefix is the magic and version of Java's DataEvolutionIndexSourceMeta. A big-endian snapshot id follows.

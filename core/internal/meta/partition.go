@@ -66,15 +66,16 @@ func (d *partitionDecoder) decode(row []byte) (*Partition, error) {
 
 // partitionJSON holds strings as bytes, which JSON carries even when they are not UTF-8.
 type partitionJSON struct {
-	Values     []valueJSON
-	Bytes, Key []byte
+	Values []valueJSON `json:"Values"`
+	Bytes  []byte      `json:"Bytes"`
+	Key    []byte      `json:"Key"`
 }
 
 type valueJSON struct {
-	Hi    int64  `json:",omitempty"`
-	Lo    uint64 `json:",omitempty"`
-	Bytes []byte `json:",omitempty"`
-	Null  bool   `json:",omitempty"`
+	Hi    int64  `json:"Hi,omitempty"`
+	Lo    uint64 `json:"Lo,omitempty"`
+	Bytes []byte `json:"Bytes,omitempty"`
+	Null  bool   `json:"Null,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.

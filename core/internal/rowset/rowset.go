@@ -9,8 +9,11 @@ import (
 	"sort"
 )
 
-// Range is the ids from Start up to, but not including, End.
-type Range struct{ Start, End int64 }
+// Range is the ids from Start up to, but not including, End. Splits and index plans hold it as JSON.
+type Range struct {
+	Start int64 `json:"Start"`
+	End   int64 `json:"End"`
+}
 
 // Len returns the number of ids in r.
 func (r Range) Len() int64 { return r.End - r.Start }
