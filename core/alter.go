@@ -6,9 +6,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/meta"
-	"paimonidx/core/internal/view"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/view"
 )
 
 // AddColumns adds nullable columns, which are NULL in the existing rows.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"paimonidx/core/internal/index"
-	"paimonidx/core/internal/types"
-	"paimonidx/core/internal/view"
+	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/types"
 )
 
 // Schema returns the table's columns. One that we cannot read, such as a BLOB, has Arrow's null type.
@@ -100,7 +100,7 @@ func (t *Table) Indexes(ctx context.Context) ([]IndexInfo, error) {
 		return nil, err
 	}
 	infos := []IndexInfo{}
-	for _, d := range index.Of(v).Definitions {
+	for _, d := range global.Of(v).Definitions {
 		info, err := describeIndex(ctx, v, d)
 		if err != nil {
 			return nil, err
@@ -110,7 +110,7 @@ func (t *Table) Indexes(ctx context.Context) ([]IndexInfo, error) {
 	return infos, nil
 }
 
-func describeIndex(ctx context.Context, v *view.View, d *index.Definition) (IndexInfo, error) {
+func describeIndex(ctx context.Context, v *view.View, d *global.Definition) (IndexInfo, error) {
 	info := IndexInfo{Columns: d.Columns(), Kind: d.Kind, Usable: d.Unusable == ""}
 	for _, g := range d.Groups {
 		for _, f := range g.Files {

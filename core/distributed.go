@@ -6,16 +6,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"paimonidx/core/internal/scan"
-	"paimonidx/core/internal/spread"
-	"paimonidx/core/internal/storage/locate"
-	"paimonidx/core/internal/types"
-	"paimonidx/core/internal/vec"
+	"paimonidx/core/internal/base/storage/locate"
+	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/index/distributed"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
 )
 
 // IndexJob is an index build for many machines: the plan, the tasks that read its
 // keys, and how many writers share them. None of it holds storage options.
-type IndexJob = spread.Job
+type IndexJob = distributed.Job
 
 // PlanIndex pins the current snapshot and lists the tasks of the build that
 // BuildIndex would run. It writes nothing. The build then goes
@@ -30,13 +30,13 @@ func (t *Table) PlanIndex(ctx context.Context, columns []string, o IndexOptions)
 	if err != nil {
 		return IndexJob{}, err
 	}
-	return spread.NewJob(ctx, t.views, request)
+	return distributed.NewJob(ctx, t.views, request)
 }
 
 // ReadIndexTask reads the keys and row ids of one task. Each row of the result is a
 // "block" of them, with the "writer" that it goes to and the bytes of its "key" in the index's order.
 func ReadIndexTask(ctx context.Context, task string, storageOptions map[string]string, allocator memory.Allocator) (*Reader, error) {
-	parsed, err := spread.ParseTask(task)
+	parsed, err := distributed.ParseTask(task)
 	if err != nil {
 		return nil, err
 	}
@@ -48,13 +48,13 @@ func ReadIndexTask(ctx context.Context, task string, storageOptions map[string]s
 		p, err := s.planned(ctx)
 		return taskPlan{p, parsed, s.query.Columns}, err
 	}
-	return &Reader{ctx: ctx, schema: types.ArrowSchema(spread.BlockFields), allocator: allocator, plan: planned}, nil
+	return &Reader{ctx: ctx, schema: types.ArrowSchema(distributed.BlockFields), allocator: allocator, plan: planned}, nil
 }
 
 // taskPlan yields the rows of a plan as blocks.
 type taskPlan struct {
 	plan
-	task    *spread.Task
+	task    *distributed.Task
 	columns []types.Field
 }
 
@@ -69,7 +69,7 @@ func (p taskPlan) Read(ctx context.Context, _ func() *vec.Arena, m *scan.Metrics
 // WriteIndex writes index files from all the rows of one or more writers, sorted by "key".
 // It returns a message for CommitIndex.
 func WriteIndex(ctx context.Context, plan string, rows array.RecordReader, storageOptions map[string]string) (string, error) {
-	parsed, err := spread.ParsePlan(plan)
+	parsed, err := distributed.ParsePlan(plan)
 	if err != nil {
 		return "", err
 	}
@@ -84,7 +84,7 @@ func WriteIndex(ctx context.Context, plan string, rows array.RecordReader, stora
 // snapshot. Repeated messages are harmless. It is ErrConflict if, since the plan, another
 // commit changed or indexed its keys; the rows that others appended stay uncovered.
 func (t *Table) CommitIndex(ctx context.Context, plan string, messages []string) (WriteResult, error) {
-	parsed, err := spread.ParsePlan(plan)
+	parsed, err := distributed.ParsePlan(plan)
 	if err != nil {
 		return WriteResult{}, err
 	}
@@ -94,7 +94,7 @@ func (t *Table) CommitIndex(ctx context.Context, plan string, messages []string)
 // AbortIndex removes the files that a plan's writers left, except any that were committed.
 // Call it only when no commit of the plan is under way or in doubt.
 func (t *Table) AbortIndex(ctx context.Context, plan string) error {
-	parsed, err := spread.ParsePlan(plan)
+	parsed, err := distributed.ParsePlan(plan)
 	if err != nil {
 		return err
 	}

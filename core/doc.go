@@ -15,9 +15,9 @@
 package core
 
 import (
-	"paimonidx/core/internal/cache"
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/storage"
+	"paimonidx/core/internal/base/cache"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
 )
 
 // Version is the release of the library.

@@ -6,12 +6,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"paimonidx/core/internal/maintain"
-	"paimonidx/core/internal/scan"
-	"paimonidx/core/internal/txn"
-	"paimonidx/core/internal/vec"
-	"paimonidx/core/internal/view"
-	"paimonidx/core/internal/write"
+	"paimonidx/core/internal/engine/appendtable/maintain"
+	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/engine/appendtable/write"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/vec"
 )
 
 // engine is what differs between tables with and without a primary key.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"paimonidx/core/internal/commit"
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/index"
-	"paimonidx/core/internal/meta"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table/commit"
 )
 
 // These tests give index entries the forms that other builders leave, and that no peer at hand writes.
@@ -36,7 +36,7 @@ func editEntries(t *testing.T, table *Table, edit func(*meta.IndexFile)) {
 
 // indexedOnV has the rows (1, 10) and (2, 20).
 func indexedOnV(t *testing.T, policy string) *Table {
-	table := must(Create(t.Context(), t.TempDir(), pairSchema, CreateOptions{Options: map[string]string{index.UpdateAction: policy}}))
+	table := must(Create(t.Context(), t.TempDir(), pairSchema, CreateOptions{Options: map[string]string{global.UpdateAction: policy}}))
 	must(table.Append(t.Context(), pairRows(t, 1, 10, 2, 20), AppendOptions{}))
 	must(table.BuildIndex(t.Context(), []string{"v"}, IndexOptions{}))
 	return table

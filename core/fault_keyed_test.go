@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"paimonidx/core/internal/meta"
-	"paimonidx/core/internal/storage/faulty"
+	"paimonidx/core/internal/base/storage/faulty"
+	"paimonidx/core/internal/format/meta"
 )
 
 // keyedLayouts has fixed and dynamic buckets, each way to make a changelog, and deletion vectors.

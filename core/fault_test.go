@@ -18,10 +18,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"paimonidx/core/internal/meta"
-	"paimonidx/core/internal/spread"
-	"paimonidx/core/internal/storage"
-	"paimonidx/core/internal/storage/faulty"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/base/storage/faulty"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/distributed"
 )
 
 // faultsTried is how many calls of an operation get each fault, unless PAIMONIDX_TORTURE asks for all.
@@ -93,7 +93,7 @@ func buildInSteps(ctx context.Context, table *Table, beforeCommit func()) error 
 		}
 	}
 	rows := must(array.NewRecordReader(blocks[0].Schema(), blocks))
-	message, err := must(spread.ParsePlan(job.Plan)).Write(ctx, table.views.Store.FS, rows)
+	message, err := must(distributed.ParsePlan(job.Plan)).Write(ctx, table.views.Store.FS, rows)
 	if err == nil {
 		beforeCommit()
 		err = discard(table.CommitIndex(ctx, job.Plan, []string{message}))

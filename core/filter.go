@@ -5,10 +5,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/filter"
-	"paimonidx/core/internal/vec"
-	"paimonidx/core/internal/view"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/vec"
 )
 
 // Filter is a SQL condition, such as "tenant = $t AND sku IN ('a', 'b')".

@@ -8,14 +8,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/filter"
-	"paimonidx/core/internal/index"
-	"paimonidx/core/internal/maintain"
-	"paimonidx/core/internal/meta"
-	"paimonidx/core/internal/types"
-	"paimonidx/core/internal/vec"
-	"paimonidx/core/internal/view"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/maintain"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
 )
 
 // IndexOptions narrows and tunes the building or dropping of an index.
@@ -64,7 +64,7 @@ func (t *Table) DropIndex(ctx context.Context, columns []string, o IndexOptions)
 
 func (t *Table) indexRequest(ctx context.Context, columns []string, o IndexOptions) (maintain.IndexRequest, error) {
 	request := maintain.IndexRequest{
-		Kind: strings.ToLower(cmp.Or(o.Kind, index.BTree)), Columns: columns, Options: o.Options, Progress: o.Progress,
+		Kind: strings.ToLower(cmp.Or(o.Kind, global.BTree)), Columns: columns, Options: o.Options, Progress: o.Progress,
 	}
 	if err := meta.RefuseSecrets(o.Options); err != nil {
 		return request, err

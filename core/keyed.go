@@ -6,13 +6,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/keyed"
-	"paimonidx/core/internal/mergetree"
-	"paimonidx/core/internal/scan"
-	"paimonidx/core/internal/txn"
-	"paimonidx/core/internal/view"
-	"paimonidx/core/internal/write"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/engine/appendtable/write"
+	"paimonidx/core/internal/engine/primarykey"
+	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/table/view"
 )
 
 // byKey serves tables with a primary key.
@@ -24,35 +24,35 @@ func keyedEngine(l *view.Layout) (engine, error) {
 }
 
 func (byKey) plan(_ context.Context, v *view.View, q scan.Query) (plan, error) {
-	return keyed.New(v, q)
+	return primarykey.New(v, q)
 }
 
 func (byKey) count(ctx context.Context, v *view.View, q scan.Query) (int64, error) {
-	return keyed.Count(ctx, v, q)
+	return primarykey.Count(ctx, v, q)
 }
 
 func (byKey) analyze(ctx context.Context, v *view.View, q scan.Query) (scan.Explanation, error) {
-	return keyed.Analyze(ctx, v, q)
+	return primarykey.Analyze(ctx, v, q)
 }
 
 func (byKey) append(ctx context.Context, t *view.Table, rows array.RecordReader, mode write.Mode) (txn.Result, error) {
-	return keyed.Append(ctx, t, rows, mode)
+	return primarykey.Append(ctx, t, rows, mode)
 }
 
 func (byKey) upsert(ctx context.Context, t *view.Table, rows array.RecordReader, o write.UpsertOptions) (txn.Result, error) {
-	return keyed.Upsert(ctx, t, rows, o)
+	return primarykey.Upsert(ctx, t, rows, o)
 }
 
 func (byKey) update(ctx context.Context, t *view.Table, values arrow.RecordBatch, where write.Binder, strategy string) (txn.Result, error) {
-	return keyed.Update(ctx, t, values, where, strategy)
+	return primarykey.Update(ctx, t, values, where, strategy)
 }
 
 func (byKey) delete(ctx context.Context, t *view.Table, where write.Binder) (txn.Result, error) {
-	return keyed.Delete(ctx, t, where)
+	return primarykey.Delete(ctx, t, where)
 }
 
 func (byKey) compact(ctx context.Context, t *view.Table, full bool) (txn.Result, error) {
-	return keyed.Compact(ctx, t, full)
+	return primarykey.Compact(ctx, t, full)
 }
 
 // Changes returns the changes of a primary-key table after snapshot from, up to and
@@ -67,7 +67,7 @@ func (t *Table) Changes(ctx context.Context, from, to int64) (*Scan, error) {
 		return nil, errs.Unsupported("changes needs a table with a primary key")
 	}
 	s := &Scan{engine: byKey{}}
-	if s.view, s.query, err = keyed.Changes(ctx, layout, head, from, to); err != nil {
+	if s.view, s.query, err = primarykey.Changes(ctx, layout, head, from, to); err != nil {
 		return nil, err
 	}
 	s.schema = arrowSchema(layout, s.query.Columns)

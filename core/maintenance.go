@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"paimonidx/core/internal/retention"
-	"paimonidx/core/internal/verify"
-	"paimonidx/core/internal/view"
+	"paimonidx/core/internal/admin/retention"
+	"paimonidx/core/internal/admin/verify"
+	"paimonidx/core/internal/table/view"
 )
 
 // ExpireOptions says which snapshots stay. With neither field set, the table's snapshot.* options do.

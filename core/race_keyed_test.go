@@ -16,7 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"paimonidx/core/internal/storage"
+	"paimonidx/core/internal/base/storage"
 )
 
 // beforeSnapshot runs a rival's write just before the table's nth commit point.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"paimonidx/core/internal/storage"
+	"paimonidx/core/internal/base/storage"
 )
 
 // interrupting runs a rival's write just before the table's first commit point.

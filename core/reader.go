@@ -6,9 +6,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/scan"
-	"paimonidx/core/internal/vec"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/value/vec"
 )
 
 // Reader streams the rows of a scan, reading a few batches ahead. It does no work

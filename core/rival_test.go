@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"paimonidx/core/internal/storage"
+	"paimonidx/core/internal/base/storage"
 )
 
 // overtaken runs a rival's write when the table makes its first file, and so has planned.

@@ -8,13 +8,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/filter"
-	"paimonidx/core/internal/scan"
-	"paimonidx/core/internal/storage"
-	"paimonidx/core/internal/storage/locate"
-	"paimonidx/core/internal/view"
-	"paimonidx/core/internal/write"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/base/storage/locate"
+	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/engine/appendtable/write"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
 )
 
 // ScanOptions says which rows and columns to read.

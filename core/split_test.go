@@ -12,10 +12,10 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/fuzztest"
-	"paimonidx/core/internal/scan"
-	"paimonidx/core/internal/storage"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/fuzztest"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/engine/appendtable/scan"
 )
 
 // sampleSplits returns the root of a table, and splits with patches, deletions, indexes and an order.

@@ -11,11 +11,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/meta"
-	"paimonidx/core/internal/storage/locate"
-	"paimonidx/core/internal/types"
-	"paimonidx/core/internal/view"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage/locate"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/types"
 )
 
 // Table is one branch of a Paimon table.

@@ -7,9 +7,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"paimonidx/core/internal/errs"
-	"paimonidx/core/internal/txn"
-	"paimonidx/core/internal/write"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/engine/appendtable/write"
 )
 
 // WriteResult is what a write did.

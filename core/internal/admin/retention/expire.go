@@ -1,0 +1,153 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/view"
+)
+
+// Policy says which snapshots stay. The zero Policy leaves that to the table's options.
+type Policy struct {
+	Keep      int64     // the newest so many stay
+	OlderThan time.Time // those from this time on stay
+}
+
+// Expired counts what Expire removed.
+type Expired struct{ Snapshots, Files int64 }
+
+// Expire removes the oldest snapshots of a branch, and then the files that only
+// they needed. In that order, a crash leaves orphans but never a snapshot without its files.
+func Expire(ctx context.Context, l *view.Layout, p Policy) (Expired, error) {
+	store := l.Store
+	snapshots, err := history(ctx, store)
+	if err != nil {
+		return Expired{}, err
+	}
+	n, err := p.expiring(ctx, l, snapshots)
+	if err != nil || n == 0 {
+		return Expired{}, err
+	}
+	first := snapshots[n].ID
+
+	old, needed := NewInventory(l.Schema), NewInventory(l.Schema)
+	for _, snap := range snapshots[:n] {
+		// Paimon's own expiry takes the files first, so it may have left such a snapshot.
+		err := old.AddNext(ctx, store, snap)
+		if err != nil && !errors.Is(err, errs.ErrNotFound) && !errors.Is(err, errs.ErrCorrupt) {
+			return Expired{}, err
+		}
+	}
+	if _, err := garbage(ctx, store, first, old, needed); err != nil {
+		return Expired{}, err
+	}
+	if err := removeSnapshots(ctx, store, snapshots[:n], first); err != nil {
+		return Expired{}, err
+	}
+	// Until their files were gone, the snapshots could still be tagged.
+	paths, err := garbage(ctx, store, first, old, needed)
+	if err != nil {
+		return Expired{}, err
+	}
+	return Expired{int64(n), int64(len(paths))}, removeAll(ctx, store.FS, paths)
+}
+
+// garbage brings needed up to date, and returns the paths of the files of old that it lacks.
+func garbage(ctx context.Context, store *meta.Store, first int64, old, needed *Inventory) ([]string, error) {
+	if err := needed.addRoots(ctx, store, first); err != nil {
+		return nil, err
+	}
+	var paths []string
+	for name, f := range old.Files {
+		if _, stays := needed.Files[name]; !stays {
+			path, err := f.Path()
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+// removeSnapshots holds off commits, or one that stalled could take an id that has just become free again.
+func removeSnapshots(ctx context.Context, store *meta.Store, snapshots []*meta.Snapshot, first int64) error {
+	ctx, unlock := commit.Exclusive(ctx, store)
+	defer unlock()
+	for _, snap := range snapshots {
+		if err := store.FS.Remove(ctx, store.SnapshotPath(snap.ID)); err != nil {
+			return err
+		}
+	}
+	if err := store.SetEarliest(ctx, first); err != nil {
+		return err
+	}
+	// Syncing any file of the directory makes the removals durable.
+	return store.FS.Sync(ctx, []string{beside(store.SnapshotPath(first), "EARLIEST")})
+}
+
+func removeAll(ctx context.Context, fs storage.FS, paths []string) error {
+	return par.EachOn(ctx, storage.Workers(fs), len(paths), func(i int) error { return fs.Remove(ctx, paths[i]) })
+}
+
+// expiring returns how many of the snapshots go: never the latest, one that a
+// consumer has yet to read, or one whose changelog the table still wants.
+func (p Policy) expiring(ctx context.Context, l *view.Layout, snapshots []*meta.Snapshot) (int, error) {
+	if p.Keep < 0 {
+		return 0, errs.Invalid("keep must be at least 1, not %d", p.Keep)
+	}
+	options, n := l.Schema.Options, 0
+	if p.Keep == 0 && p.OlderThan.IsZero() {
+		limit, limitErr := options.Int("snapshot.expire.limit", math.MaxInt32)
+		aged, err := agedOut(options, "snapshot", snapshots, 10, time.Hour)
+		if err = errors.Join(err, limitErr); err != nil {
+			return 0, err
+		}
+		n = min(aged, int(limit))
+	} else {
+		for int64(len(snapshots)-n) > max(p.Keep, 1) &&
+			(p.OlderThan.IsZero() || time.UnixMilli(snapshots[n].TimeMillis).Before(p.OlderThan)) {
+			n++
+		}
+	}
+	// Paimon moves such a changelog out of its snapshot; we keep the snapshot.
+	unwanted, err := agedOut(options, "changelog", snapshots, 1, 0)
+	if err != nil {
+		return 0, err
+	}
+	n = max(min(n, unwanted), 0)
+
+	consumers, err := l.Store.Consumers(ctx)
+	for _, next := range consumers {
+		for n > 0 && snapshots[n-1].ID >= next {
+			n--
+		}
+	}
+	return n, err
+}
+
+// agedOut returns how many snapshots the <kind>.num-retained and .time-retained options let go.
+// A snapshot ages from the time when the next replaced it, since readers start on it until then.
+func agedOut(o meta.Options, kind string, snapshots []*meta.Snapshot, least int64, age time.Duration) (int, error) {
+	least, leastErr := o.Int(kind+".num-retained.min", least)
+	most, mostErr := o.Int(kind+".num-retained.max", math.MaxInt64)
+	age, ageErr := o.Duration(kind+".time-retained", age)
+	if err := errors.Join(leastErr, mostErr, ageErr); err != nil {
+		return 0, err
+	}
+	n := 0
+	for left := int64(len(snapshots)); left > max(min(least, most), 1); left-- {
+		if left <= most && age > 0 && time.Since(time.UnixMilli(snapshots[n+1].TimeMillis)) < age {
+			break
+		}
+		n++
+	}
+	return n, nil
+}

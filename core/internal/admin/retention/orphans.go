@@ -1,0 +1,136 @@
+package retention
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/view"
+)
+
+// Orphans is files that nothing refers to.
+type Orphans struct {
+	Files []string // sorted paths
+	Bytes int64
+}
+
+// RemoveOrphans removes the files last modified before olderThan that no branch needs.
+// It looks only in the directories that Paimon makes under the table's root:
+// an external path may hold the files of other tables too.
+func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dryRun bool) (Orphans, error) {
+	// Listing comes first, so that a file committed meanwhile is found to be needed.
+	s := search{store: l.Store, olderThan: olderThan, sizes: map[string]int64{}}
+	if err := s.table(ctx, l.Schema); err != nil {
+		return Orphans{}, err
+	}
+	if err := s.checkHistory(ctx); err != nil {
+		return Orphans{}, err
+	}
+	needed := NewInventory(l.Schema)
+	if err := needed.addRoots(ctx, l.Store, 0); err != nil {
+		return Orphans{}, err
+	}
+	orphans := Orphans{Files: []string{}}
+	for location, size := range s.sizes {
+		if _, stays := needed.Files[path.Base(location)]; !stays {
+			orphans.Files, orphans.Bytes = append(orphans.Files, location), orphans.Bytes+size
+		}
+	}
+	slices.Sort(orphans.Files)
+	if dryRun {
+		return orphans, nil
+	}
+	return orphans, removeAll(ctx, l.Store.FS, orphans.Files)
+}
+
+// search finds the files that are old enough to be orphans.
+type search struct {
+	store     *meta.Store
+	olderThan time.Time
+	sizes     map[string]int64 // by path
+}
+
+func (s *search) table(ctx context.Context, schema *meta.Schema) error {
+	root := s.store.Root
+	for _, dir := range []string{"manifest", "index", "statistics"} {
+		if err := s.files(ctx, root+"/"+dir, isListed); err != nil {
+			return err
+		}
+	}
+	for _, dir := range []string{"snapshot", "schema", "tag"} {
+		if err := s.files(ctx, root+"/"+dir, isTemporary); err != nil {
+			return err
+		}
+	}
+	// The directory of a bucket of an unpartitioned table lies directly in the data directory.
+	whole := *schema
+	whole.PartitionKeys = nil
+	bucket, err := s.store.BucketDir(&whole, meta.NewPartition(nil, nil), 0)
+	if err != nil {
+		return err
+	}
+	return s.partitions(ctx, strings.TrimSuffix(bucket, "/bucket-0"), len(schema.PartitionKeys))
+}
+
+// partitions searches the buckets that lie depth partition directories below dir.
+func (s *search) partitions(ctx context.Context, dir string, depth int) error {
+	entries, err := s.store.FS.List(ctx, dir)
+	for _, e := range entries {
+		switch {
+		case err != nil || !e.Dir:
+		case depth > 0 && strings.Contains(e.Name, "="):
+			err = s.partitions(ctx, dir+"/"+e.Name, depth-1)
+		case depth == 0 && isBucket(e.Name):
+			err = s.files(ctx, dir+"/"+e.Name, isListed)
+		}
+	}
+	return err
+}
+
+func (s *search) files(ctx context.Context, dir string, eligible func(storage.Entry) bool) error {
+	entries, err := s.store.FS.List(ctx, dir)
+	for _, e := range entries {
+		if !e.Dir && e.Modified.Before(s.olderThan) && eligible(e) {
+			s.sizes[dir+"/"+e.Name] = e.Size
+		}
+	}
+	return err
+}
+
+func isBucket(name string) bool {
+	number, found := strings.CutPrefix(name, "bucket-")
+	_, err := strconv.ParseUint(number, 10, 31)
+	return found && (err == nil || number == "postpone")
+}
+
+// isListed reports whether metadata would name the file if it were in use.
+// A primary-key table's blob packs are named only inside other files.
+func isListed(e storage.Entry) bool { return !strings.HasSuffix(e.Name, ".managed.blob") }
+
+func isTemporary(e storage.Entry) bool {
+	return strings.HasPrefix(e.Name, ".") && strings.HasSuffix(e.Name, ".tmp")
+}
+
+// checkHistory refuses a table that has lost its newest snapshots, whose files would pass for orphans.
+func (s *search) checkHistory(ctx context.Context) error {
+	main, err := meta.NewStore(s.store.FS, s.store.Root, meta.MainBranch)
+	if err != nil {
+		return err
+	}
+	roots, err := listRoots(ctx, main, 0)
+	if err != nil || len(roots) > 0 {
+		return err
+	}
+	for location := range s.sizes {
+		if strings.HasPrefix(path.Base(location), "manifest-list-") {
+			return errs.Corrupt(main.Root, "it has manifest lists but no snapshot, so its orphans cannot be told apart")
+		}
+	}
+	return nil
+}

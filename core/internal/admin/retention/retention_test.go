@@ -1,0 +1,159 @@
+package retention_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"paimonidx/core"
+	"paimonidx/core/internal/admin/retention"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/view"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// hookedFS runs a hook before each removal and counts the files opened. It cannot link.
+type hookedFS struct {
+	storage.FS
+	beforeRemove func() error
+	opens        atomic.Int64
+}
+
+func (h *hookedFS) Remove(ctx context.Context, path string) error {
+	if h.beforeRemove != nil {
+		if err := h.beforeRemove(); err != nil {
+			return err
+		}
+	}
+	return h.FS.Remove(ctx, path)
+}
+
+func (h *hookedFS) Open(ctx context.Context, path string, size int64) (storage.File, error) {
+	h.opens.Add(1)
+	return h.FS.Open(ctx, path, size)
+}
+
+func layoutOf(t *testing.T, root string, fs *hookedFS) *view.Layout {
+	fs.FS = storage.NewLocal()
+	store := must(meta.NewStore(fs, root, ""))
+	return must(view.NewLayout(store, must(store.LatestSchema(t.Context()))))
+}
+
+// overwritten returns the root of a table whose snapshot n has n rows, all in one file.
+func overwritten(t *testing.T, snapshots int) string {
+	root, schema := t.TempDir(), arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}}, nil)
+	table := must(core.Create(t.Context(), root, schema, core.CreateOptions{}))
+	b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
+	for n := range snapshots {
+		b.Field(0).(*array.Int64Builder).AppendValues(make([]int64, n+1), nil)
+		rows := must(array.NewRecordReader(schema, []arrow.RecordBatch{b.NewRecordBatch()}))
+		must(table.Append(t.Context(), rows, core.AppendOptions{Mode: "overwrite"}))
+	}
+	return root
+}
+
+func wantSound(t *testing.T, root string, o core.OpenOptions, rows int64) {
+	t.Helper()
+	table := must(core.Open(t.Context(), root, o))
+	if problems := must(table.Verify(t.Context())).Problems; len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	if got := must(must(table.Scan(t.Context(), core.ScanOptions{})).Count(t.Context())); got != rows {
+		t.Fatalf("the table has %d rows, want %d", got, rows)
+	}
+}
+
+func TestExpiryIsSafeAtEveryCrashPoint(t *testing.T) {
+	original := overwritten(t, 4)
+	for allowed := int64(0); ; allowed++ {
+		root := t.TempDir()
+		must(0, os.CopyFS(root, os.DirFS(original)))
+		var removals atomic.Int64
+		crashing := &hookedFS{beforeRemove: func() error {
+			if removals.Add(1) > allowed {
+				return errs.Storage("crash")
+			}
+			return nil
+		}}
+		_, err := retention.Expire(t.Context(), layoutOf(t, root, crashing), retention.Policy{Keep: 2})
+		wantSound(t, root, core.OpenOptions{}, 4)
+
+		l := layoutOf(t, root, &hookedFS{})
+		must(retention.Expire(t.Context(), l, retention.Policy{Keep: 2}))
+		must(retention.RemoveOrphans(t.Context(), l, time.Now().Add(time.Hour), false))
+		wantSound(t, root, core.OpenOptions{Snapshot: 3}, 3)
+		if left := must(os.ReadDir(root + "/bucket-0")); len(left) != 2 {
+			t.Fatalf("after a crash at removal %d, %d data files are left", allowed, len(left))
+		}
+		if !errors.Is(err, errs.ErrStorage) {
+			must(0, err)
+			return
+		}
+	}
+}
+
+func TestATagMadeDuringExpiryHoldsItsFiles(t *testing.T) {
+	root := overwritten(t, 3)
+	var tagged atomic.Bool
+	fs := &hookedFS{beforeRemove: func() error {
+		if tagged.Swap(true) {
+			return nil
+		}
+		return must(core.Open(t.Context(), root, core.OpenOptions{})).CreateTag(t.Context(), "late", 2)
+	}}
+	must(retention.Expire(t.Context(), layoutOf(t, root, fs), retention.Policy{Keep: 1}))
+	wantSound(t, root, core.OpenOptions{Tag: "late"}, 2)
+}
+
+// Java's rollback adds deleted files again under their old names.
+func TestExpirySparesAFileThatWasAddedAgain(t *testing.T) {
+	ctx, root := t.Context(), overwritten(t, 3)
+	l := layoutOf(t, root, &hookedFS{})
+	first := must(l.Store.State(ctx, must(l.Store.Snapshot(ctx, 1)))).Files[0]
+	for _, deletes := range []bool{false, true} {
+		must(commit.Run(ctx, l.Store, nil, nil, func(*meta.State) (*commit.Change, error) {
+			return &commit.Change{Kind: meta.Overwrite, Entries: []meta.Entry{{Delete: deletes, File: first}}}, nil
+		}))
+	}
+	must(retention.Expire(ctx, l, retention.Policy{Keep: 3}))
+	wantSound(t, root, core.OpenOptions{Snapshot: 4}, 4)
+}
+
+func TestExpiryIsLinearInTheSnapshots(t *testing.T) {
+	const snapshots = 60
+	fs := &hookedFS{}
+	must(retention.Expire(t.Context(), layoutOf(t, overwritten(t, snapshots), fs), retention.Policy{Keep: snapshots / 2}))
+	if opens := fs.opens.Load(); opens > 5*snapshots {
+		t.Errorf("opened %d manifests for %d snapshots", opens, snapshots)
+	}
+}
+
+func TestRestoreCopiesWhereItCannotLink(t *testing.T) {
+	ctx, root := t.Context(), overwritten(t, 3)
+	l := layoutOf(t, root, &hookedFS{})
+	old := must(l.Store.State(ctx, must(l.Store.Snapshot(ctx, 2)))).Files[0]
+	must(retention.Restore(ctx, l, 2))
+	must(retention.Expire(ctx, l, retention.Policy{Keep: 1}))
+	wantSound(t, root, core.OpenOptions{}, 2)
+	now := must(l.Store.LatestState(ctx))
+	if slices.ContainsFunc(now.Files, old.SameIdentity) || now.Files[0].FirstRowID != old.FirstRowID {
+		t.Errorf("%+v came back as %+v", old, now.Files[0])
+	}
+}

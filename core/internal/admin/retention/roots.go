@@ -1,0 +1,123 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+)
+
+// root is a snapshot, tag or long-lived changelog: something that keeps files alive.
+type root struct {
+	name  string // for messages; unique in the table
+	store *meta.Store
+	snap  *meta.Snapshot
+	add   func(*Inventory, context.Context, *meta.Store, *meta.Snapshot) error
+}
+
+// addRoots takes in what every branch needs, leaving out the snapshots of store's own before first.
+// It starts over if a root goes away under it, since newer ones may have come.
+func (inv *Inventory) addRoots(ctx context.Context, store *meta.Store, first int64) error {
+	var failed root
+	var failure error
+	for {
+		roots, err := listRoots(ctx, store, first)
+		if err != nil {
+			return fmt.Errorf("cannot tell which files the table needs: %w", err)
+		}
+		if slices.ContainsFunc(roots, func(r root) bool { return r.name == failed.name && r.snap.Same(failed.snap) }) {
+			break
+		}
+		for _, failed = range roots {
+			if failure = failed.add(inv, ctx, failed.store, failed.snap); failure != nil {
+				break
+			}
+		}
+		if failure == nil || len(roots) == 0 {
+			return nil
+		}
+		if !errors.Is(failure, errs.ErrNotFound) {
+			break
+		}
+	}
+	return fmt.Errorf("cannot tell which files %s needs: %w", failed.name, failure)
+}
+
+// listRoots lists each kind of root after those that it is made from, so that none slips through
+// by being copied and then removed: snapshots become tags and changelogs, and tags become branches.
+func listRoots(ctx context.Context, own *meta.Store, first int64) ([]root, error) {
+	roots, err := branchRoots(ctx, own, first)
+	if err != nil {
+		return nil, err
+	}
+	branches, err := own.Branches(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, branch := range append([]string{meta.MainBranch}, branches...) {
+		if branch == own.Branch {
+			continue
+		}
+		store, err := meta.NewStore(own.FS, own.Root, branch)
+		if err != nil {
+			return nil, err
+		}
+		more, err := branchRoots(ctx, store, 0)
+		if err != nil {
+			return nil, err
+		}
+		roots = append(roots, more...)
+	}
+	return roots, nil
+}
+
+func branchRoots(ctx context.Context, store *meta.Store, first int64) ([]root, error) {
+	snapshots, err := history(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	tags, err := store.Tags(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changelogs, err := store.Changelogs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	named := func(kind string, id any) string { return fmt.Sprintf("%s %v of branch %s", kind, id, store.Branch) }
+	var roots []root
+	snapshots = slices.DeleteFunc(snapshots, func(snap *meta.Snapshot) bool { return snap.ID < first })
+	for i, snap := range snapshots {
+		add := (*Inventory).AddNext
+		// The current rows are too precious to take the deltas' word for.
+		if i == 0 || i == len(snapshots)-1 {
+			add = (*Inventory).Add
+		}
+		roots = append(roots, root{named("snapshot", snap.ID), store, snap, add})
+	}
+	for name, snap := range tags {
+		roots = append(roots, root{named("tag", name), store, snap, (*Inventory).AddTag})
+	}
+	for _, snap := range changelogs {
+		roots = append(roots, root{named("changelog", snap.ID), store, snap, (*Inventory).addOutliving})
+	}
+	return roots, nil
+}
+
+// history returns a branch's snapshots, oldest first. A listing alone can miss them
+// all, if newer ones are committed and the listed ones expire before they are read.
+func history(ctx context.Context, store *meta.Store) ([]*meta.Snapshot, error) {
+	for {
+		latest, err := store.Latest(ctx)
+		if err != nil || latest == nil {
+			return nil, err
+		}
+		snapshots, err := store.Snapshots(ctx)
+		if err != nil || len(snapshots) > 0 {
+			return snapshots, err
+		}
+	}
+}

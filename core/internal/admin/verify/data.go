@@ -1,0 +1,139 @@
+package verify
+
+import (
+	"slices"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// checkDataFiles decodes every live Parquet file. Of the others, only the size is checked.
+func (c *checker) checkDataFiles(l *view.Layout, state *meta.State) {
+	c.ok(par.EachOn(c.ctx, storage.Workers(c.store.FS), len(state.Files), func(i int) error {
+		if entry := state.Files[i]; entry.Format() == "parquet" && c.sound(entry.Name) {
+			c.okFile(entry.Name, c.readDataFile(l, entry))
+		}
+		return nil
+	}))
+}
+
+func (c *checker) readDataFile(l *view.Layout, entry *meta.DataFile) error {
+	f, err := l.File(c.ctx, entry)
+	if err != nil {
+		return err
+	}
+	r, err := f.Open(c.ctx)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	for _, field := range f.Columns {
+		switch {
+		case l.Check(field) != nil || types.IndexOf(l.PartitionFields, field.ID) >= 0:
+		case !r.Has(field.Name):
+			return errs.Corrupt(f.Name, "it lacks the column %q, which its manifest entry says it holds", field.Name)
+		default:
+			if err := readColumn(r, datafile.Column{Name: field.Name, Type: field.Type}, l.Memory.Batch()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func readColumn(r *datafile.Reader, column datafile.Column, memory int64) error {
+	const mostRows = 1 << 18
+	_, decoded := r.ColumnBytes(column.Name)
+	step := min(memory/(decoded/max(r.NumRows(), 1)+1)+1, mostRows)
+	for start := int64(0); start < r.NumRows(); start += step {
+		arena := vec.Scratch()
+		_, err := r.Read(arena, []datafile.Column{column}, datafile.Rows{Start: start, End: min(start+step, r.NumRows())})
+		arena.Free()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkVectors reads every deletion vector, and holds it against its data file.
+func (c *checker) checkVectors(l *view.Layout, state *meta.State) {
+	rows := make(map[string]int64, len(state.Files))
+	for _, f := range state.Files {
+		rows[f.Name] = f.Rows
+	}
+	for _, file := range state.Indexes {
+		for _, r := range file.Deletions {
+			if c.sound(file.Name) {
+				c.okFile(file.Name, c.readVector(l, view.Deletion{File: file, DeletionRange: r}, rows))
+			}
+		}
+	}
+}
+
+func (c *checker) readVector(l *view.Layout, d view.Deletion, rowsOf map[string]int64) error {
+	deleted, err := l.ReadDeletion(c.ctx, d)
+	if err != nil {
+		return err
+	}
+	rows, live := rowsOf[d.DataFile]
+	switch count := int64(deleted.GetCardinality()); {
+	case !live:
+		return errs.Corrupt(d.File.Name, "it deletes rows of %s, which is not in the table", d.DataFile)
+	case d.Cardinality >= 0 && d.Cardinality != count:
+		return errs.Corrupt(d.File.Name, "it deletes %d rows of %s, but its manifest entry says %d",
+			count, d.DataFile, d.Cardinality)
+	case count > 0 && int64(deleted.Maximum()) >= rows:
+		return errs.Corrupt(d.File.Name, "it deletes row %d of %s, which has %d rows",
+			deleted.Maximum(), d.DataFile, rows)
+	}
+	return nil
+}
+
+// checkGroups checks what arranging the view lets pass: it has already refused row ranges that half overlap.
+func (c *checker) checkGroups(v *view.View) {
+	if !v.Evolving {
+		return
+	}
+	vectorFiles := map[string]string{}
+	for _, file := range v.State.Indexes {
+		for _, r := range file.Deletions {
+			vectorFiles[r.DataFile] = file.Name
+		}
+	}
+	for _, g := range v.Groups {
+		for _, f := range g.Files {
+			if file := vectorFiles[f.Name]; file != "" && f != g.Anchor() {
+				c.damaged(file, "readers ignore its vector for %s, because the oldest file of those rows is %s",
+					f.Name, g.Anchor().Name)
+			}
+			if f.MaxSequence > v.State.ID() {
+				c.damaged(f.Name, "its sequence number %d lies beyond snapshot %d, so it would hide later updates",
+					f.MaxSequence, v.State.ID())
+			}
+		}
+		for _, field := range v.Schema.Fields {
+			_, partitioned := v.PartitionValue(g.Partition, field.ID)
+			if field.Type.NotNull && g.Winner(field.ID) < 0 && !partitioned && v.Check(field) == nil {
+				c.damaged(g.Anchor().Name, "no file of its rows holds the NOT NULL column %q", field.Name)
+			}
+		}
+	}
+	for _, f := range v.State.Files {
+		if f.IsSideFile() && f.Rows > 0 && !v.Rows.Covers(f.RowIDs()) {
+			c.damaged(f.Name, "some of its rows, from id %d, are in no normal data file", f.FirstRowID)
+		}
+	}
+}
+
+// readable reports whether we can read the rows of g, and found nothing wrong with its files.
+func (c *checker) readable(g *view.Group) bool {
+	return (g.Deletion == nil || c.sound(g.Deletion.File.Name)) &&
+		!slices.ContainsFunc(g.Files, func(f *view.File) bool { return f.Format() != "parquet" || !c.sound(f.Name) })
+}

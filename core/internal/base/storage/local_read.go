@@ -1,0 +1,145 @@
+package storage
+
+import (
+	"context"
+	"hash/maphash"
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"paimonidx/core/internal/base/errs"
+)
+
+// maxVersions bounds the files that one FS remembers.
+const maxVersions = 1 << 16
+
+// version is what one stat tells about an immutable file.
+type version struct {
+	size int64
+	id   uint64
+}
+
+var idSeed = maphash.MakeSeed()
+
+// FileID derives a File.ID from whatever tells one version of one file from all others.
+func FileID[T comparable](identity T) uint64 { return maphash.Comparable(idSeed, identity) }
+
+// CheckSize is the errs.ErrCorrupt of a file whose length is not the expected one (-1: any).
+func CheckSize(path string, actual, expected int64) error {
+	if expected >= 0 && actual != expected {
+		return errs.Corrupt(path, "it has %d bytes, but the table's metadata says %d", actual, expected)
+	}
+	return nil
+}
+
+// CheckRange is the errs.ErrCorrupt of a read that does not lie within f.
+func CheckRange(f File, offset int64, length int) error {
+	if offset < 0 || offset > f.Size() || int64(length) > f.Size()-offset {
+		return errs.Corrupt(f.Path(), "it has %d bytes, but refers to %d bytes at offset %d", f.Size(), length, offset)
+	}
+	return nil
+}
+
+func (l *local) Open(ctx context.Context, location string, size int64) (File, error) {
+	path, err := begin(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	l.versionsMu.RLock()
+	v, known := l.versions[path]
+	l.versionsMu.RUnlock()
+	if !known || size >= 0 && size != v.size {
+		if v, err = l.inspect(path, size); err != nil {
+			return nil, err
+		}
+	}
+	return &localFile{ctx: ctx, counter: CounterOf(ctx), location: location, path: path, version: v, fd: -1}, nil
+}
+
+// inspect checks the file at path and remembers its version.
+func (l *local) inspect(path string, size int64) (version, error) {
+	info, err := stat(path)
+	if err != nil {
+		return version{}, readError(path, err)
+	}
+	if err := CheckSize(path, info.Size, size); err != nil {
+		return version{}, err
+	}
+	type identity struct {
+		path           string
+		size, modified int64
+		inode          uint64
+	}
+	v := version{size: info.Size, id: FileID(identity{path, info.Size, info.Mtim.Nano(), info.Ino})}
+	l.versionsMu.Lock()
+	defer l.versionsMu.Unlock()
+	if len(l.versions) >= maxVersions {
+		clear(l.versions)
+	}
+	l.versions[path] = v
+	return v, nil
+}
+
+func (l *local) forget(path string) {
+	l.versionsMu.Lock()
+	defer l.versionsMu.Unlock()
+	delete(l.versions, path)
+}
+
+// localFile opens its descriptor at the first read: a lookup that the cache answers needs none.
+type localFile struct {
+	ctx            context.Context
+	counter        *Counter
+	location, path string
+	version
+
+	opening sync.Once
+	inUse   sync.RWMutex // keeps Close from freeing the descriptor's number under a read
+	fd      int
+	err     error
+}
+
+func (f *localFile) Path() string { return f.location }
+func (f *localFile) Size() int64  { return f.size }
+func (f *localFile) ID() uint64   { return f.id }
+
+func (f *localFile) ReadAt(p []byte, offset int64) error {
+	if err := f.ctx.Err(); err != nil {
+		return err
+	}
+	if err := CheckRange(f, offset, len(p)); err != nil {
+		return err
+	}
+	f.inUse.RLock()
+	defer f.inUse.RUnlock()
+	f.opening.Do(func() {
+		if f.err == nil {
+			f.fd, f.err = openForReading(f.path)
+		}
+	})
+	if f.err != nil {
+		return readError(f.path, f.err)
+	}
+	for done := 0; done < len(p); {
+		n, err := uninterrupted(func() (int, error) { return unix.Pread(f.fd, p[done:], offset+int64(done)) })
+		if err != nil {
+			return readError(f.path, err)
+		}
+		if n == 0 {
+			return errs.Corrupt(f.path, "it is shorter than its %d bytes", f.size)
+		}
+		done += n
+	}
+	f.counter.Add(len(p))
+	return nil
+}
+
+func (f *localFile) Close() {
+	f.inUse.Lock()
+	defer f.inUse.Unlock()
+	if f.fd >= 0 {
+		_ = unix.Close(f.fd)
+	}
+	f.fd, f.err = -1, os.ErrClosed
+}

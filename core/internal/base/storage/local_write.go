@@ -1,0 +1,270 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"golang.org/x/sys/unix"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+)
+
+const (
+	// writeBackBytes is how much is written before the disk is asked to start on
+	// it, so that little is left for Sync to wait for.
+	writeBackBytes = 2 << 20
+	// syncWorkers is how many fsync calls run together, and so can share a journal commit.
+	syncWorkers = 16
+)
+
+func (l *local) Create(ctx context.Context, location string) (Writer, error) {
+	path, err := begin(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	l.forget(path)
+	return l.create(ctx, path)
+}
+
+func (l *local) create(ctx context.Context, path string) (*localWriter, error) {
+	// Another writer's clean-up may remove an empty directory just after we made it.
+	const attempts = 8
+	for attempt := 1; ; attempt++ {
+		fd, err := uninterrupted(func() (int, error) {
+			return unix.Open(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o666)
+		})
+		switch {
+		case err == nil:
+			return &localWriter{ctx: ctx, path: path, file: os.NewFile(uintptr(fd), path)}, nil
+		case errors.Is(err, unix.EEXIST):
+			return nil, errs.AlreadyExists("%s already exists", path)
+		case !errors.Is(err, unix.ENOENT) || attempt == attempts:
+			return nil, ioError("create", path, err)
+		}
+		l.dirsMu.Lock()
+		err = l.makeDirs(filepath.Dir(path))
+		l.dirsMu.Unlock()
+		if err != nil && !errors.Is(err, unix.ENOENT) {
+			return nil, ioError("create the directory of", path, err)
+		}
+	}
+}
+
+// makeDirs creates dir and its missing parents. The caller holds dirsMu.
+func (l *local) makeDirs(dir string) error {
+	err := os.Mkdir(dir, 0o777)
+	if parent := filepath.Dir(dir); errors.Is(err, unix.ENOENT) && parent != dir {
+		if err = l.makeDirs(parent); err == nil {
+			err = os.Mkdir(dir, 0o777)
+		}
+	}
+	if err != nil && !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	l.durable[dir] = false // if a rival has just made it, it may not be durable either
+	return nil
+}
+
+type uncachedKey struct{}
+
+// Uncached returns a context whose new local files stay out of the page cache. Writing
+// more than memory holds then reuses a few pages, and evicts nothing that others need.
+func Uncached(ctx context.Context) context.Context {
+	return context.WithValue(ctx, uncachedKey{}, true)
+}
+
+type localWriter struct {
+	ctx              context.Context
+	path             string
+	file             *os.File
+	written, started int64 // bytes written, and those of them on their way to the disk
+	ended            bool
+}
+
+func (w *localWriter) Write(p []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := w.file.Write(p)
+	if err != nil {
+		return n, ioError("write", w.path, err)
+	}
+	w.written += int64(n)
+	// Whole blocks only: a page under write-back can stall the next write to it.
+	if end := w.written - w.written%writeBackBytes; end > w.started {
+		startWriteBack(w.file, w.started, end-w.started)
+		if w.ctx.Value(uncachedKey{}) != nil && w.started > 0 {
+			dropPages(w.file, w.started)
+		}
+		w.started = end
+	}
+	return n, nil
+}
+
+func (w *localWriter) Close() error {
+	if err := w.file.Close(); err != nil {
+		return ioError("write", w.path, err)
+	}
+	w.ended = true
+	return nil
+}
+
+func (w *localWriter) Abort() {
+	if !w.ended {
+		w.ended = true
+		_ = w.file.Close()
+		_ = os.Remove(w.path)
+	}
+}
+
+func (l *local) Sync(ctx context.Context, locations []string) error {
+	paths := make([]string, len(locations))
+	for i, location := range locations {
+		var err error
+		if paths[i], err = begin(ctx, location); err != nil {
+			return err
+		}
+	}
+	return l.sync(ctx, paths, paths)
+}
+
+// sync makes the content of files durable, and the directory entries that lead to names.
+func (l *local) sync(ctx context.Context, files, names []string) error {
+	dirs := map[string]bool{}
+	var fresh []string
+	l.dirsMu.Lock()
+	for _, name := range names {
+		dir := filepath.Dir(name)
+		dirs[dir] = true
+		for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if durable, known := l.durable[dir]; !durable && (known || l.isBelowRoot(dir)) {
+				dirs[filepath.Dir(dir)] = true
+				fresh = append(fresh, dir)
+			}
+		}
+	}
+	l.dirsMu.Unlock()
+
+	all := slices.AppendSeq(slices.Clone(files), maps.Keys(dirs))
+	err := par.EachOn(ctx, syncWorkers, len(all), func(i int) error {
+		if err := syncPath(all[i]); err != nil {
+			return ioError("sync", all[i], err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	l.dirsMu.Lock()
+	defer l.dirsMu.Unlock()
+	for _, dir := range fresh {
+		l.durable[dir] = true
+	}
+	return nil
+}
+
+func (l *local) isBelowRoot(dir string) bool {
+	return l.root != "" && strings.HasPrefix(dir, l.root+"/")
+}
+
+// fsync flushes the drive's cache on macOS too. It is a variable so that tests can watch it.
+var fsync = (*os.File).Sync
+
+func syncPath(path string) error {
+	fd, err := openForReading(path)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	defer file.Close()
+	err = fsync(file)
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOTSUP) {
+		// Some file systems cannot sync a directory, and have no need to.
+		if info, statErr := file.Stat(); statErr == nil && info.IsDir() {
+			return nil
+		}
+	}
+	return err
+}
+
+// writeBeside writes data to a hidden file in the directory of path, and returns that file's path.
+func (l *local) writeBeside(ctx context.Context, path string, data []byte, durable bool) (string, error) {
+	dir, name := filepath.Split(path)
+	w, err := l.create(ctx, dir+"."+name+"."+uuid.NewString()+".tmp")
+	if err != nil {
+		return "", err
+	}
+	defer w.Abort()
+	if _, err := w.Write(data); err != nil {
+		return "", err
+	}
+	if durable {
+		if err := fsync(w.file); err != nil {
+			return "", ioError("sync", path, err)
+		}
+	}
+	return w.path, w.Close()
+}
+
+func (l *local) Publish(ctx context.Context, location string, data []byte) error {
+	path, err := begin(ctx, location)
+	if err != nil {
+		return err
+	}
+	temp, err := l.writeBeside(ctx, path, data, true)
+	if err != nil {
+		return err
+	}
+	err = renameNoReplace(temp, path)
+	if err != nil && !errors.Is(err, unix.EEXIST) {
+		err = linkNoReplace(temp, path)
+	}
+	_ = unix.Unlink(temp)
+	if errors.Is(err, unix.EEXIST) {
+		return errs.AlreadyExists("%s already exists", path)
+	}
+	if err != nil {
+		return ioError("create", path, err)
+	}
+	l.forget(path)
+	// The file is visible by now, so a cancelled caller must not be told that it failed.
+	return l.sync(context.WithoutCancel(ctx), nil, []string{path})
+}
+
+// linkNoReplace serves file systems without a no-replace rename, such as NFS.
+// There a repeated request can fail against its own first try, which the inodes reveal.
+func linkNoReplace(from, to string) error {
+	err := unix.Link(from, to)
+	if err != nil {
+		source, sourceErr := os.Stat(from)
+		target, targetErr := os.Stat(to)
+		if sourceErr == nil && targetErr == nil && os.SameFile(source, target) {
+			return nil
+		}
+	}
+	return err
+}
+
+func (l *local) Replace(ctx context.Context, location string, data []byte) error {
+	path, err := begin(ctx, location)
+	if err != nil {
+		return err
+	}
+	temp, err := l.writeBeside(ctx, path, data, false)
+	if err != nil {
+		return err
+	}
+	if err := unix.Rename(temp, path); err != nil {
+		_ = unix.Unlink(temp)
+		return ioError("replace", path, err)
+	}
+	l.forget(path)
+	return nil
+}

@@ -1,0 +1,188 @@
+package s3store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+)
+
+const (
+	// maxSizes bounds the file sizes that one store remembers.
+	maxSizes = 1 << 16
+	// readWorkers is how many pieces of one large range are fetched at once.
+	readWorkers = 8
+	// headSize is what the request for a file's size brings along: all of most manifests.
+	headSize = 1 << 20
+)
+
+func (s *store) ReadFile(ctx context.Context, location string) ([]byte, error) {
+	o, err := parseLocation(location)
+	if err != nil {
+		return nil, err
+	}
+	data, _, err := s.get(ctx, o)
+	return data, err
+}
+
+// get returns a whole object and its user metadata.
+func (s *store) get(ctx context.Context, o object) (data []byte, metadata map[string]string, err error) {
+	var body bytes.Buffer
+	err = s.do(ctx, "read", o, 0, func(ctx context.Context, region option) error {
+		reply, err := s.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key}, region)
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		metadata = reply.Metadata
+		body.Reset()
+		_, err = body.ReadFrom(reply.Body)
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	storage.CounterOf(ctx).Add(body.Len())
+	return body.Bytes(), metadata, nil
+}
+
+// getRange fills p from offset and returns the object's size. If the object ends
+// sooner it fills less, and if it ends before offset the size is only an upper bound.
+func (s *store) getRange(ctx context.Context, o object, p []byte, offset int64) (size int64, err error) {
+	end := offset + int64(len(p))
+	request := s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key, Range: new(fmt.Sprintf("bytes=%d-%d", offset, end-1))}
+	err = s.do(ctx, "read", o, len(p), func(ctx context.Context, region option) error {
+		reply, err := s.GetObject(ctx, &request, region)
+		if err != nil {
+			return err
+		}
+		defer reply.Body.Close()
+		var first, last int64
+		if _, err := fmt.Sscanf(aws.ToString(reply.ContentRange), "bytes %d-%d/%d", &first, &last, &size); err != nil {
+			size = aws.ToInt64(reply.ContentLength) // the reply is the whole object
+		}
+		if size <= offset {
+			return nil
+		}
+		if first != offset {
+			return errs.Storage("cannot read %s: the store does not honour range requests", o)
+		}
+		_, err = io.ReadFull(reply.Body, p[:min(end, size)-offset])
+		return err
+	})
+	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
+		return offset, nil
+	}
+	return size, err
+}
+
+// sizeOf asks for a first byte, because the reply to a HEAD request cannot say why it failed.
+func (s *store) sizeOf(ctx context.Context, o object) (int64, error) {
+	return s.getRange(ctx, o, make([]byte, 1), 0)
+}
+
+func (s *store) Exists(ctx context.Context, location string) (bool, error) {
+	o, err := parseLocation(location)
+	if err != nil {
+		return false, err
+	}
+	if _, err = s.sizeOf(ctx, o); errors.Is(err, errs.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Open makes no request if it is given the size: each read checks that instead.
+func (s *store) Open(ctx context.Context, location string, size int64) (storage.File, error) {
+	o, err := parseLocation(location)
+	var head []byte
+	if err == nil && size < 0 {
+		size, head, err = s.rememberedSize(ctx, o)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &file{ctx: ctx, store: s, object: o, location: location, size: size, head: head}, nil
+}
+
+// rememberedSize also returns the start of the object, if it had to ask.
+func (s *store) rememberedSize(ctx context.Context, o object) (size int64, head []byte, err error) {
+	s.sizesMu.Lock()
+	size, known := s.sizes[o]
+	s.sizesMu.Unlock()
+	if known {
+		return size, nil, nil
+	}
+	head = make([]byte, headSize)
+	if size, err = s.getRange(ctx, o, head, 0); err != nil {
+		return 0, nil, err
+	}
+	s.sizesMu.Lock()
+	defer s.sizesMu.Unlock()
+	if len(s.sizes) >= maxSizes {
+		clear(s.sizes)
+	}
+	s.sizes[o] = size
+	return size, head[:min(size, headSize)], nil
+}
+
+func (s *store) forget(o object) {
+	s.sizesMu.Lock()
+	defer s.sizesMu.Unlock()
+	delete(s.sizes, o)
+}
+
+type file struct {
+	ctx      context.Context
+	store    *store
+	object   object
+	location string
+	size     int64
+	head     []byte // what Open has read already
+}
+
+func (f *file) Path() string { return f.location }
+func (f *file) Size() int64  { return f.size }
+func (f *file) Close()       {}
+
+// ID needs no version from the store, since immutable files have names that are never used again.
+func (f *file) ID() uint64 {
+	type identity struct {
+		endpoint string
+		object   object
+		size     int64
+	}
+	return storage.FileID(identity{f.store.endpoint, f.object, f.size})
+}
+
+func (f *file) ReadAt(p []byte, offset int64) error {
+	if err := storage.CheckRange(f, offset, len(p)); err != nil {
+		return err
+	}
+	if offset+int64(len(p)) <= int64(len(f.head)) {
+		storage.CounterOf(f.ctx).Add(copy(p, f.head[offset:]))
+		return nil
+	}
+	step := f.store.partSize
+	return par.EachOn(f.ctx, readWorkers, (len(p)+step-1)/step, func(i int) error {
+		piece := p[i*step : min((i+1)*step, len(p))]
+		size, err := f.store.getRange(f.ctx, f.object, piece, offset+int64(i*step))
+		if err != nil {
+			return err
+		}
+		if size <= offset+int64(i*step) {
+			return errs.Corrupt(f.location, "it is shorter than its %d bytes", f.size)
+		}
+		storage.CounterOf(f.ctx).Add(len(piece))
+		return storage.CheckSize(f.location, size, f.size)
+	})
+}

@@ -1,0 +1,186 @@
+// Package storagetest holds every store to the promises of storage.FS.
+package storagetest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+)
+
+// Run tests fs in directories under root, which is empty.
+func Run(t *testing.T, fs storage.FS, root string) {
+	for name, test := range map[string]func(*testing.T, storage.FS, string){
+		"ranges": testRanges, "missing": testMissing, "listing": testListing, "abort": testAbort,
+		"publish": testPublish, "cancel": testCancel,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, fs, root+"/"+name) })
+	}
+}
+
+// Must ends the test if there is an error.
+func Must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// WantKind fails the test unless err is of the given kind.
+func WantKind(t *testing.T, err, kind error) {
+	t.Helper()
+	if !errors.Is(err, kind) {
+		t.Errorf("got %v, want an error of the kind %q", err, kind)
+	}
+}
+
+// Noise returns n bytes that are the same in every run.
+func Noise(n int) []byte {
+	data := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return data
+}
+
+// ReadAll opens a file that should have the given size (-1: any), and reads all of it.
+func ReadAll(ctx context.Context, fs storage.FS, path string, size int64) ([]byte, error) {
+	f, err := fs.Open(ctx, path, size)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data := make([]byte, f.Size())
+	return data, f.ReadAt(data, 0)
+}
+
+func testRanges(t *testing.T, fs storage.FS, dir string) {
+	var counter storage.Counter
+	ctx, path, data := storage.WithCounter(t.Context(), &counter), dir+"/k=a b%2F+é?#/file", Noise(3<<20)
+	Must(t, storage.WriteFile(ctx, fs, path, data))
+	Must(t, fs.Sync(ctx, []string{path}))
+	f, err := fs.Open(ctx, path, -1)
+	Must(t, err)
+	defer f.Close()
+	Must(t, par.EachOn(ctx, 4, 20, func(i int) error {
+		got := make([]byte, 100)
+		if err := f.ReadAt(got, int64(1000*i)); err != nil || !bytes.Equal(got, data[1000*i:][:100]) {
+			return errors.Join(fmt.Errorf("range %d is wrong", i), err)
+		}
+		return nil
+	}))
+	if reads, read := counter.Reads.Load(), counter.Bytes.Load(); reads != 20 || read != 2000 {
+		t.Errorf("counted %d bytes in %d reads", read, reads)
+	}
+	Must(t, f.ReadAt(nil, f.Size()))
+	WantKind(t, f.ReadAt(make([]byte, 2), f.Size()-1), errs.ErrCorrupt)
+	WantKind(t, f.ReadAt(make([]byte, 2), -1), errs.ErrCorrupt)
+	for _, wrong := range []int64{f.Size() - 1, f.Size() + 1} {
+		_, err = ReadAll(ctx, fs, path, wrong)
+		WantKind(t, err, errs.ErrCorrupt)
+	}
+	again, err := fs.Open(ctx, path, f.Size())
+	Must(t, err)
+	defer again.Close()
+	if whole, err := fs.ReadFile(ctx, path); err != nil || !bytes.Equal(whole, data) || again.ID() != f.ID() {
+		t.Errorf("the file reads differently a second time: %v", err)
+	}
+}
+
+func testMissing(t *testing.T, fs storage.FS, dir string) {
+	ctx, path := t.Context(), dir+"/file"
+	Must(t, storage.WriteFile(ctx, fs, path, []byte("x")))
+	_, err := ReadAll(ctx, fs, path, 1)
+	Must(t, err)
+	Must(t, fs.Remove(ctx, path))
+	Must(t, fs.Remove(ctx, path))
+	Must(t, fs.Remove(ctx, dir))
+	for _, size := range []int64{-1, 1} {
+		_, err = ReadAll(ctx, fs, path, size)
+		WantKind(t, err, errs.ErrNotFound)
+	}
+	_, err = fs.ReadFile(ctx, path)
+	WantKind(t, err, errs.ErrNotFound)
+	if found, err := fs.Exists(ctx, path); found || err != nil {
+		t.Errorf("Exists gives %t, %v", found, err)
+	}
+	wantListing(t, fs, dir)
+}
+
+// wantListing takes a file as "name size" and a directory as "name/", in order.
+func wantListing(t *testing.T, fs storage.FS, dir string, want ...string) {
+	t.Helper()
+	entries, err := fs.List(t.Context(), dir)
+	Must(t, err)
+	var got []string
+	for _, e := range entries {
+		if e.Dir {
+			got = append(got, e.Name+"/")
+		} else if got = append(got, fmt.Sprint(e.Name, " ", e.Size)); e.Modified.Year() < 2000 {
+			t.Errorf("%s was modified at %v", e.Name, e.Modified)
+		}
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("%s lists %q, want %q", dir, got, want)
+	}
+}
+
+func testListing(t *testing.T, fs storage.FS, dir string) {
+	for size, name := range []string{"/a", "/b &<+%41", "/c/deep/file", "/c/file", "/d\x01é/file", "/e", "-sibling/f"} {
+		Must(t, storage.WriteFile(t.Context(), fs, dir+name, Noise(size)))
+	}
+	wantListing(t, fs, dir, "a 0", "b &<+%41 1", "c/", "d\x01é/", "e 5")
+	for name, want := range map[string]bool{"/a": true, "/c": false} {
+		if found, err := fs.Exists(t.Context(), dir+name); found != want || err != nil {
+			t.Errorf("Exists(%s) gives %t, %v", name, found, err)
+		}
+	}
+}
+
+func testAbort(t *testing.T, fs storage.FS, dir string) {
+	w, err := fs.Create(t.Context(), dir+"/file")
+	Must(t, err)
+	_, err = w.Write([]byte("half"))
+	Must(t, err)
+	w.Abort()
+	wantListing(t, fs, dir)
+}
+
+func testPublish(t *testing.T, fs storage.FS, dir string) {
+	ctx, path := t.Context(), dir+"/snapshot-1"
+	var winners, winner atomic.Int32
+	Must(t, par.EachOn(ctx, 8, 8, func(i int) error {
+		err := fs.Publish(ctx, path, []byte{byte(i)})
+		if err == nil {
+			winners.Add(1)
+			winner.Store(int32(i))
+		} else if !errors.Is(err, errs.ErrAlreadyExists) {
+			return err
+		}
+		return fs.Replace(ctx, dir+"/LATEST", []byte("12"))
+	}))
+	data, err := fs.ReadFile(ctx, path)
+	if winners.Load() != 1 || !bytes.Equal(data, []byte{byte(winner.Load())}) {
+		t.Errorf("%d writers won, and the file holds %v: %v", winners.Load(), data, err)
+	}
+	WantKind(t, fs.Publish(ctx, path, data), errs.ErrAlreadyExists)
+	wantListing(t, fs, dir, "LATEST 2", "snapshot-1 1")
+}
+
+func testCancel(t *testing.T, fs storage.FS, dir string) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, readErr := fs.ReadFile(ctx, dir+"/file")
+	for _, err := range []error{readErr, fs.Publish(ctx, dir+"/file", nil), storage.WriteFile(ctx, fs, dir+"/file", nil)} {
+		if !errors.Is(err, context.Canceled) || errs.Kind(err) != nil {
+			t.Errorf("got %v", err)
+		}
+	}
+	wantListing(t, fs, dir)
+}

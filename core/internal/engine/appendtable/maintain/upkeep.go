@@ -1,0 +1,154 @@
+package maintain
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/view"
+)
+
+// StrategyOption names the table's default way to change rows. With move or auto, rows may get new ids.
+const StrategyOption = "paimonidx.upsert.strategy"
+
+// Fragments merge in tiers, so that each row is rewritten only a few times: fanout
+// groups of one tier become one of the next. Tier 0 is the groups under 1,024 rows,
+// and each further one is 8 times larger. Groups beyond the tiers wait for Compact.
+const (
+	fanout        = 12
+	tiers         = 4
+	fragmentBytes = 16 << 20
+)
+
+func tierOf(g *view.Group) int {
+	if g.Anchor().Size > fragmentBytes {
+		return tiers
+	}
+	return (bits.Len64(uint64(g.Rows.Len()>>10)) + 2) / 3
+}
+
+// Upkeep merges the fragments that writes have left, if enough have gathered, and
+// returns the id of its snapshot or 0. The write before it stands whatever happens
+// here, so a failure or a lost race only leaves the work to the next write.
+func Upkeep(ctx context.Context, table *view.Table) int64 {
+	v, err := table.Current(ctx)
+	if err != nil || !v.Evolving {
+		return 0
+	}
+	if off, _ := v.Schema.Options.Bool("write-only", false); off {
+		return 0
+	}
+	t := txn.Begin(table, v, commit.NewStaging(table.Store.FS))
+	defer t.Staging.Discard(ctx)
+	t.Kind = meta.Compact
+	id, err := tidy(ctx, t)
+	if err != nil || id == v.State.ID() {
+		return 0
+	}
+	return id
+}
+
+func tidy(ctx context.Context, t *txn.Txn) (int64, error) {
+	files, err := txn.NewFiles(t.Base.Layout, t.Staging)
+	if err != nil {
+		return 0, err
+	}
+	c := compaction{t.Base, files}
+	var rewrites []rewrite
+	rewritten := map[*view.Group]bool{}
+	for _, groups := range view.ByPartition(t.Base.Groups) {
+		for _, r := range c.mergeFragments(groups) {
+			rewrites = append(rewrites, r)
+			for _, g := range r.groups {
+				rewritten[g] = true
+			}
+		}
+	}
+	for _, g := range t.Base.Groups {
+		if len(g.Files) < fanout || rewritten[g] {
+			continue
+		}
+		if dead := superseded(g); len(dead) >= fanout/2 {
+			t.RemoveFiles(g, dead)
+		}
+	}
+	if _, err := apply(ctx, t, rewrites); err != nil {
+		return 0, err
+	}
+	return t.Commit(ctx)
+}
+
+// superseded returns the column files of g that supply no column any more. The anchor always stays.
+func superseded(g *view.Group) []*view.File {
+	var dead []*view.File
+	for i, f := range g.Files[:len(g.Files)-1] {
+		wins := false
+		for _, column := range f.Columns {
+			wins = wins || g.Winner(column.ID) == i
+		}
+		if !wins {
+			dead = append(dead, f)
+		}
+	}
+	return dead
+}
+
+// mergeFragments returns the merges of the highest tier of a partition that is due.
+func (c compaction) mergeFragments(groups []*view.Group) []rewrite {
+	if len(groups) < fanout {
+		return nil
+	}
+	for tier := tiers - 1; tier >= 0; tier-- {
+		due := func(groups []*view.Group) bool {
+			n := 0
+			for _, g := range groups {
+				if tierOf(g) == tier {
+					n++
+				}
+			}
+			return n >= fanout
+		}
+		if !due(groups) {
+			continue
+		}
+		fragments := slices.DeleteFunc(slices.Clone(groups), func(g *view.Group) bool {
+			return tierOf(g) > tier || checkRewritable(c.view, g) != nil
+		})
+		var rewrites []rewrite
+		for _, run := range c.pack(fragments, false) {
+			if due(run) && c.mayRenumber(run) && (len(view.RowsOf(run)) > 1 || mostlyDeleted(run)) {
+				rewrites = append(rewrites, rewrite{run, true})
+				continue
+			}
+			for _, adjacent := range c.pack(run, true) {
+				if due(adjacent) {
+					rewrites = append(rewrites, rewrite{adjacent, false})
+				}
+			}
+		}
+		if rewrites != nil {
+			return rewrites
+		}
+	}
+	return nil
+}
+
+func (c compaction) mayRenumber(groups []*view.Group) bool {
+	strategy := strings.ToLower(c.view.Schema.Options[StrategyOption])
+	return (strategy == "move" || strategy == "auto") && c.view.Schema.DeletionVectors() &&
+		!slices.ContainsFunc(groups, func(g *view.Group) bool { return CheckMovable(c.view, g) != nil })
+}
+
+func mostlyDeleted(groups []*view.Group) bool {
+	var deleted int64
+	for _, g := range groups {
+		if g.Deletion != nil {
+			deleted += g.Deletion.Cardinality
+		}
+	}
+	return 2*deleted > view.RowsOf(groups).Count()
+}

@@ -1,0 +1,277 @@
+// Package txn gathers the changes of one write to a table without a primary key,
+// derives the deletion vectors and index files that go with them, and commits all
+// of it as one snapshot.
+//
+// A transaction is planned on a base view. If other commits land first, it is
+// rebased where they left alone everything that it read and changed; otherwise
+// Commit returns errs.ErrConflict and the operation plans again.
+package txn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/rowset"
+)
+
+// Txn is one commit in the making. It is for one goroutine.
+type Txn struct {
+	Base    *view.View
+	Staging *commit.Staging
+	Kind    meta.CommitKind
+	// Validate, if set, is the operation's own conflict check. It runs when other
+	// commits have landed, and is given the rows that they added or rewrote.
+	Validate func(ctx context.Context, latest *view.View, changed rowset.Set) error
+
+	table *view.Table
+
+	fresh    []*meta.DataFile // new rows, without ids
+	patches  []*meta.DataFile // new columns for old rows
+	merged   []*meta.DataFile // old rows and values in new files
+	removed  []*meta.DataFile
+	vanished []*view.Group // whose row ids cease to exist
+	pinned   map[*view.Group]bool
+
+	vectors map[string]vector // the deletion vectors that change, by anchor
+
+	addIndexes, dropIndexes []*meta.IndexFile
+	indexed                 []keysRead
+}
+
+// Result is what a write did.
+type Result struct {
+	Rows, Files       int64
+	Inserted, Updated int64
+	SnapshotID        int64 // the current one if nothing was committed
+	Strategy          string
+}
+
+// Begin starts an APPEND on base. The caller discards staging in the end.
+func Begin(table *view.Table, base *view.View, staging *commit.Staging) *Txn {
+	return &Txn{
+		Base: base, Staging: staging, Kind: meta.Append, table: table,
+		pinned: map[*view.Group]bool{}, vectors: map[string]vector{},
+	}
+}
+
+// Run plans and commits a transaction on the latest snapshot, planning again after
+// a conflict. It returns the snapshot's id. A failure leaves no file behind.
+func Run(ctx context.Context, table *view.Table, plan func(ctx context.Context, t *Txn) error) (snapshotID int64, err error) {
+	layout, _, err := table.Head(ctx)
+	if err != nil {
+		return 0, err
+	}
+	err = commit.Retry(ctx, table.Store, layout.Schema.Options, func(ctx context.Context) error {
+		base, err := table.Writable(ctx)
+		if err != nil {
+			return err
+		}
+		t := Begin(table, base, commit.NewStaging(table.Store.FS))
+		defer t.Staging.Discard(ctx)
+		if err = plan(ctx, t); err == nil {
+			snapshotID, err = t.Commit(ctx)
+		}
+		return err
+	})
+	return snapshotID, err
+}
+
+// AddRows adds files of new rows. They get their row ids at the commit.
+func (t *Txn) AddRows(files ...*meta.DataFile) { t.fresh = append(t.fresh, files...) }
+
+// Pin makes the commit depend on g's files and deleted rows staying as they are.
+func (t *Txn) Pin(g *view.Group) { t.pinned[g] = true }
+
+// Patch adds a file that replaces some columns of every row of g.
+func (t *Txn) Patch(g *view.Group, file *meta.DataFile) {
+	t.Pin(g)
+	file.FirstRowID = g.Rows.Start
+	t.patches = append(t.patches, file)
+}
+
+// DeleteRows deletes rows of g by position.
+func (t *Txn) DeleteRows(ctx context.Context, g *view.Group, positions *roaring.Bitmap) error {
+	t.Pin(g)
+	name := g.Anchor().Name
+	deleted := t.vectors[name].rows
+	if deleted == nil {
+		var err error
+		if deleted, err = g.Deleted(ctx); err != nil {
+			return err
+		}
+	}
+	if deleted != nil {
+		positions = roaring.Or(deleted, positions)
+	}
+	t.vectors[name] = vector{g.Anchor().DataFile, positions}
+	return nil
+}
+
+// Remove removes g with its rows.
+func (t *Txn) Remove(g *view.Group) {
+	t.RemoveFiles(g, slices.Concat(g.Files, g.Side))
+	t.vanished = append(t.vanished, g)
+}
+
+// RemoveFiles removes some files of g. If the anchor is among them, so is the deletion vector.
+func (t *Txn) RemoveFiles(g *view.Group, files []*view.File) {
+	t.Pin(g)
+	for _, f := range files {
+		t.removed = append(t.removed, f.DataFile)
+		if f == g.Anchor() && g.Deletion != nil {
+			t.vectors[f.Name] = vector{anchor: f.DataFile}
+		}
+	}
+}
+
+// Merge replaces adjacent groups by one file that has all their rows, deleted ones
+// included. The file keeps their sequence numbers, so that a racing update still
+// wins and indexes stay provably fresh.
+func (t *Txn) Merge(ctx context.Context, groups []*view.Group, file *meta.DataFile) error {
+	file.Source, file.FirstRowID = meta.FromCompact, groups[0].Rows.Start
+	file.MinSequence, file.MaxSequence = groups[0].Anchor().MinSequence, 0
+	deleted := roaring.New()
+	for _, g := range groups {
+		for _, f := range g.Files {
+			file.MinSequence, file.MaxSequence = min(file.MinSequence, f.MinSequence), max(file.MaxSequence, f.MaxSequence)
+		}
+		rows, err := g.Deleted(ctx)
+		if err != nil {
+			return err
+		}
+		if rows != nil {
+			deleted.Or(roaring.AddOffset64(rows, g.Rows.Start-file.FirstRowID))
+		}
+		t.RemoveFiles(g, g.Files)
+	}
+	for _, field := range t.Base.Schema.Fields {
+		sequence := max(file.MinSequence, 1)
+		for _, g := range groups {
+			changed, _ := g.Files[max(g.Winner(field.ID), 0)].Sequence(field.ID)
+			sequence = max(sequence, changed)
+		}
+		file.ColumnSequences = append(file.ColumnSequences, sequence)
+	}
+	if !deleted.IsEmpty() {
+		t.vectors[file.Name] = vector{file, deleted}
+	}
+	t.merged = append(t.merged, file)
+	return nil
+}
+
+// Files returns the number of data files added so far.
+func (t *Txn) Files() int64 { return int64(len(t.fresh) + len(t.patches) + len(t.merged)) }
+
+// Commit publishes the transaction, and returns the id of its snapshot. With
+// nothing to publish, that is the base's.
+func (t *Txn) Commit(ctx context.Context) (int64, error) {
+	if t.Files() == 0 && len(t.removed)+len(t.vectors)+len(t.addIndexes)+len(t.dropIndexes) == 0 {
+		return t.Base.State.ID(), ctx.Err()
+	}
+	t.arrangeFresh()
+	if err := t.maintainIndexes(ctx); err != nil {
+		return 0, err
+	}
+	if err := t.writeVectors(ctx); err != nil {
+		return 0, err
+	}
+	state, err := commit.Run(ctx, t.Base.Store, t.Base.Schema.Options, t.Staging, func(latest *meta.State) (*commit.Change, error) {
+		if err := t.check(ctx, latest); err != nil {
+			return nil, err
+		}
+		return t.change(latest), nil
+	})
+	if errors.Is(err, errs.ErrConflict) {
+		// An append keeps its data files for the next attempt, but not what was derived from them.
+		for _, f := range t.addIndexes {
+			if path, pathErr := t.Base.Store.IndexPath(t.Base.Schema, f); pathErr == nil {
+				t.Staging.Drop(ctx, path)
+			}
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	return state.ID(), nil
+}
+
+// arrangeFresh brings the new files of each partition together, so that their row
+// ids are contiguous. Java tells partitions apart by their bytes, and a NULL has two
+// encodings, so the files also take on the bytes that their partition already has.
+func (t *Txn) arrangeFresh() {
+	if len(t.Base.PartitionFields) == 0 {
+		return
+	}
+	stored := map[string]*meta.Partition{}
+	for _, g := range t.Base.Groups {
+		stored[g.Partition.Key] = g.Partition
+	}
+	rank := map[string]int{}
+	for _, f := range t.fresh {
+		if _, seen := rank[f.Partition.Key]; !seen {
+			rank[f.Partition.Key] = len(rank)
+		}
+		f.Partition = cmp.Or(stored[f.Partition.Key], f.Partition)
+	}
+	slices.SortStableFunc(t.fresh, func(a, b *meta.DataFile) int { return rank[a.Partition.Key] - rank[b.Partition.Key] })
+}
+
+// added returns the new data files as they would be committed on top of state, and the next row id.
+func (t *Txn) added(state *meta.State) (files []*meta.DataFile, nextRowID int64) {
+	nextRowID = state.NextRowID()
+	for i, f := range slices.Concat(t.fresh, t.patches) {
+		file := *f
+		if t.Base.Schema.RowTracking() {
+			file.MinSequence, file.MaxSequence = state.ID()+1, state.ID()+1
+			if i < len(t.fresh) {
+				file.FirstRowID = nextRowID
+				nextRowID += file.Rows
+			}
+		}
+		files = append(files, &file)
+	}
+	return append(files, t.merged...), nextRowID
+}
+
+// change numbers the transaction for the snapshot after latest.
+func (t *Txn) change(latest *meta.State) *commit.Change {
+	c := &commit.Change{Kind: t.Kind, SchemaID: t.Base.Schema.ID, RemoveIndexes: t.dropIndexes}
+	for i, f := range t.removed {
+		// A side file can reach into several groups.
+		if !f.IsSideFile() || !slices.Contains(t.removed[:i], f) {
+			c.Entries = append(c.Entries, meta.Entry{Delete: true, File: f})
+		}
+	}
+	var files []*meta.DataFile
+	files, c.NextRowID = t.added(latest)
+	for _, f := range files {
+		c.Entries = append(c.Entries, meta.Entry{File: f})
+	}
+
+	// The conflict check has shown that the keys we read are those of latest.
+	source := latest.ID()
+	if len(files) > 0 {
+		source++
+	}
+	firstNew := t.Base.State.NextRowID()
+	for _, f := range t.addIndexes {
+		if f.Global != nil {
+			entry, global := *f, *f.Global
+			global.Source = meta.SourceMeta(source)
+			if shift := latest.NextRowID() - firstNew; global.Rows.Start >= firstNew {
+				global.Rows = rowset.Range{Start: global.Rows.Start + shift, End: global.Rows.End + shift}
+			}
+			entry.Global, f = &global, &entry
+		}
+		c.AddIndexes = append(c.AddIndexes, f)
+	}
+	return c
+}

@@ -1,0 +1,219 @@
+package primarykey
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/value/vec"
+)
+
+// compaction merges the newest runs of one tree into a level.
+type compaction struct {
+	*fileMaker
+	tree   *tree
+	inputs []*file
+	deeper [][]*file // the levels beyond the output's
+	level  int32
+	// unlogged names the files whose records make no changelog.
+	unlogged map[string]bool
+
+	out       outputs
+	width     int
+	change    commit.Change
+	rewritten map[*file]bool
+
+	mu         sync.Mutex
+	superseded map[*file]*roaring.Bitmap // the rows that lookups found, in a table with deletion vectors
+}
+
+func (c *compaction) toTop() bool { return len(c.deeper) == 0 }
+
+func (c *compaction) run(width int) error {
+	// A file of this share of the target size is worth rewriting along with its neighbours.
+	const smallShare = 0.7
+	c.out, c.width = c.newOutputs(c.tree, c.level, meta.FromCompact), width
+	defer c.out.close()
+	c.rewritten, c.superseded = map[*file]bool{}, map[*file]*roaring.Bitmap{}
+	settled := c.inputs[0].Level == c.level // the tree is one run already
+	var pending [][]*file
+	for _, section := range sections(c.inputs) {
+		if f := section[0]; !c.canUpgrade(section) || !settled && float64(f.Size) < smallShare*float64(c.TargetSize) {
+			pending = append(pending, section)
+			continue
+		}
+		if err := c.rewrite(pending); err != nil {
+			return err
+		}
+		if err := c.upgrade(section[0]); err != nil {
+			return err
+		}
+		pending = nil
+	}
+	if err := c.rewrite(pending); err != nil {
+		return err
+	}
+	if err := c.out.changelog.finish(); err != nil {
+		return err
+	}
+	c.change.Entries = append(c.change.Entries, additions(c.out.data.finished)...)
+	c.change.Changelog = additions(c.out.changelog.finished)
+	return c.writeVectors()
+}
+
+// canUpgrade reports whether a section is one file that may change its level without being rewritten.
+func (c *compaction) canUpgrade(section []*file) bool {
+	f, rules := section[0], c.forest.rules
+	switch {
+	case len(section) > 1, f.countsRetracts() && c.dropsRetracts(), f.group.Deletion != nil && c.toTop():
+		return false
+	case rules.NeedsLookup && f.Level == 0:
+		return c.toTop() || c.forest.newestWins() // otherwise its records are not their keys' whole state
+	}
+	return true
+}
+
+func (c *compaction) dropsRetracts() bool { return c.toTop() || c.forest.Schema.DeletionVectors() }
+
+func (c *compaction) upgrade(f *file) error {
+	if f.Level == c.level {
+		return nil
+	}
+	raised := *f.DataFile
+	raised.Level = c.level
+	c.change.Entries = append(c.change.Entries, meta.Entry{Delete: true, File: f.DataFile}, meta.Entry{File: &raised})
+	producer := c.forest.rules.Producer
+	marks := c.forest.Schema.DeletionVectors() && !c.toTop()
+	if f.Level == 0 && (producer == mergetree.FromLookup || marks) || producer == mergetree.FromFullCompacts && c.toTop() {
+		return c.merge([]*file{f}, false)
+	}
+	return nil
+}
+
+// rewrite merges adjacent sections into new files.
+func (c *compaction) rewrite(sections [][]*file) error {
+	if len(sections) == 1 && c.canUpgrade(sections[0]) {
+		return c.upgrade(sections[0][0])
+	}
+	for _, section := range sections {
+		if err := c.merge(section, true); err != nil {
+			return err
+		}
+		for _, f := range section {
+			c.rewritten[f], c.change.Entries = true, append(c.change.Entries, meta.Entry{Delete: true, File: f.DataFile})
+		}
+	}
+	// The next file's keys may lie beyond those of an upgraded one.
+	return c.out.data.finish()
+}
+
+// merge merges a section for its changelog and deletion vectors and, if keep is set, for its rows.
+func (c *compaction) merge(section []*file, keep bool) error {
+	stretches := make([]stretch, len(section))
+	for i, f := range section {
+		stretches[i] = whole(f)
+	}
+	logs := slices.ContainsFunc(section, func(f *file) bool { return !c.unlogged[f.Name] })
+	sweep, err := c.newSweep(stretches)
+	if err != nil {
+		return err
+	}
+	return c.out.run(c.width, func() (step, error) {
+		if sweep.done() {
+			return nil, nil
+		}
+		w, err := sweep.next()
+		return func(p *product) error {
+			a := vec.Scratch()
+			defer a.Free()
+			merged, err := c.mergeWindow(a, w, nil, c.task(a))
+			if err == nil && keep && len(merged.Refs) > 0 {
+				p.data.Batch, err = merged.Gather(p.data.Arena, c.allColumns())
+			}
+			if err == nil && logs {
+				p.changelog.Batch, err = c.format.Changelog(p.changelog.Arena, merged)
+			}
+			return err
+		}, err
+	})
+}
+
+func (c *compaction) task(a *vec.Arena) mergetree.Task {
+	rules, task := c.forest.rules, mergetree.Task{DropRetracts: c.dropsRetracts()}
+	if rules.Producer == mergetree.FromFullCompacts && c.toTop() {
+		task.Top = c.level
+	}
+	if rules.NeedsLookup && c.inputs[0].Level == 0 {
+		task.Lookup = func(key []*vec.Vector) (mergetree.Rows, error) { return c.nearest(a, c.deeper, key, c.supersede) }
+	}
+	return task
+}
+
+// supersede deletes looked-up rows where they lie, for the merged rows go to the output level.
+func (c *compaction) supersede(run *fileRun) {
+	if !c.forest.Schema.DeletionVectors() {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.superseded[run.file] == nil {
+		c.superseded[run.file] = roaring.New()
+	}
+	for row := range int32(run.Len) {
+		c.superseded[run.file].Add(uint32(run.position(row)))
+	}
+}
+
+// writeVectors replaces the tree's one file of deletion vectors, if they change.
+func (c *compaction) writeVectors() error {
+	if len(c.superseded) == 0 && !slices.ContainsFunc(c.inputs, func(f *file) bool { return c.rewritten[f] && f.group.Deletion != nil }) {
+		return nil
+	}
+	c.change.RemoveIndexes = c.tree.indexesOf(meta.DeletionVectorsType)
+	entry := &meta.IndexFile{
+		Partition: c.tree.partition, Bucket: c.tree.bucket, Type: meta.DeletionVectorsType,
+		Name: meta.NewIndexFileName(meta.DeletionVectorsType),
+	}
+	var vectors []*roaring.Bitmap
+	for _, f := range c.tree.files {
+		if c.rewritten[f] {
+			continue
+		}
+		rows, err := f.group.Deleted(c.ctx)
+		if err != nil {
+			return err
+		}
+		if more := c.superseded[f]; rows == nil {
+			rows = more
+		} else if more != nil {
+			rows = roaring.Or(rows, more)
+		}
+		if rows != nil {
+			vectors = append(vectors, rows)
+			entry.Deletions = append(entry.Deletions, meta.DeletionRange{DataFile: f.Name, Cardinality: int64(rows.GetCardinality())})
+		}
+	}
+	if vectors == nil {
+		return nil
+	}
+	c.change.AddIndexes = []*meta.IndexFile{entry}
+	return txn.WriteVectors(c.ctx, c.Layout, c.staging, entry, vectors)
+}
+
+// check returns a conflict if the tree has changed by more than new level-0 files. The
+// commit itself makes sure that the files we delete are still there.
+func (c *compaction) check(now *tree) error {
+	above := func(t *tree) []*file {
+		return slices.DeleteFunc(slices.Clone(t.files), func(f *file) bool { return f.Level == 0 })
+	}
+	if !sameFiles(above(c.tree), above(now)) || !sameIndexes(c.tree, now, meta.DeletionVectorsType) {
+		return errs.Conflict("another writer compacted or overwrote a bucket during this compaction")
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package primarykey
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/engine/appendtable/write"
+	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// edit says what record to write for each row that a filter selects.
+type edit struct {
+	kind   mergetree.Kind
+	copied []types.Field // from the row; other columns are NULL
+	// finish, which may be nil, completes or refuses a batch with the table's columns.
+	finish func(b vec.Batch) error
+}
+
+// Update gives the rows that pass a filter the same new values.
+func Update(
+	ctx context.Context, table *view.Table, values arrow.RecordBatch, where write.Binder, strategy string,
+) (txn.Result, error) {
+	if err := checkStrategy(strategy); err != nil {
+		return txn.Result{}, err
+	}
+	result, err := runEdit(ctx, table, where, func(f *forest) (edit, error) {
+		fields, row, err := write.Assignments(ctx, f.Layout, values)
+		if err != nil {
+			return edit{}, err
+		}
+		return f.updating(fields, row)
+	})
+	result.Updated = result.Rows
+	return result, err
+}
+
+func (f *forest) updating(fields []types.Field, row vec.Batch) (edit, error) {
+	rules := f.rules
+	if rules.Engine != mergetree.Deduplicate && rules.Engine != mergetree.PartialUpdate {
+		return edit{}, errs.Unsupported("update is not supported with merge-engine=%s, which would merge the new "+
+			"values rather than set them; upsert rows instead", rules.Engine)
+	}
+	// A record leaves a sequence group alone if it has only NULLs there.
+	var grouped []types.Field
+	for _, g := range rules.Groups {
+		grouped = slices.Concat(grouped, g.Ordering, g.Protected)
+	}
+	if len(without(rules.Sequence, grouped)) < len(rules.Sequence) {
+		return edit{}, errs.Unsupported("update is not supported with sequence.field in a sequence group; upsert rows instead")
+	}
+	for i, field := range fields {
+		switch {
+		case among(rules.Key, fields[i:i+1]):
+			return edit{}, errs.Invalid("column %q is part of the primary key and cannot be updated; "+
+				"delete the rows and upsert them anew", field.Name)
+		case among(grouped, fields[i:i+1]):
+			return edit{}, errs.Unsupported("update cannot set column %q, which is in a sequence group; upsert rows instead", field.Name)
+		case rules.Engine == mergetree.PartialUpdate && row.Columns[i].IsNull(0):
+			return edit{}, errs.Unsupported("update cannot set column %q to NULL, which merge-engine=partial-update "+
+				"takes to mean unchanged", field.Name)
+		}
+	}
+	format := rules.Format(f.Schema.Fields...)
+	return edit{kind: mergetree.UpdateAfter, copied: without(f.Schema.Fields, grouped), finish: func(b vec.Batch) error {
+		changed, err := vec.TakeBatch(nil, row, make([]int32, b.Len))
+		if err != nil {
+			return err
+		}
+		before := inFormat(format, f.Schema.Fields, b)
+		for i, field := range fields {
+			b.Columns[types.IndexOf(f.Schema.Fields, field.ID)] = changed.Columns[i]
+		}
+		after := inFormat(format, f.Schema.Fields, b)
+		for i := range b.Len {
+			if format.CompareSequence(after, i, before, i) < 0 {
+				return errs.Invalid("the update takes sequence.field back, so the stored row would stay; use a later value")
+			}
+		}
+		return nil
+	}}, nil
+}
+
+// inFormat places the columns of a batch as a format has them.
+func inFormat(format *mergetree.Format, fields []types.Field, b vec.Batch) []*vec.Vector {
+	columns := make([]*vec.Vector, len(format.Fields))
+	for i, at := range format.Places(fields...) {
+		columns[at] = b.Columns[i]
+	}
+	return columns
+}
+
+// Delete deletes the rows that pass a filter.
+func Delete(ctx context.Context, table *view.Table, where write.Binder) (txn.Result, error) {
+	return runEdit(ctx, table, where, (*forest).deleting)
+}
+
+func (f *forest) deleting() (edit, error) {
+	rules, e := f.rules, edit{kind: mergetree.Delete, copied: f.Schema.Fields}
+	var removing []types.Field
+	for _, g := range rules.Groups {
+		if g.Removes {
+			removing = append(removing, g.Ordering...)
+		}
+	}
+	switch {
+	case rules.IgnoreDelete:
+		return e, errs.Unsupported("delete is not supported on a table with ignore-delete=true")
+	case rules.Engine == mergetree.FirstRow:
+		return e, errs.Unsupported("delete is not supported with merge-engine=first-row")
+	case rules.Engine == mergetree.Deduplicate:
+		return e, nil
+	case !rules.RemovesOnDelete && removing == nil:
+		return e, errs.Unsupported("delete with merge-engine=%[1]s needs the option %[1]s.remove-record-on-delete "+
+			"or, with sequence groups, partial-update.remove-record-on-sequence-group", rules.Engine)
+	}
+	// A later record of the key inherits the values of the -D, so it gets as few as will do.
+	needed := slices.Concat(rules.Key, f.PartitionFields, rules.Sequence, removing)
+	e.copied = slices.DeleteFunc(slices.Clone(f.Schema.Fields), func(field types.Field) bool {
+		return !field.Type.NotNull && types.IndexOf(needed, field.ID) < 0
+	})
+	e.finish = func(b vec.Batch) error {
+		for i := 0; i < b.Len && removing != nil; i++ {
+			if !slices.ContainsFunc(removing, func(field types.Field) bool {
+				return !b.Columns[types.IndexOf(f.Schema.Fields, field.ID)].IsNull(i)
+			}) {
+				return errs.Unsupported("a row cannot be deleted while its column %q, which orders deletes, is NULL", removing[0].Name)
+			}
+		}
+		return nil
+	}
+	return e, nil
+}
+
+// runEdit writes a record for each row that passes a filter. No such row may change or appear before it commits.
+func runEdit(ctx context.Context, table *view.Table, where write.Binder, plan func(*forest) (edit, error)) (txn.Result, error) {
+	closeSource := func() {}
+	defer func() { closeSource() }()
+	return run(ctx, table, func(ctx context.Context, f *forest) (o operation, err error) {
+		e, err := plan(f)
+		if err != nil {
+			return o, err
+		}
+		for _, field := range without(f.Schema.Fields, e.copied) {
+			if field.Type.NotNull {
+				return o, errs.Unsupported("update is not supported with the NOT NULL column %q in a sequence group", field.Name)
+			}
+		}
+		condition, err := where(f.Layout)
+		if err != nil {
+			return o, err
+		}
+		closeSource()
+		o.source = newSource(ctx, f, f.Schema.Fields)
+		o.read = func(p *meta.Partition) bool { return !isConst(f.Bind(condition, p), false) }
+		closeSource, o.deletes = o.source.close, e.kind == mergetree.Delete
+		// Rows that still await a compaction count too, although readers may not see them yet.
+		rows := f.plan(scan.Query{Columns: e.copied, Filter: condition}, false)
+		return o, rows.each(ctx, scan.OnHeap, new(scan.Metrics), func(c scan.Chunk) error { return e.apply(o.source, c.Batch) })
+	})
+}
+
+func (e edit) apply(to *source, rows vec.Batch) error {
+	b := vec.Batch{Len: rows.Len}
+	for _, field := range to.fields {
+		if at := types.IndexOf(e.copied, field.ID); at >= 0 {
+			b.Columns = append(b.Columns, rows.Columns[at])
+		} else {
+			b.Columns = append(b.Columns, vec.AllNull(nil, field.Type, b.Len))
+		}
+	}
+	if e.finish != nil {
+		if err := e.finish(b); err != nil {
+			return err
+		}
+	}
+	return to.add(b, slices.Repeat([]mergetree.Kind{e.kind}, b.Len), nil)
+}

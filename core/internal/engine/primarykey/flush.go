@@ -1,0 +1,243 @@
+package primarykey
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/value/keys"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// flusher turns the records of one attempt at a write into level-0 files.
+type flusher struct {
+	*fileMaker
+	router    *router
+	source    *source
+	upsert    *upsert // nil for a write that does not look at the stored rows
+	logsInput bool
+	deletes   bool
+
+	trees map[place]*treeWrite
+	order []*treeWrite
+}
+
+// treeWrite is what a write adds to one tree.
+type treeWrite struct {
+	*tree
+	first, next      int64 // sequence numbers
+	added, changelog []*meta.DataFile
+	flushed          []*file // added, resolved
+	loads            int
+	replaces         bool    // the files are those of an overwrite
+	rows             []int32 // of the load in hand
+}
+
+// load is a buffer of records as runs, with their keys in one batch.
+type load struct {
+	runs      []*mergetree.Run
+	starts    []int32 // the first row of each run, and the end
+	keys      vec.Batch
+	numbers   []int64
+	batchRows int
+}
+
+// flush sorts a load by tree and key, folds each key, and writes a sorted run to each tree.
+func (w *flusher) flush(batches []vec.Batch) error {
+	f, a := w.forest, vec.Scratch()
+	defer a.Free()
+	routing := slices.Concat(f.rules.Key, f.PartitionFields)
+	l, err := w.newLoad(a, batches, routing)
+	if err != nil {
+		return err
+	}
+	var touched []*treeWrite
+	err = w.router.route(routing, l.keys, func(p *meta.Partition, bucket int32, rows []int32) {
+		t := w.treeWrite(p, bucket)
+		if t.rows == nil {
+			touched, t.rows = append(touched, t), rows
+		} else {
+			t.rows = slices.Sorted(slices.Values(slices.Concat(t.rows, rows)))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	l.keys.Columns = l.keys.Columns[:len(f.rules.Key)]
+	return par.EachOn(w.ctx, storage.Workers(f.Store.FS), len(touched), func(i int) error {
+		return w.flushTree(l, touched[i], widthFor(len(touched)))
+	})
+}
+
+func (w *flusher) treeWrite(p *meta.Partition, bucket int32) *treeWrite {
+	f, at := w.forest, place{p.Key, bucket}
+	if w.trees[at] == nil {
+		t := &treeWrite{tree: f.byPlace[at]}
+		if t.tree == nil {
+			t.tree = &tree{partition: p, bucket: bucket, total: f.buckets}
+		}
+		t.first = t.nextSequence()
+		t.next, w.trees[at], w.order = t.first, t, append(w.order, t)
+	}
+	return w.trees[at]
+}
+
+func (w *flusher) newLoad(a *vec.Arena, batches []vec.Batch, routing []types.Field) (*load, error) {
+	l := &load{starts: []int32{0}}
+	var size int64
+	for _, b := range batches {
+		l.keys.Len, size = l.keys.Len+b.Len, size+b.Size()
+		l.starts = append(l.starts, int32(l.keys.Len))
+	}
+	l.numbers = vec.Make[int64](a, l.keys.Len)
+	l.batchRows = int(min(max(w.Layout.Memory.Batch()/(size/int64(l.keys.Len)+1), 1), mostBatchRows))
+	for i, b := range batches {
+		run := &mergetree.Run{Batch: vec.Batch{Len: b.Len}, Level: mergetree.Buffered}
+		for at, field := range w.format.Fields {
+			var column *vec.Vector
+			switch given := types.IndexOf(w.source.fields, field.ID); {
+			case at == w.format.SequenceAt():
+				column = vec.Of(field.Type, l.numbers[l.starts[i]:l.starts[i+1]])
+			case at == w.format.KindAt():
+				column = b.Columns[len(b.Columns)-1]
+			case given >= 0:
+				column = b.Columns[given]
+			default:
+				column = vec.AllNull(a, field.Type, b.Len)
+			}
+			run.Columns = append(run.Columns, column)
+		}
+		l.runs = append(l.runs, run)
+	}
+	for _, at := range w.format.Places(routing...) {
+		parts := make([]*vec.Vector, len(l.runs))
+		for i, run := range l.runs {
+			parts[i] = run.Columns[at]
+		}
+		column, err := vec.Concat(a, parts)
+		if err != nil {
+			return nil, err
+		}
+		l.keys.Columns = append(l.keys.Columns, column)
+	}
+	return l, nil
+}
+
+// sort numbers the tree's rows of a load in the order they came, and returns them by key.
+func (l *load) sort(ctx context.Context, t *treeWrite) (keys.Groups, error) {
+	keyed, err := vec.TakeBatch(nil, l.keys, t.rows)
+	if err != nil {
+		return keys.Groups{}, err
+	}
+	refs, part := make([]vec.Ref, len(t.rows)), 0
+	for i, row := range t.rows {
+		for l.starts[part+1] <= row {
+			part++
+		}
+		refs[i], l.numbers[row] = vec.Ref{Part: int32(part), Row: row - l.starts[part]}, t.next+int64(i)
+	}
+	t.next, t.rows = t.next+int64(len(t.rows)), nil
+	groups, err := par.Abandonable(ctx, keyed.Len, func() (keys.Groups, error) { return keys.SortGroups(keyed.Columns), nil })
+	if err != nil {
+		return keys.Groups{}, err
+	}
+	for i, ref := range groups.Refs {
+		groups.Refs[i] = refs[ref.Row]
+	}
+	return groups, nil
+}
+
+// slices cuts groups into parts of about a batch of rows.
+func (l *load) slices(groups keys.Groups) (parts []keys.Groups) {
+	for start, row := 0, 0; start < len(groups.Ends); {
+		end := max(sort.Search(len(groups.Ends), func(i int) bool { return int(groups.Ends[i]) > row+l.batchRows }), start+1)
+		parts = append(parts, groups.Slice(start, end))
+		start, row = end, int(groups.Ends[end-1])
+	}
+	return parts
+}
+
+func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
+	groups, err := l.sort(w.ctx, t)
+	if err != nil {
+		return err
+	}
+	out := w.newOutputs(t.tree, 0, meta.FromAppend)
+	defer out.close()
+	parts, taken := l.slices(groups), 0
+	err = out.run(width, func() (step, error) {
+		if taken == len(parts) {
+			return nil, nil
+		}
+		part := parts[taken]
+		taken++
+		return func(p *product) error { return w.fold(t, l.runs, part, p) }, nil
+	})
+	for _, o := range []*output{out.data, out.changelog} {
+		if err == nil {
+			err = o.finish()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	files, err := w.forest.filesOf(w.ctx, out.data.finished)
+	if err != nil {
+		return err
+	}
+	t.added, t.changelog = append(t.added, out.data.finished...), append(t.changelog, out.changelog.finished...)
+	t.flushed, t.loads = append(t.flushed, files...), t.loads+1
+	return w.rehearse(t, l.runs, parts)
+}
+
+// fold merges the new records of some keys.
+func (w *flusher) fold(t *treeWrite, runs []*mergetree.Run, groups keys.Groups, p *product) (err error) {
+	a := vec.Scratch()
+	defer a.Free()
+	if w.upsert != nil {
+		if runs, groups, err = w.upsert.match(a, w, t, runs, groups); err != nil || len(groups.Ends) == 0 {
+			return err
+		}
+	}
+	merged, err := w.format.Merge(w.ctx, runs, groups, mergetree.Task{})
+	if err != nil {
+		return err
+	}
+	if p.data.Batch, err = merged.Gather(p.data.Arena, w.allColumns()); err != nil || !w.logsInput {
+		return err
+	}
+	p.changelog.Batch, err = mergetree.Rows{Runs: runs, Refs: groups.Refs}.Gather(p.changelog.Arena, w.allColumns())
+	return err
+}
+
+// rehearse merges the written keys with their stored records where that can fail, as a sum
+// can overflow. Once committed, such a record would break every later read and compaction.
+// It also makes sure that a delete takes effect.
+func (w *flusher) rehearse(t *treeWrite, runs []*mergetree.Run, parts []keys.Groups) error {
+	if rules := w.format.Rules; !rules.Fallible && (!rules.Engine.Folds() || !w.source.retracts) {
+		return nil
+	}
+	for _, groups := range parts {
+		var rows mergetree.Rows
+		a := vec.Scratch()
+		sought, err := mergetree.Rows{Runs: runs, Refs: groups.Firsts()}.Gather(a, w.keyColumns())
+		if err == nil {
+			rows, err = w.stored(a, slices.Concat(t.flushed, t.files), sought, mergetree.Task{DropRetracts: true})
+		}
+		survives := w.deletes && slices.ContainsFunc(rows.Refs, func(ref vec.Ref) bool { return ref.Part >= 0 })
+		if a.Free(); err != nil {
+			return err
+		}
+		if survives {
+			return errs.Unsupported("a row would outlive the delete, for one of its records has a later " +
+				"sequence.field than the merged row; compact the table fully, and delete again")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,256 @@
+// Package aggregate holds the functions by which the aggregation and partial-update
+// engines fold a column. Each must agree with Java's FieldAggregator of the same name.
+package aggregate
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/roaringbytes"
+	"paimonidx/core/internal/value/types"
+)
+
+// The functions that the engines choose themselves.
+const (
+	LastValue        = "last_value"
+	LastNonNullValue = "last_non_null_value"
+	PassThrough      = "primary-key"
+)
+
+// fold combines the value so far with the next one. It may reuse the memory of the first.
+type fold func(sofar, next Value) (Value, error)
+
+// Function folds one column. Copy it for each goroutine, and Reset it for each key.
+type Function struct {
+	// Fallible means that some sequences of values have no result, such as a sum that overflows.
+	Fallible bool
+
+	name, column string
+	add, retract fold // retract is nil if the function has none
+	appendsOlder bool
+	// The first_value functions have no add: they keep the first value for which takes holds.
+	takes   func(Value) bool
+	started bool
+}
+
+// New returns the function of the given name for a column.
+func New(name string, field types.Field, options meta.Options) (Function, error) {
+	f := Function{name: name, column: field.Name}
+	o := fieldOptions{options, "fields." + field.Name + "."}
+	if err := f.define(field.Type, o); err != nil {
+		return f, fmt.Errorf("aggregate function %s of column %q: %w", name, field.Name, err)
+	}
+	ignores, err := o.flag("ignore-retract")
+	if ignores {
+		f.retract, f.appendsOlder = func(sofar, _ Value) (Value, error) { return sofar, nil }, false
+	}
+	return f, err
+}
+
+func (f *Function) define(t *types.Type, o fieldOptions) (err error) {
+	rows := t.Kind == types.Array && t.Children[0].Type.Kind == types.Row
+	switch name := f.name; {
+	case name == PassThrough:
+		f.add, f.retract = newer, newer
+	case name == LastValue:
+		f.add, f.retract = newer, func(_, _ Value) (Value, error) { return Value{}, nil }
+	case name == LastNonNullValue:
+		f.add, f.retract = skippingNulls(newer), forget
+	case name == "first_value":
+		f.takes = func(Value) bool { return true }
+	case name == "first_non_null_value" || name == "first_not_null_value":
+		f.takes = func(v Value) bool { return !v.IsNull() }
+	case (name == "sum" || name == "product") && (t.IsInteger() || t.IsFloat() || t.Kind == types.Decimal):
+		err = f.defineArithmetic(t, o)
+	case name == "min" && t.IsScalar(), name == "bool_and" && t.Kind == types.Boolean:
+		f.add = extreme(-1)
+	case name == "max" && t.IsScalar(), name == "bool_or" && t.Kind == types.Boolean:
+		f.add = extreme(1)
+	case name == "listagg" && t.IsText():
+		f.add, err = listAgg(o)
+	case name == "rbm32" && t.Kind == types.VarBinary:
+		f.add, f.Fallible = skippingNulls(uniteBitmaps), true
+	case name == "collect" && t.Kind == types.Array:
+		err = f.defineCollect(t.Children[0].Type, o)
+	case name == "merge_map" && t.Kind == types.Map:
+		f.defineMergeMap(t.Children[0].Type)
+	case name == "merge_map_with_keytime" && t.Kind == types.Map:
+		f.add, err = mergeMapByTime(t, o)
+	case (name == "nested_update" || name == "nested_partial_update") && rows:
+		err = f.defineNested(t.Children[0].Type, o)
+	case name == "rbm64" || name == "hll_sketch" || name == "theta_sketch":
+		return errs.Unsupported("this function is not supported; use Paimon Java for this table")
+	default:
+		return errs.Unsupported("there is no such function for the type %s", t.Nullable())
+	}
+	return err
+}
+
+// Reset starts another key.
+func (f *Function) Reset() { f.started = false }
+
+// Add folds in a newer value.
+func (f *Function) Add(sofar, next Value) (Value, error) {
+	if f.takes == nil {
+		return f.blame(f.add(sofar, next))
+	}
+	if !f.started && f.takes(next) {
+		f.started = true
+		return next, nil
+	}
+	return sofar, nil
+}
+
+// AddOlder folds in a value that belongs before those so far.
+func (f *Function) AddOlder(sofar, older Value) (Value, error) {
+	if f.appendsOlder {
+		return f.Add(sofar, older)
+	}
+	return f.Add(older, sofar)
+}
+
+// Retract takes a value out again.
+func (f *Function) Retract(sofar, gone Value) (Value, error) {
+	if f.retract == nil {
+		return f.blame(sofar, fmt.Errorf("it cannot retract a value; set fields.%s.ignore-retract=true", f.column))
+	}
+	return f.blame(f.retract(sofar, gone))
+}
+
+func (f *Function) blame(v Value, err error) (Value, error) {
+	if err != nil {
+		err = errs.Invalid("aggregate function %s of column %q: %w", f.name, f.column, err)
+	}
+	return v, err
+}
+
+// fieldOptions is the options of one column.
+type fieldOptions struct {
+	table  meta.Options
+	prefix string
+}
+
+func (o fieldOptions) flag(key string) (bool, error) { return o.table.Bool(o.prefix+key, false) }
+
+func (o fieldOptions) text(key, def string) string { return o.table.String(def, o.prefix+key) }
+
+// members returns the positions of the scalar members of a ROW that an option lists.
+func (o fieldOptions) members(key string, row *types.Type) ([]int, error) {
+	var positions []int
+	for _, name := range o.table.List(o.prefix + key) {
+		member, err := types.Find(row.Children, name)
+		if err != nil || !member.Type.IsScalar() {
+			return nil, errs.Invalid("option %s%s names %q, which is no scalar member of %s", o.prefix, key, name, row)
+		}
+		positions = append(positions, types.IndexOf(row.Children, member.ID))
+	}
+	return positions, nil
+}
+
+func newer(_, next Value) (Value, error) { return next, nil }
+
+func forget(sofar, gone Value) (Value, error) {
+	if gone.IsNull() {
+		return sofar, nil
+	}
+	return Value{}, nil
+}
+
+// skippingNulls calls both only for two values.
+func skippingNulls(both fold) fold {
+	return func(sofar, next Value) (Value, error) {
+		switch {
+		case next.IsNull():
+			return sofar, nil
+		case sofar.IsNull():
+			return next, nil
+		}
+		return both(sofar, next)
+	}
+}
+
+// unlessNull leaves the value so far as it is if either is NULL.
+func unlessNull(both fold) fold {
+	return func(sofar, gone Value) (Value, error) {
+		if sofar.IsNull() || gone.IsNull() {
+			return sofar, nil
+		}
+		return both(sofar, gone)
+	}
+}
+
+func extreme(sign int) fold {
+	return skippingNulls(func(sofar, next Value) (Value, error) {
+		if next.Scalar().Compare(sofar.Scalar())*sign > 0 {
+			return next, nil
+		}
+		return sofar, nil
+	})
+}
+
+func listAgg(o fieldOptions) (fold, error) {
+	delimiter := []byte(o.text("list-agg-delimiter", ","))
+	distinct, err := o.flag("distinct")
+	return func(sofar, next Value) (Value, error) {
+		if next.IsNull() || isBlank(next.bytes()) {
+			return sofar, nil
+		}
+		if sofar.IsNull() || isBlank(sofar.bytes()) {
+			return next, nil
+		}
+		text, tokens := sofar.bytes(), [][]byte{next.bytes()}
+		if sofar.made == nil {
+			text = bytes.Clone(text)
+		}
+		if distinct {
+			tokens = newTokens(text, next.bytes(), delimiter)
+		}
+		for _, token := range tokens {
+			text = append(append(text, delimiter...), token...)
+		}
+		return sofar.become(made{bytes: text}), nil
+	}, err
+}
+
+// newTokens returns the tokens of more that text lacks, each once.
+func newTokens(text, more, delimiter []byte) (tokens [][]byte) {
+	if len(delimiter) == 0 {
+		delimiter = []byte(" ") // as Java splits
+	}
+	seen := map[string]bool{}
+	for token := range bytes.SplitSeq(text, delimiter) {
+		seen[string(token)] = true
+	}
+	for token := range bytes.SplitSeq(more, delimiter) {
+		if !isBlank(token) && !seen[string(token)] {
+			seen[string(token)], tokens = true, append(tokens, token)
+		}
+	}
+	return tokens
+}
+
+// isBlank follows Java's Character.isWhitespace, which leaves out the no-break spaces.
+func isBlank(text []byte) bool {
+	const spaces = " \t\n\v\f\r\x1c\x1d\x1e\x1f\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a" +
+		"\u2028\u2029\u205f\u3000"
+	return !bytes.ContainsFunc(text, func(r rune) bool { return !strings.ContainsRune(spaces, r) })
+}
+
+func uniteBitmaps(sofar, next Value) (Value, error) {
+	union, _, err := roaringbytes.Cut(sofar.bytes())
+	if err != nil {
+		return sofar, err
+	}
+	more, _, err := roaringbytes.Cut(next.bytes())
+	if err != nil {
+		return sofar, err
+	}
+	union = union.Clone()
+	union.Or(more)
+	union.RunOptimize()
+	data, err := union.ToBytes()
+	return sofar.become(made{bytes: data}), err
+}

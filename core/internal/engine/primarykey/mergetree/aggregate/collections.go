@@ -1,0 +1,240 @@
+package aggregate
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/value/types"
+)
+
+// entries is a map that keeps the order in which its keys came. Java's results come
+// in hash order instead, so neither order means anything.
+type entries struct {
+	places map[string]int
+	items  [][]Value // nil once removed
+}
+
+func newEntries() *entries { return &entries{places: map[string]int{}} }
+
+func (e *entries) get(key string) []Value {
+	if i, ok := e.places[key]; ok {
+		return e.items[i]
+	}
+	return nil
+}
+
+func (e *entries) put(key string, items ...Value) {
+	if i, ok := e.places[key]; ok {
+		e.items[i] = items
+		return
+	}
+	e.places[key], e.items = len(e.items), append(e.items, items)
+}
+
+func (e *entries) remove(key string) {
+	if i, ok := e.places[key]; ok {
+		e.items[i] = nil
+		delete(e.places, key)
+	}
+}
+
+func (e *entries) value() Value { return nested(slices.Concat(e.items...)) }
+
+// entriesOf gathers arrays (width 1) or maps (width 2). Of equal keys, the last stays.
+func entriesOf(key *types.Type, width int, values ...Value) *entries {
+	e := newEntries()
+	for _, v := range values {
+		for entry := range slices.Chunk(v.items(), width) {
+			e.put(identity(key, entry[0]), entry...)
+		}
+	}
+	return e
+}
+
+func (f *Function) defineCollect(element *types.Type, o fieldOptions) error {
+	distinct, err := o.flag("distinct")
+	f.appendsOlder = true
+	f.add = skippingNulls(func(sofar, next Value) (Value, error) {
+		return sofar.become(made{items: append(sofar.items(), next.items()...)}), nil
+	})
+	if distinct {
+		f.add = func(sofar, next Value) (Value, error) {
+			if sofar.IsNull() && next.IsNull() {
+				return sofar, nil
+			}
+			return entriesOf(element, 1, sofar, next).value(), nil
+		}
+	}
+	f.retract = unlessNull(func(sofar, gone Value) (Value, error) {
+		owed := map[string]int{}
+		for _, item := range gone.items() {
+			owed[identity(element, item)]++
+		}
+		return nested(slices.DeleteFunc(sofar.items(), func(item Value) bool {
+			key := identity(element, item)
+			owed[key]--
+			return owed[key] >= 0
+		})), nil
+	})
+	return err
+}
+
+func (f *Function) defineMergeMap(key *types.Type) {
+	f.add = skippingNulls(func(sofar, next Value) (Value, error) { return entriesOf(key, 2, sofar, next).value(), nil })
+	f.retract = unlessNull(func(sofar, gone Value) (Value, error) {
+		e := entriesOf(key, 2, sofar)
+		for entry := range slices.Chunk(gone.items(), 2) {
+			e.remove(identity(key, entry[0]))
+		}
+		return e.value(), nil
+	})
+}
+
+func mergeMapByTime(t *types.Type, o fieldOptions) (fold, error) {
+	keyType, row := t.Children[0].Type, t.Children[1].Type
+	named, err := o.members("ts-field", row)
+	if err != nil {
+		return nil, err
+	}
+	at := append(named, len(row.Children)-1)[0]
+	if row.Kind != types.Row || len(row.Children) < 2 || !row.Children[at].Type.IsText() {
+		return nil, errs.Unsupported("the map's values must be rows of two or more members, with the time as text")
+	}
+	// Java compares the times in UTF-16.
+	timeOf := func(row Value) []uint16 { return utf16.Encode([]rune(row.items()[at].Scalar().Bytes)) }
+	timed := func(row Value) bool { return !row.IsNull() && !row.items()[at].IsNull() }
+	return skippingNulls(func(sofar, next Value) (Value, error) {
+		e := entriesOf(keyType, 2, sofar)
+		for entry := range slices.Chunk(next.items(), 2) {
+			key, row := identity(keyType, entry[0]), entry[1]
+			if old := e.get(key); row.IsNull() {
+				e.remove(key)
+			} else if timed(row) && (old == nil || !timed(old[1]) || slices.Compare(timeOf(row), timeOf(old[1])) > 0) {
+				e.put(key, entry...)
+			}
+		}
+		return e.value(), nil
+	}), nil
+}
+
+// nestedRows treats an array of rows as a small table.
+type nestedRows struct {
+	row           *types.Type
+	key, sequence []int
+	onNullKey     string
+	limit         int64
+	partial       bool
+}
+
+func (f *Function) defineNested(row *types.Type, o fieldOptions) error {
+	n := &nestedRows{row: row, partial: f.name == "nested_partial_update", limit: math.MaxInt32}
+	n.onNullKey = strings.ToLower(o.text("nested-key-null-strategy", "merge"))
+	var problems [4]error
+	n.key, problems[0] = o.members("nested-key", row)
+	if !n.partial {
+		n.sequence, problems[1] = o.members("nested-sequence-field", row)
+		n.limit, problems[2] = o.table.Int(o.prefix+"count-limit", n.limit)
+	}
+	if !slices.Contains([]string{"merge", "ignore", "error"}, n.onNullKey) {
+		problems[3] = errs.Invalid("option %snested-key-null-strategy must be merge, ignore or error", o.prefix)
+	}
+	switch {
+	case n.key == nil && n.partial:
+		problems[3] = errs.Invalid("it needs the option %snested-key", o.prefix)
+	case n.key == nil:
+		f.add, f.retract = n.append, unlessNull(n.removeEqual)
+	case n.partial:
+		f.add = n.upsert
+	default:
+		f.add, f.retract = n.upsert, unlessNull(n.removeByKey)
+	}
+	f.Fallible = n.onNullKey == "error"
+	return errors.Join(problems[:]...)
+}
+
+func rowsOf(array Value) []Value { return slices.DeleteFunc(array.items(), Value.IsNull) }
+
+func (n *nestedRows) append(sofar, next Value) (Value, error) {
+	room := n.limit - int64(len(sofar.items()))
+	if next.IsNull() || room <= 0 && !sofar.IsNull() {
+		return sofar, nil
+	}
+	rows, more := sofar.items(), rowsOf(next)
+	if sofar.made == nil {
+		rows = rowsOf(sofar)
+	}
+	return sofar.become(made{items: append(rows, more[:min(int64(len(more)), max(room, 0))]...)}), nil
+}
+
+func (n *nestedRows) removeEqual(sofar, gone Value) (Value, error) {
+	unwanted := entriesOf(n.row, 1, gone)
+	return nested(slices.DeleteFunc(rowsOf(sofar), func(row Value) bool {
+		return unwanted.get(identity(n.row, row)) != nil
+	})), nil
+}
+
+// each visits the rows of an array with their keys.
+func (n *nestedRows) each(array Value, visit func(key string, row Value)) error {
+	for _, row := range rowsOf(array) {
+		var key []byte
+		members, null := row.items(), false
+		for _, at := range n.key {
+			key, null = appendIdentity(key, n.row.Children[at].Type, members[at]), null || members[at].IsNull()
+		}
+		if null && n.onNullKey == "error" {
+			return errors.New("a nested key is NULL")
+		}
+		if !null || n.onNullKey == "merge" {
+			visit(string(key), row)
+		}
+	}
+	return nil
+}
+
+func (n *nestedRows) upsert(sofar, next Value) (Value, error) {
+	if next.IsNull() {
+		return sofar, nil
+	}
+	e := newEntries()
+	into := func(limit int64) func(string, Value) {
+		return func(key string, row Value) {
+			if old := e.get(key); old != nil {
+				e.put(key, n.update(old[0], row))
+			} else if int64(len(e.places)) < limit {
+				e.put(key, row)
+			}
+		}
+	}
+	err := errors.Join(n.each(sofar, into(math.MaxInt64)), n.each(next, into(n.limit)))
+	return e.value(), err
+}
+
+// update returns what becomes of a row when another with its key arrives.
+func (n *nestedRows) update(old, row Value) Value {
+	before, after := old.items(), slices.Clone(row.items())
+	for _, at := range n.sequence {
+		if order := after[at].Scalar().Compare(before[at].Scalar()); order < 0 {
+			return old
+		} else if order > 0 {
+			break
+		}
+	}
+	for i, member := range after {
+		if n.partial && member.IsNull() {
+			after[i] = before[i]
+		}
+	}
+	return nested(after)
+}
+
+func (n *nestedRows) removeByKey(sofar, gone Value) (Value, error) {
+	e := newEntries()
+	err := errors.Join(
+		n.each(sofar, func(key string, row Value) { e.put(key, row) }),
+		n.each(gone, func(key string, _ Value) { e.remove(key) }))
+	return e.value(), err
+}

@@ -1,0 +1,227 @@
+// Package mergetree holds the logic of a primary-key table's LSM trees, without any
+// I/O on the table: how the records of a key merge, what changelog that gives, and
+// which sorted runs to compact.
+//
+// A merge works on references. It orders the rows of its runs by key, decides for
+// each key which record survives or folds a new one, and only then gathers columns.
+package mergetree
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/primarykey/mergetree/aggregate"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/value/types"
+)
+
+// Engine is a value of the option merge-engine.
+type Engine string
+
+// The merge engines.
+const (
+	Deduplicate   Engine = "deduplicate"
+	FirstRow      Engine = "first-row"
+	PartialUpdate Engine = "partial-update"
+	Aggregation   Engine = "aggregation"
+)
+
+// Folds reports whether the engine builds rows, rather than choosing a whole record.
+func (e Engine) Folds() bool { return e == PartialUpdate || e == Aggregation }
+
+// Producer is a value of the option changelog-producer.
+type Producer string
+
+// The changelog producers.
+const (
+	NoChangelog      Producer = "none"
+	FromInput        Producer = "input"
+	FromLookup       Producer = "lookup"
+	FromFullCompacts Producer = "full-compaction"
+)
+
+// ProducerOf returns the producer that options name.
+func ProducerOf(options meta.Options) Producer {
+	return Producer(strings.ToLower(options.String(string(NoChangelog), "changelog-producer")))
+}
+
+// SequenceGroup is columns of a partial-update table that change only with their ordering columns.
+type SequenceGroup struct {
+	Ordering, Protected []types.Field
+	Removes             bool // a -D that is not older here removes the row
+}
+
+// Rules is what a table's options say about merging. It is immutable.
+type Rules struct {
+	Engine   Engine
+	Producer Producer
+	Key      []types.Field // the primary key without the partition columns
+	// Sequence orders the records of a key ahead of their sequence numbers.
+	Sequence []types.Field
+	Groups   []SequenceGroup
+	// NeedsLookup means that each record above level 0 is the whole state of its key.
+	NeedsLookup                   bool
+	IgnoreDelete, RemovesOnDelete bool
+	// Fallible means that records which are each fine may have no merged result.
+	Fallible bool
+
+	descending     bool
+	functions      map[int]aggregate.Function // by field id
+	skipsUnchanged bool
+	unwatched      []types.Field        // whose change alone makes no changelog
+	unlogged       [len(KindNames)]bool // the kinds that a compaction leaves out of its changelog
+	threshold      int64
+	bufferBytes    int64
+}
+
+// NewRules checks that we can merge the records of a table with this schema.
+func NewRules(schema *meta.Schema) (*Rules, error) {
+	o, p := schema.Options, &optionReader{schema: schema}
+	r := &Rules{
+		Engine: Engine(strings.ToLower(o.String(string(Deduplicate), "merge-engine"))), Producer: ProducerOf(o),
+		Sequence:       p.fields(o.List("sequence.field")),
+		descending:     strings.EqualFold(o["sequence.field.sort-order"], "descending"),
+		skipsUnchanged: p.flag("changelog-producer.row-deduplicate"),
+		unwatched:      p.fields(o.List("changelog-producer.row-deduplicate-ignore-fields")),
+		threshold:      p.number("lookup.merge-records-threshold", 1024),
+		bufferBytes:    p.size("lookup.merge-buffer-size", 8<<20),
+		IgnoreDelete: p.flag("ignore-delete", "first-row.ignore-delete", "deduplicate.ignore-delete",
+			"partial-update.ignore-delete"),
+	}
+	r.unlogged[UpdateBefore] = p.flag("changelog-producer.ignore-update-before")
+	r.unlogged[Delete] = p.flag("changelog-producer.ignore-delete")
+	r.Key = p.fields(slices.DeleteFunc(slices.Clone(schema.PrimaryKeys), func(name string) bool {
+		return slices.Contains(schema.PartitionKeys, name)
+	}))
+	r.NeedsLookup = r.Producer == FromLookup || r.Engine == FirstRow || schema.DeletionVectors() || p.flag("force-lookup")
+	switch r.Engine {
+	case Deduplicate, FirstRow:
+	case PartialUpdate:
+		r.RemovesOnDelete, r.Groups = p.flag("partial-update.remove-record-on-delete"), p.sequenceGroups()
+	case Aggregation:
+		r.RemovesOnDelete = p.flag("aggregation.remove-record-on-delete")
+	default:
+		p.add(errs.Unsupported("merge-engine=%s is not supported", r.Engine))
+	}
+	if !slices.Contains([]Producer{NoChangelog, FromInput, FromLookup, FromFullCompacts}, r.Producer) {
+		p.add(errs.Unsupported("changelog-producer=%s is not supported", r.Producer))
+	}
+	if len(r.Key) == 0 {
+		p.add(errs.Invalid("the primary key needs a column that is not a partition column"))
+	}
+	for _, f := range r.orderingFields() {
+		if !f.Type.IsScalar() {
+			p.add(errs.Unsupported("ordering records by column %q of type %s is not supported", f.Name, f.Type))
+		}
+	}
+	if r.Engine.Folds() {
+		r.chooseFunctions(p)
+	}
+	return r, p.err
+}
+
+// LosesRemovals reports whether a removal is lost if it merges with a later add but not with
+// the older records: the result is a plain add, which would fold into the row that was removed.
+func (r *Rules) LosesRemovals() bool {
+	return !r.NeedsLookup && (r.RemovesOnDelete || slices.ContainsFunc(r.Groups, func(g SequenceGroup) bool { return g.Removes }))
+}
+
+// orderingFields returns the columns that every merge needs. Some may repeat.
+func (r *Rules) orderingFields() []types.Field {
+	fields := slices.Concat(r.Key, r.Sequence)
+	for _, g := range r.Groups {
+		fields = append(fields, g.Ordering...)
+	}
+	return fields
+}
+
+func (r *Rules) chooseFunctions(p *optionReader) {
+	r.functions = map[int]aggregate.Function{}
+	for _, f := range p.schema.Fields {
+		name := p.schema.Options.String("", "fields."+f.Name+".aggregate-function", "fields.default-aggregate-function")
+		protected := slices.ContainsFunc(r.Groups, func(g SequenceGroup) bool { return has(g.Protected, f) })
+		switch {
+		case r.Engine != Aggregation && (!protected || name == ""):
+			continue
+		case r.Engine != Aggregation:
+		case slices.Contains(p.schema.PrimaryKeys, f.Name), slices.Contains(p.schema.PartitionKeys, f.Name):
+			name = aggregate.PassThrough
+		case has(r.Sequence, f):
+			name = aggregate.LastValue
+		case name == "":
+			name = aggregate.LastNonNullValue
+		}
+		function, err := aggregate.New(name, f, p.schema.Options)
+		p.add(err)
+		r.functions[f.ID], r.Fallible = function, r.Fallible || function.Fallible
+	}
+}
+
+func has(fields []types.Field, f types.Field) bool { return types.IndexOf(fields, f.ID) >= 0 }
+
+// optionReader reads options, and keeps the first problem.
+type optionReader struct {
+	schema *meta.Schema
+	err    error
+}
+
+func (p *optionReader) add(err error) {
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+// flag returns the first of keys that is set, or false.
+func (p *optionReader) flag(keys ...string) bool {
+	for _, key := range keys {
+		if _, set := p.schema.Options[key]; set {
+			value, err := p.schema.Options.Bool(key, false)
+			p.add(err)
+			return value
+		}
+	}
+	return false
+}
+
+func (p *optionReader) number(key string, def int64) int64 {
+	n, err := p.schema.Options.Int(key, def)
+	p.add(err)
+	return n
+}
+
+func (p *optionReader) size(key string, def int64) int64 {
+	n, err := p.schema.Options.Size(key, def)
+	p.add(err)
+	return n
+}
+
+func (p *optionReader) fields(names []string) (fields []types.Field) {
+	for _, name := range names {
+		if f, err := types.Find(p.schema.Fields, strings.TrimSpace(name)); err != nil {
+			p.add(errors.Join(errs.Invalid("an option of the table names a column that it lacks"), err))
+		} else {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+func (p *optionReader) sequenceGroups() (groups []SequenceGroup) {
+	o := p.schema.Options
+	removing := p.fields(o.List("partial-update.remove-record-on-sequence-group"))
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		rest, isField := strings.CutPrefix(key, "fields.")
+		names, isGroup := strings.CutSuffix(rest, ".sequence-group")
+		if !isField || !isGroup {
+			continue
+		}
+		g := SequenceGroup{Ordering: p.fields(strings.Split(names, ","))}
+		g.Protected = slices.DeleteFunc(p.fields(o.List(key)), func(f types.Field) bool { return has(g.Ordering, f) })
+		g.Removes = slices.ContainsFunc(removing, func(f types.Field) bool { return has(g.Ordering, f) })
+		groups = append(groups, g)
+	}
+	return groups
+}

@@ -1,0 +1,261 @@
+package primarykey
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/rowset"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// Read starts reading the plan's rows, bucket by bucket unless the query gives an
+// order. Each batch is built in an arena from newArena.
+func (p *Plan) Read(ctx context.Context, newArena func() *vec.Arena, m *scan.Metrics) (scan.Stream, error) {
+	return p.query.Arrange(ctx, newArena, func(columns []types.Field, newArena func() *vec.Arena) scan.Stream {
+		ctx, cancel := context.WithCancel(ctx)
+		s := p.newScanner(ctx, columns, newArena, m)
+		return scan.NewPipeline(cancel, p.forest.Store.FS.Capabilities().HighLatency, p.query.Limit != nil, s.nextJob)
+	}), nil
+}
+
+func (p *Plan) each(ctx context.Context, newArena func() *vec.Arena, m *scan.Metrics, visit func(scan.Chunk) error) error {
+	s, err := p.Read(ctx, newArena, m)
+	if err != nil {
+		return err
+	}
+	return scan.Drain(s, visit)
+}
+
+// scanner cuts the sections of a plan into jobs, each of which makes one batch.
+type scanner struct {
+	*reader
+	query    scan.Query
+	output   []int
+	newArena func() *vec.Arena
+	// earlyKeys and lateKeys are the query's keys, in the one that says when they can be tested.
+	earlyKeys, lateKeys *scan.KeySet
+
+	sections []section // not yet begun
+	current  section
+	sweep    *sweep    // of a section of several files
+	spans    []stretch // of a section of one
+}
+
+func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena func() *vec.Arena, m *scan.Metrics) *scanner {
+	s := &scanner{query: p.query, newArena: newArena, sections: p.sections}
+	if s.query.Changes && len(columns) > 0 {
+		columns = append(slices.Clone(columns[:len(columns)-1]), mergetree.ValueKind)
+	}
+	fields := slices.Concat(columns, filter.Fields(s.query.Filter))
+	if set := s.query.Keys; set != nil {
+		if fields = append(fields, set.Fields...); among(slices.Concat(p.forest.rules.Key, p.forest.PartitionFields), set.Fields) {
+			s.earlyKeys = set
+		} else {
+			s.lateKeys = set
+		}
+	}
+	// A lookup's key columns have relaxed types, and a merge needs the table's own.
+	for i, field := range fields {
+		if at := types.IndexOf(p.forest.Schema.Fields, field.ID); at >= 0 {
+			fields[i] = p.forest.Schema.Fields[at]
+		}
+	}
+	s.reader = &reader{ctx, p.forest, p.forest.rules.Format(fields...), m}
+	s.output = s.format.Places(columns...)
+	return s
+}
+
+func (s *scanner) nextJob() (scan.Job, error) {
+	for len(s.spans) == 0 && (s.sweep == nil || s.sweep.done()) {
+		if len(s.sections) == 0 {
+			return nil, nil
+		}
+		s.current, s.sections = s.sections[0], s.sections[1:]
+		if err := s.begin(); err != nil {
+			return nil, err
+		}
+	}
+	c := s.current.conditions
+	if len(s.spans) > 0 {
+		span := s.spans[0]
+		s.spans = s.spans[1:]
+		return s.job(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.unmerged(a, span, c) }), nil
+	}
+	w, err := s.sweep.next()
+	return s.job(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.merged(a, w, c) }), err
+}
+
+// begin narrows the current section by page statistics, and cuts it up.
+func (s *scanner) begin() (err error) {
+	files, prune := s.current.files, s.current.onKey
+	if len(files) == 1 {
+		prune = s.current.onRow
+	}
+	stretches := make([]stretch, len(files))
+	err = s.eachFile(len(files), func(i int) (err error) {
+		if stretches[i] = whole(files[i]); !isConst(prune, true) {
+			source := files[i].group.Open(s.ctx)
+			defer source.Close()
+			stretches[i].rows, err = source.Matching(prune)
+		}
+		return err
+	})
+	if stretches = slices.DeleteFunc(stretches, func(s stretch) bool { return len(s.rows) == 0 }); err != nil || len(stretches) == 0 {
+		return err
+	}
+	if len(stretches) > 1 {
+		s.sweep, err = s.newSweep(stretches)
+		return err
+	}
+	only := stretches[0]
+	batch, err := s.batchRows(only.file)
+	for row, ok := only.rows.Next(0); ok && err == nil; row, ok = only.rows.Next(row - row%batch + batch) {
+		s.spans = append(s.spans, stretch{only.file, only.rows.Clip(rowset.Range{Start: row, End: row - row%batch + batch})})
+	}
+	return err
+}
+
+// job filters the rows that find yields, and gathers the output columns of those that pass.
+func (s *scanner) job(c *conditions, find func(scratch *vec.Arena) (mergetree.Rows, error)) scan.Job {
+	return func() ([]scan.Chunk, error) {
+		scratch, chunk := vec.Scratch(), scan.Chunk{Arena: s.newArena()}
+		defer scratch.Free()
+		err := par.Safely(func() error {
+			rows, err := find(scratch)
+			if err == nil {
+				rows.Refs, err = s.passing(scratch, rows, c.late)
+			}
+			if err == nil && len(rows.Refs) > 0 {
+				chunk.Batch, err = s.gather(chunk.Arena, rows)
+			}
+			return cmp.Or(err, s.ctx.Err())
+		})
+		if err != nil || chunk.Len == 0 {
+			chunk.Arena.Free()
+			return nil, err
+		}
+		return []scan.Chunk{chunk}, nil
+	}
+}
+
+func (s *scanner) gather(a *vec.Arena, rows mergetree.Rows) (vec.Batch, error) {
+	b, err := rows.Gather(a, s.output)
+	if last := len(s.output) - 1; err == nil && s.query.Changes {
+		b.Columns[last], err = spellKinds(a, b.Columns[last])
+	}
+	return b, err
+}
+
+// tested returns the places of the columns that a filter and a set of keys look at.
+func (s *scanner) tested(e filter.Expr, set *scan.KeySet) []int {
+	fields := filter.Fields(e)
+	if set != nil {
+		fields = slices.Concat(fields, set.Fields)
+	}
+	places := s.format.Places(fields...)
+	slices.Sort(places)
+	return slices.Compact(places)
+}
+
+// test returns the rows that pass e and have a key in set, which may be nil.
+func (s *scanner) test(e filter.Expr, set *scan.KeySet, rows int, column func(at int) *vec.Vector) []int32 {
+	byID := func(id int) *vec.Vector { return column(types.IndexOf(s.format.Fields, id)) }
+	passed := filter.Select(e, rows, byID)
+	if set != nil {
+		passed = set.Keep(passed, rows, byID)
+	}
+	return passed
+}
+
+// narrower returns the step that drops records ahead of the merge, or nil if there is none.
+func (s *scanner) narrower(a *vec.Arena, c *conditions) func(*fileRun) error {
+	if isConst(c.early, true) && s.earlyKeys == nil {
+		return nil
+	}
+	columns := s.tested(c.early, s.earlyKeys)
+	return func(run *fileRun) error {
+		if err := run.Load(a, columns); err != nil {
+			return err
+		}
+		return run.keep(a, s.test(c.early, s.earlyKeys, run.Len, func(at int) *vec.Vector { return run.Columns[at] }))
+	}
+}
+
+// passing returns the merged rows that pass the rest of the query.
+func (s *scanner) passing(a *vec.Arena, rows mergetree.Rows, late filter.Expr) ([]vec.Ref, error) {
+	if len(rows.Refs) == 0 || isConst(late, true) && s.lateKeys == nil {
+		return rows.Refs, nil
+	}
+	columns := s.tested(late, s.lateKeys)
+	b, err := rows.Gather(a, columns)
+	if err != nil {
+		return nil, err
+	}
+	passed := s.test(late, s.lateKeys, b.Len, func(at int) *vec.Vector { return b.Columns[slices.Index(columns, at)] })
+	for i, row := range passed {
+		rows.Refs[i] = rows.Refs[row]
+	}
+	return rows.Refs[:len(passed)], nil
+}
+
+// unmerged passes the rows of a file that overlaps no other straight through, without reading its keys.
+func (s *scanner) unmerged(a *vec.Arena, span stretch, c *conditions) (mergetree.Rows, error) {
+	run, err := s.openLive(span.file, span.rows)
+	if err != nil || run.Len == 0 {
+		return mergetree.Rows{}, err
+	}
+	s.metrics.RowsRead.Add(int64(run.Len))
+	if narrow := s.narrower(a, c); narrow != nil {
+		if err := narrow(run); err != nil || run.Len == 0 {
+			return mergetree.Rows{}, err
+		}
+	}
+	var kinds []mergetree.Kind
+	if at := s.format.KindAt(); span.mayRetract() && !s.query.Changes {
+		if err := run.Load(a, []int{at}); err != nil {
+			return mergetree.Rows{}, err
+		}
+		kinds = vec.Values[mergetree.Kind](run.Columns[at])
+	}
+	refs := make([]vec.Ref, 0, run.Len)
+	for row := range run.Len {
+		if kinds == nil || !kinds[row].Retracts() {
+			refs = append(refs, vec.Ref{Row: int32(row)})
+		}
+	}
+	return mergetree.Rows{Runs: []*mergetree.Run{&run.Run}, Refs: refs}, nil
+}
+
+func (s *scanner) merged(a *vec.Arena, w window, c *conditions) (mergetree.Rows, error) {
+	task, narrow := mergetree.Task{DropRetracts: true}, s.narrower(a, c)
+	if c.point == nil || narrow == nil || !s.forest.newestWins() || s.forest.Store.FS.Capabilities().HighLatency {
+		merged, err := s.mergeWindow(a, w, narrow, task)
+		return merged.Rows, err
+	}
+	// For one key, the newest run that has it settles the matter.
+	var runs []*fileRun
+	newest := int64(-1)
+	for _, stretch := range slices.SortedFunc(slices.Values(w.stretches), func(a, b stretch) int {
+		return cmp.Compare(b.MaxSequence, a.MaxSequence)
+	}) {
+		if newest > stretch.MaxSequence {
+			break
+		}
+		run, err := s.load(a, w, stretch, narrow)
+		if err != nil {
+			return mergetree.Rows{}, err
+		}
+		// Below the merge, a key set or a filter on other columns may have let other keys pass.
+		if runs = append(runs, run); run.Len == 1 && keyAt(run.Columns[:len(c.point)], 0).compare(c.point) == 0 {
+			newest = max(newest, vec.Values[int64](run.Columns[s.format.SequenceAt()])[0])
+		}
+	}
+	merged, err := s.merge(runs, task)
+	return merged.Rows, err
+}

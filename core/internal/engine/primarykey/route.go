@@ -1,0 +1,221 @@
+package primarykey
+
+import (
+	"context"
+	"slices"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/engine/primarykey/mergetree/bucket"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// router sends the rows of one write to their trees.
+type router struct {
+	ctx        context.Context
+	forest     *forest
+	trees      map[string][]*tree // by partition
+	partitions map[string]*routedPartition
+}
+
+type routedPartition struct {
+	*meta.Partition
+	index *bucket.Index // of dynamic buckets
+}
+
+func newRouter(ctx context.Context, f *forest) *router {
+	return &router{ctx, f, f.byPartition(), map[string]*routedPartition{}}
+}
+
+func (f *forest) byPartition() map[string][]*tree {
+	trees := map[string][]*tree{}
+	for _, t := range f.trees {
+		trees[t.partition.Key] = append(trees[t.partition.Key], t)
+	}
+	return trees
+}
+
+// route visits each bucket that rows of b go to, with those rows. The batch has the
+// given columns, among them the key and the partition columns.
+func (r *router) route(fields []types.Field, b vec.Batch, visit func(p *meta.Partition, bucket int32, rows []int32)) error {
+	f := r.forest
+	bucketKey, buckets := make([]*vec.Vector, len(f.bucketKey)), make([]int32, b.Len)
+	for i, field := range f.bucketKey {
+		bucketKey[i] = b.Columns[types.IndexOf(fields, field.ID)]
+	}
+	var err error
+	if f.buckets == dynamicBuckets {
+		err = bucket.Hash(bucketKey, buckets)
+	} else if f.buckets > 1 {
+		err = f.bucketOf(bucketKey, f.buckets, buckets)
+	}
+	if err != nil {
+		return err
+	}
+	partitions, rows := []*meta.Partition{meta.NewPartition(nil, nil)}, [][]int32{ascending(b.Len)}
+	if len(f.PartitionFields) > 0 {
+		partitions, rows = view.SplitByPartition(f.PartitionFields, fields, b)
+	}
+	for i, rows := range rows {
+		p, err := r.partition(partitions[i])
+		if err != nil {
+			return err
+		}
+		chosen := make([]int32, len(rows))
+		for j, row := range rows {
+			chosen[j] = buckets[row]
+		}
+		if p.index != nil {
+			assign := func() ([]int32, error) { return chosen, p.index.Assign(chosen) }
+			if _, err := par.Abandonable(r.ctx, len(chosen)+p.index.Len(), assign); err != nil {
+				return err
+			}
+		}
+		eachBucket(rows, chosen, func(bucket int32, rows []int32) { visit(p.Partition, bucket, rows) })
+	}
+	return nil
+}
+
+func ascending(n int) []int32 {
+	rows := make([]int32, n)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+// eachBucket divides rows by their buckets, keeping their order.
+func eachBucket(rows, buckets []int32, visit func(bucket int32, rows []int32)) {
+	counts := make([]int32, slices.Max(buckets)+1)
+	for _, bucket := range buckets {
+		counts[bucket]++
+	}
+	lists := make([][]int32, len(counts))
+	for i, bucket := range buckets {
+		if lists[bucket] == nil {
+			lists[bucket] = make([]int32, 0, counts[bucket])
+		}
+		lists[bucket] = append(lists[bucket], rows[i])
+	}
+	for bucket, rows := range lists {
+		if rows != nil {
+			visit(int32(bucket), rows)
+		}
+	}
+}
+
+func (r *router) partition(p *meta.Partition) (*routedPartition, error) {
+	if known := r.partitions[p.Key]; known != nil {
+		return known, nil
+	}
+	trees := r.trees[p.Key]
+	if err := r.forest.checkTotals(trees); err != nil {
+		return nil, err
+	}
+	routed := &routedPartition{Partition: p}
+	if trees != nil {
+		routed.Partition = trees[0].partition // Java tells partitions apart by their stored bytes
+	}
+	var err error
+	if r.partitions[p.Key] = routed; r.forest.buckets == dynamicBuckets {
+		routed.index, err = r.forest.loadIndex(r.ctx, trees)
+	}
+	return routed, err
+}
+
+func (f *forest) checkTotals(trees []*tree) error {
+	for _, t := range trees {
+		if t.total != f.buckets {
+			return errs.Invalid("a partition was written with bucket=%d, and the table now has bucket=%d; "+
+				"overwrite the partition to rescale it", t.total, f.buckets)
+		}
+	}
+	return nil
+}
+
+func (f *forest) loadIndex(ctx context.Context, trees []*tree) (*bucket.Index, error) {
+	target, err := f.Schema.Options.Int("dynamic-bucket.target-row-num", 2_000_000)
+	if err != nil {
+		return nil, err
+	}
+	most, err := f.Schema.Options.Int("dynamic-bucket.max-buckets", -1)
+	if err != nil {
+		return nil, err
+	}
+	index := bucket.NewIndex(target, most)
+	for _, t := range trees {
+		entries := t.indexesOf(meta.HashType)
+		if len(entries) == 0 && t.files != nil {
+			// New records of its keys could go to another bucket.
+			return nil, errs.Corrupt(f.Store.Root, "dynamic bucket %d has data but no hash index; overwrite its partition", t.bucket)
+		}
+		for _, entry := range entries {
+			path, data, err := f.readIndexFile(ctx, entry)
+			if err == nil {
+				err = index.Load(t.bucket, path, data)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return index, nil
+}
+
+func (f *forest) readIndexFile(ctx context.Context, entry *meta.IndexFile) (path string, data []byte, err error) {
+	if path, err = f.Store.IndexPath(f.Schema, entry); err != nil {
+		return path, nil, err
+	}
+	if data, err = f.Store.FS.ReadFile(ctx, path); err == nil && int64(len(data)) != entry.Size {
+		err = errs.Corrupt(path, "it has %d bytes, but its manifest entry says %d", len(data), entry.Size)
+	}
+	return path, data, err
+}
+
+// writeIndexes replaces the hash index of each bucket that gained a key.
+func (r *router) writeIndexes(staging *commit.Staging, change *commit.Change) error {
+	f := r.forest
+	for _, p := range r.partitions {
+		if p.index == nil {
+			continue
+		}
+		for _, bucket := range p.index.Changed() {
+			data := p.index.File(bucket)
+			entry := &meta.IndexFile{
+				Partition: p.Partition, Bucket: bucket, Type: meta.HashType, Name: meta.NewIndexFileName(meta.HashType),
+				Size: int64(len(data)), Rows: int64(len(data) / 4),
+			}
+			path, err := f.Store.IndexPath(f.Schema, entry)
+			if err == nil {
+				err = storage.WriteFile(r.ctx, f.Store.FS, staging.Add(path), data)
+			}
+			if err != nil {
+				return err
+			}
+			change.AddIndexes = append(change.AddIndexes, entry)
+			change.RemoveIndexes = append(change.RemoveIndexes, f.treeAt(place{p.Key, bucket}).indexesOf(meta.HashType)...)
+		}
+	}
+	return nil
+}
+
+// check returns a conflict unless the rows would go to the same buckets in latest.
+func (r *router) check(latest *forest) error {
+	now := latest.byPartition()
+	for partition, p := range r.partitions {
+		if latest.checkTotals(now[partition]) != nil {
+			return errs.Conflict("another writer rescaled a partition that this write adds to")
+		}
+		for _, t := range slices.Concat(now[partition], r.trees[partition]) {
+			if p.index != nil && !sameIndexes(r.forest.treeAt(t.place()), latest.treeAt(t.place()), meta.HashType) {
+				return errs.Conflict("another writer assigned keys to the dynamic buckets of a partition")
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package primarykey
+
+import (
+	"cmp"
+	"slices"
+
+	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/value/rowset"
+	"paimonidx/core/internal/value/vec"
+)
+
+// stretch is some rows of a file, by position.
+type stretch struct {
+	*file
+	rows rowset.Set
+}
+
+func whole(f *file) stretch { return stretch{f, rowset.Set{{End: f.Rows}}} }
+
+// window is the keys from lo up to hi of one section. It holds every record of those keys,
+// so windows merge independently, and in parallel. Its stretches reach a little past its bounds.
+type window struct {
+	stretches []stretch
+	lo, hi    key // nil for no bound
+}
+
+// sweep cuts a section into windows of about a batch of records, by walking the
+// fences of its files in key order. It reads a file's fences when it comes to the file.
+type sweep struct {
+	*reader
+	batch, stride int64
+	pending       []stretch // ascending by first key
+	active        []*cursor
+	lo            key
+}
+
+type cursor struct {
+	stretch
+	fences []key
+	passed int   // fences below the end of the window
+	from   int64 // the first row that the window may hold
+}
+
+// fewRows are read in one window, however wide they are.
+const fewRows = 16
+
+func (r *reader) newSweep(section []stretch) (*sweep, error) {
+	s := &sweep{reader: r, pending: section, batch: fewRows}
+	if rowsOf(section) <= fewRows {
+		return s, nil
+	}
+	var err error
+	s.batch, err = r.batchRows(slices.MaxFunc(section, func(a, b stretch) int { return cmp.Compare(a.Size, b.Size) }).file)
+	s.stride = min(max(s.batch/32, 1), widestStride)
+	return s, err
+}
+
+func rowsOf(stretches []stretch) (rows int64) {
+	for _, s := range stretches {
+		rows += s.rows.Count()
+	}
+	return rows
+}
+
+func (s *sweep) done() bool { return len(s.pending)+len(s.active) == 0 }
+
+func (s *sweep) next() (window, error) {
+	if s.lo == nil && rowsOf(s.pending) <= s.batch {
+		w := window{stretches: s.pending}
+		s.pending = nil
+		return w, nil
+	}
+	hi, err := s.advance()
+	if err != nil {
+		return window{}, err
+	}
+	w := window{lo: s.lo, hi: hi}
+	for _, c := range s.active {
+		end := int64(c.passed) * s.stride
+		if rows := c.rows.Clip(rowset.Range{Start: c.from, End: end}); rows != nil {
+			w.stretches = append(w.stretches, stretch{c.file, rows})
+		}
+		c.from = max(end-s.stride, 0)
+	}
+	s.active = slices.DeleteFunc(s.active, func(c *cursor) bool { return hi == nil || c.max.compare(hi) < 0 })
+	s.lo = hi
+	return w, nil
+}
+
+// advance passes fences until a batch of rows lies behind them, and returns the next one, or nil at the end.
+func (s *sweep) advance() (key, error) {
+	var last key
+	for rows := int64(0); ; {
+		var least *cursor
+		for _, c := range s.active {
+			if c.passed < len(c.fences) && (least == nil || c.fences[c.passed].compare(least.fences[least.passed]) < 0) {
+				least = c
+			}
+		}
+		if len(s.pending) > 0 && (least == nil || s.pending[0].min.compare(least.fences[least.passed]) <= 0) {
+			fences, err := s.fences(s.pending[0].file, s.stride)
+			if err != nil {
+				return nil, err
+			}
+			s.active, s.pending = append(s.active, &cursor{stretch: s.pending[0], fences: fences}), s.pending[1:]
+			continue
+		}
+		if least == nil {
+			return nil, nil
+		}
+		fence, start := least.fences[least.passed], int64(least.passed)*s.stride
+		if rows >= s.batch && fence.compare(last) > 0 {
+			return fence, nil
+		}
+		rows += least.rows.Clip(rowset.Range{Start: start, End: start + s.stride}).Count()
+		last = fence
+		least.passed++
+	}
+}
+
+// load reads the columns that a merge needs, for the live rows of s that lie in w and
+// that narrow keeps. Narrow, which may be nil, sees the key columns.
+func (r *reader) load(a *vec.Arena, w window, s stretch, narrow func(*fileRun) error) (*fileRun, error) {
+	run, err := r.openLive(s.file, s.rows)
+	if err != nil || run.Len == 0 {
+		return run, err
+	}
+	if w.lo != nil || w.hi != nil || narrow != nil {
+		if err := run.Load(a, r.keyColumns()); err != nil {
+			return nil, err
+		}
+		start, end, columns := 0, run.Len, run.Columns[:len(r.format.Key)]
+		if w.lo != nil {
+			start = search(columns, w.lo, false)
+		}
+		if w.hi != nil {
+			end = search(columns, w.hi, false)
+		}
+		if start > end {
+			return nil, disorder(s.file)
+		}
+		run.slice(start, end)
+	}
+	r.metrics.RowsRead.Add(int64(run.Len))
+	if narrow != nil && run.Len > 0 {
+		err = narrow(run)
+	}
+	if err != nil || run.Len == 0 {
+		return run, err
+	}
+	return run, run.Load(a, mergetree.Leading(r.format.Needed))
+}
+
+// mergeWindow merges the records of a window. The result lives in a.
+func (r *reader) mergeWindow(a *vec.Arena, w window, narrow func(*fileRun) error, task mergetree.Task) (mergetree.Merged, error) {
+	runs := make([]*fileRun, len(w.stretches))
+	err := r.eachFile(len(runs), func(i int) (err error) {
+		runs[i], err = r.load(a, w, w.stretches[i], narrow)
+		return err
+	})
+	if err != nil {
+		return mergetree.Merged{}, err
+	}
+	return r.merge(runs, task)
+}

@@ -1,0 +1,114 @@
+package primarykey
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/write"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
+)
+
+var (
+	lookedUp = meta.Options{"changelog-producer": "lookup"}
+	// rowByRow makes each record a load of its own.
+	rowByRow = meta.Options{"write-buffer-size": "1b"}
+)
+
+func allRows(*view.Layout) (filter.Expr, error) { return everything, nil }
+
+func TestKeptColumnsDoNotDependOnWhereALoadEnds(t *testing.T) {
+	for _, options := range []meta.Options{nil, rowByRow} {
+		s := newScripted(t, "k,n,s", options)
+		s.write("(1,1,a) (2,1,b) (3,1,c) (4,1,d)")
+		s.write("-U(3,1,c)")
+		records := s.parse(s.columns[:2], "-U(1,1) +U(1,2) -D(2,1) (2,2) +U(3,2) -U(4,1)")
+		must(Upsert(t.Context(), s.Table, records, write.UpsertOptions{}))
+		s.expect("rows", s.rows(), "(1,2,a) (2,2,_) (3,2,_)")
+	}
+}
+
+func TestAnOverwriteLeavesNoLookupChangelog(t *testing.T) {
+	for _, options := range []meta.Options{nil, rowByRow, {"overwrite-upgrade": "false"}} {
+		s := newScripted(t, "k,s", lookedUp, options)
+		must(Append(t.Context(), s.Table, s.parse(s.columns, "(1,a) (2,b) (1,c)"), write.OverwriteTable))
+		s.expect("changes of the overwrite", s.changesSince(0), "")
+		s.write("(1,d)")
+		s.expect("later changes", s.changesSince(0), "-U(1,c)#2 +U(1,d)#3")
+	}
+}
+
+func TestAChangelogLeavesOutTheKindsThatItIgnores(t *testing.T) {
+	const before, deletes = "changelog-producer.ignore-update-before", "changelog-producer.ignore-delete"
+	for want, options := range map[string]meta.Options{
+		"+U(1,a)#3 +U(2,x)#4 -D(3,c)#2":           {before: "true"},
+		"-U(1,a)#0 +U(1,a)#3 -U(2,b)#1 +U(2,x)#4": {deletes: "true"},
+		"+U(2,x)#4": {before: "true", deletes: "true", "changelog-producer.row-deduplicate": "true"},
+	} {
+		s := newScripted(t, "k,s", logged, options)
+		s.layer("(1,a) (2,b) (3,c)")
+		s.expect("changes", s.layer("(1,a) (2,x) -D(3,c)"), want)
+	}
+}
+
+func TestLookupCannotBeSwitchedOnOverRecordsThatCameLate(t *testing.T) {
+	ordered := meta.Options{"sequence.field": "n"}
+	_, err := newScripted(t, "k,n", ordered).forest().Schema.SetOptions(lookedUp, nil)
+	if !errors.Is(err, errs.ErrInvalidInput) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	must(newScripted(t, "k,n").forest().Schema.SetOptions(lookedUp, nil))
+	must(newScripted(t, "k,n", ordered, lookedUp).forest().Schema.SetOptions(nil, []string{"changelog-producer"}))
+}
+
+func TestADeleteThatWouldNotTakeEffectIsRefused(t *testing.T) {
+	s := newScripted(t, "k,n", meta.Options{
+		"merge-engine": "aggregation", "aggregation.remove-record-on-delete": "true", "sequence.field": "n",
+	})
+	s.write("(1,1)")
+	s.write("-U(1,2)")
+	if _, err := Delete(t.Context(), s.Table, allRows); !errors.Is(err, errs.ErrUnsupported) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	must(Compact(t.Context(), s.Table, true))
+	s.expect("rows before", s.rows(), "(1,_)")
+	must(Delete(t.Context(), s.Table, allRows))
+	s.expect("rows after", s.rows(), "")
+}
+
+func TestAnUpdateThatWouldNotTakeEffectIsRefused(t *testing.T) {
+	s := newScripted(t, "k,n,m,s", meta.Options{
+		"merge-engine": "partial-update", "sequence.field": "n", "fields.n.sequence-group": "m",
+	})
+	s.write("(1,1,1,a)")
+	values := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(s.columns[3:], nil))
+	values.Field(0).(*array.StringBuilder).Append("b")
+	if _, err := Update(t.Context(), s.Table, values.NewRecordBatch(), allRows, ""); !errors.Is(err, errs.ErrUnsupported) {
+		t.Errorf("got %v and the rows %s, want a refusal", err, s.rows())
+	}
+}
+
+func TestRunsThatOverflowBetweenThemAreCompactedWithTheRest(t *testing.T) {
+	s := newScripted(t, "k,n", summing)
+	var others strings.Builder // make the oldest run too large to be picked
+	random := rand.New(rand.NewPCG(1, 2))
+	for k := 2; k < 3000; k++ {
+		fmt.Fprintf(&others, " (%d,%d)", k, random.Int64())
+	}
+	s.layer(fmt.Sprintf("(1,%d)%s", -math.MaxInt64, &others))
+	for _, n := range []int64{math.MaxInt64, 7, 0, 0} {
+		s.write(fmt.Sprintf("(1,%d)", n))
+	}
+	s.expect("row", strings.Fields(s.rows())[0], "(1,7)")
+	s.expect("runs", fmt.Sprint(len(s.forest().trees[0].runs())), "1")
+}

@@ -1,0 +1,188 @@
+package meta
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
+)
+
+const (
+	postponeBucket = -2
+	maxNameLength  = 255 // of a file or directory on common file systems
+
+	dataPathsOption = "data-file.external-paths"
+	indexPathOption = "global-index.external-path"
+)
+
+// isFileName reports whether name stays in the directory that it is joined to.
+func isFileName(name string) bool {
+	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\\\x00")
+}
+
+func checkFileNames(names ...string) error {
+	for _, name := range names {
+		if !isFileName(name) {
+			return fmt.Errorf("%q is not a plain file name", name)
+		}
+	}
+	return nil
+}
+
+// climbs reports whether a path can lead out of a directory that it starts with.
+func climbs(path string) bool {
+	return slices.Contains(strings.Split(path, "/"), "..") || strings.Contains(path, "\x00")
+}
+
+// NewDataFileName returns a fresh name for a Parquet data file.
+func NewDataFileName(schema *Schema) string {
+	return schema.Options.String("data-", "data-file.prefix") + uuid.NewString() + "-0" + schema.fileSuffix()
+}
+
+func (s *Schema) fileSuffix() string {
+	if s.Options.is("file.suffix.include.compression", false) {
+		return "." + s.Options.String("zstd", "file.compression") + ".parquet"
+	}
+	return ".parquet"
+}
+
+// NewChangelogFileName returns a fresh name for a Parquet changelog file.
+func NewChangelogFileName(schema *Schema) string {
+	return schema.Options.String("changelog-", "changelog-file.prefix") + uuid.NewString() + "-0" + schema.fileSuffix()
+}
+
+// NewIndexFileName returns a fresh name for an index file of the given IndexFile.Type.
+func NewIndexFileName(indexType string) string {
+	if indexType == DeletionVectorsType || indexType == HashType {
+		return "index-" + uuid.NewString() + "-0"
+	}
+	return indexType + "-global-index-" + uuid.NewString() + ".index"
+}
+
+// ManifestPath returns the path of a manifest, manifest list or index manifest.
+func (s *Store) ManifestPath(name string) string { return s.Root + "/manifest/" + name }
+
+// SnapshotPath returns the path of a snapshot's file.
+func (s *Store) SnapshotPath(id int64) string { return s.snapshots.path(id) }
+
+// BucketDir returns the directory for a bucket's new files. It refuses a partition that has no usable one.
+func (s *Store) BucketDir(schema *Schema, p *Partition, bucket int32) (string, error) {
+	dir, err := s.bucketDir(schema, p, bucket)
+	if err != nil {
+		return "", err
+	}
+	for i, f := range schema.PartitionFields() {
+		if err := schema.checkPartitionValue(f, p.Values[i]); err != nil {
+			return "", err
+		}
+	}
+	for name := range strings.SplitSeq(dir[len(s.Root):], "/") {
+		if len(name) > maxNameLength && s.FS.Capabilities().Directories {
+			return "", errs.Invalid("the partition directory %.40q... is %d bytes long, and the limit is %d",
+				name, len(name), maxNameLength)
+		}
+	}
+	return dir, nil
+}
+
+func (s *Store) bucketDir(schema *Schema, p *Partition, bucket int32) (string, error) {
+	dir := append(make([]byte, 0, 256), s.Root...)
+	if sub := schema.Options[dataDirectoryOption]; sub != "" {
+		if err := checkDataDirectory(sub); err != nil {
+			return "", err
+		}
+		dir = append(append(dir, '/'), strings.TrimRight(sub, "/")...)
+	}
+	dir, err := schema.appendPartitionDirs(dir, p)
+	if err != nil {
+		return "", err
+	}
+	if bucket == postponeBucket {
+		return string(dir) + "/bucket-postpone", nil
+	}
+	return string(strconv.AppendInt(append(dir, "/bucket-"...), int64(bucket), 10)), nil
+}
+
+const dataDirectoryOption = "data-file.path-directory"
+
+func checkDataDirectory(dir string) error {
+	if strings.HasPrefix(dir, "/") || strings.Contains(dir, ":") || climbs(dir) {
+		return errs.Unsupported("%s=%s is not supported: it leads outside the table", dataDirectoryOption, dir)
+	}
+	return nil
+}
+
+// DataPath returns the path of a data or changelog file. Its ExtraFiles lie in the same directory.
+func (s *Store) DataPath(schema *Schema, f *DataFile) (string, error) {
+	if f.ExternalPath != "" {
+		return s.externalPath(schema, f.ExternalPath)
+	}
+	dir, err := s.bucketDir(schema, f.Partition, f.Bucket)
+	if err != nil {
+		return "", err
+	}
+	return joinName(dir, f.Name)
+}
+
+// IndexPath returns the path of an index file.
+func (s *Store) IndexPath(schema *Schema, f *IndexFile) (string, error) {
+	if f.ExternalPath != "" {
+		return s.externalPath(schema, f.ExternalPath)
+	}
+	perBucket := f.Global == nil || len(schema.PrimaryKeys) > 0
+	if !perBucket || !schema.Options.is("index-file-in-data-file-dir", false) {
+		return joinName(s.Root+"/index", f.Name)
+	}
+	dir, err := s.bucketDir(schema, f.Partition, f.Bucket)
+	if err != nil {
+		return "", err
+	}
+	return joinName(dir, f.Name)
+}
+
+// joinName checks the name again because it may come from a split instead of a manifest.
+func joinName(dir, name string) (string, error) {
+	if err := checkFileNames(name); err != nil {
+		return "", errs.Invalid("%w", err)
+	}
+	return dir + "/" + name, nil
+}
+
+// externalPath accepts a location under a root that this schema or an earlier one declares.
+func (s *Store) externalPath(schema *Schema, location string) (string, error) {
+	path := withoutFileScheme(location)
+	absolute := strings.HasPrefix(path, "/") || storage.Scheme(path) != ""
+	for absolute && !climbs(path) {
+		roots := append(schema.Options.List(dataPathsOption), schema.Options[indexPathOption], s.Root)
+		if slices.ContainsFunc(roots, func(root string) bool { return isUnder(path, root) }) {
+			return path, nil
+		}
+		if schema.ID == 0 {
+			break
+		}
+		var err error
+		// Only a table whose external paths have changed gets here, and each schema is read once.
+		if schema, err = s.Schema(context.Background(), schema.ID-1); err != nil {
+			return "", err
+		}
+	}
+	return "", errs.Unsupported("the table names the file %s, outside itself and its declared paths; "+
+		"if that is right, add its directory to the option %s", location, dataPathsOption)
+}
+
+func isUnder(path, root string) bool {
+	return root != "" && strings.HasPrefix(path, strings.TrimRight(withoutFileScheme(root), "/")+"/")
+}
+
+func withoutFileScheme(location string) string {
+	if path, ok := strings.CutPrefix(location, "file:"); ok {
+		return "/" + strings.TrimLeft(path, "/")
+	}
+	return location
+}

@@ -1,0 +1,204 @@
+package meta
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-json"
+
+	"paimonidx/core/internal/base/cache"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/value/types"
+)
+
+// schemaVersion is the newest format of a schema file.
+const schemaVersion = 3
+
+// Schema is one version of a table's columns, keys and options.
+type Schema struct {
+	Version        int           `json:"version"`
+	ID             int64         `json:"id"`
+	Fields         []types.Field `json:"fields"`
+	HighestFieldID int           `json:"highestFieldId"`
+	PartitionKeys  []string      `json:"partitionKeys"`
+	PrimaryKeys    []string      `json:"primaryKeys"`
+	Options        Options       `json:"options"`
+	Comment        *string       `json:"comment,omitempty"`
+	TimeMillis     int64         `json:"timeMillis"`
+
+	positions map[string]int // of Fields by name; only a shortcut
+	stored    *Schema        // what WithOverrides started from
+}
+
+// plainSchema is a Schema without its JSON methods.
+type plainSchema Schema
+
+// MarshalJSON implements json.Marshaler. Java needs the empty collections too.
+func (s *Schema) MarshalJSON() ([]byte, error) {
+	out := plainSchema(*s)
+	out.PartitionKeys = append([]string{}, s.PartitionKeys...)
+	out.PrimaryKeys = append([]string{}, s.PrimaryKeys...)
+	if out.Options == nil {
+		out.Options = Options{}
+	}
+	if out.Version == 0 {
+		out.Version = schemaVersion
+	}
+	return json.Marshal(&out)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Schema) UnmarshalJSON(data []byte) error {
+	in := plainSchema{Version: 1, ID: -1}
+	err := json.Unmarshal(data, &in)
+	switch {
+	case in.Version > schemaVersion:
+		return errs.Unsupported("schema format version %d is not supported; the newest known is %d",
+			in.Version, schemaVersion)
+	case err != nil:
+		return err
+	case in.Version < 1 || in.ID < 0 || len(in.Fields) == 0:
+		return errors.New("it lacks its version, id or fields")
+	case in.Options == nil || in.PartitionKeys == nil || in.PrimaryKeys == nil:
+		return errors.New("it lacks its options or keys")
+	}
+	*s = Schema(in)
+	if s.Version < 2 {
+		s.Options["bucket"] = s.Options.String("1", "bucket")
+	}
+	if s.Version < 3 {
+		s.Options["file.format"] = s.Options.String("orc", "file.format")
+	}
+	s.index()
+	return s.checkStructure()
+}
+
+func (s *Schema) index() {
+	s.positions = make(map[string]int, len(s.Fields))
+	for i, f := range s.Fields {
+		s.positions[f.Name] = i
+	}
+}
+
+// checkStructure checks what all code that uses a Schema takes for granted.
+func (s *Schema) checkStructure() error {
+	ids := make(map[int]bool, len(s.Fields))
+	for i, f := range s.Fields {
+		switch {
+		case f.Type == nil:
+			return fmt.Errorf("column %q has no type", f.Name)
+		case s.positions[f.Name] != i:
+			return fmt.Errorf("there are two columns named %q", f.Name)
+		case f.ID < 0 || ids[f.ID]:
+			return fmt.Errorf("column %q has the id %d, which is negative or taken", f.Name, f.ID)
+		}
+		ids[f.ID] = true
+	}
+	for _, keys := range [][]string{s.PartitionKeys, s.PrimaryKeys} {
+		for i, name := range keys {
+			if s.position(name) < 0 {
+				// Flattened, because to the reader of a schema file this is damage, not bad input.
+				return errors.New("partition or primary key: " + errs.UnknownColumn(name, types.Names(s.Fields)).Error())
+			}
+			if slices.Contains(keys[:i], name) {
+				return fmt.Errorf("a partition or primary key names column %q twice", name)
+			}
+		}
+	}
+	return nil
+}
+
+// position returns the place of a column in Fields, or -1.
+func (s *Schema) position(name string) int {
+	if i, ok := s.positions[name]; ok && i < len(s.Fields) && s.Fields[i].Name == name {
+		return i
+	}
+	return slices.IndexFunc(s.Fields, func(f types.Field) bool { return f.Name == name })
+}
+
+// fieldsNamed returns the columns with these names, leaving out names that match none.
+func (s *Schema) fieldsNamed(names []string) []types.Field {
+	fields := make([]types.Field, 0, len(names))
+	for _, name := range names {
+		if i := s.position(name); i >= 0 {
+			fields = append(fields, s.Fields[i])
+		}
+	}
+	return fields
+}
+
+// PartitionFields returns the partition columns, in key order.
+func (s *Schema) PartitionFields() []types.Field { return s.fieldsNamed(s.PartitionKeys) }
+
+// RowTracking reports whether rows have ids.
+func (s *Schema) RowTracking() bool { return s.Options.is(rowTrackingOption, false) }
+
+// DataEvolution reports whether the columns of a row may lie in several files.
+func (s *Schema) DataEvolution() bool { return s.Options.is(dataEvolutionOption, false) }
+
+// DeletionVectors reports whether rows may be deleted by deletion vectors.
+func (s *Schema) DeletionVectors() bool { return s.Options.is(deletionVectorsOption, false) }
+
+// InSideFiles reports whether a column is stored in blob or vector files instead of normal ones.
+func (s *Schema) InSideFiles(f types.Field) bool {
+	if keyword(f.Type) == "VECTOR" {
+		return s.Options.has(vectorFormatOption)
+	}
+	t := f.Type
+	if t.Kind == types.Array || t.Kind == types.Map {
+		t = t.Children[len(t.Children)-1].Type
+	}
+	return keyword(t) == "BLOB" && !slices.Contains(s.Options.List("blob-descriptor-field"), f.Name) &&
+		!slices.Contains(s.Options.List("blob-view-field"), f.Name)
+}
+
+// keyword returns the first word of the name of a type that its Kind does not describe, such as BLOB.
+func keyword(t *types.Type) string {
+	if t.Source == "" {
+		return ""
+	}
+	text := strings.ToUpper(t.String())
+	return text[:strings.IndexAny(text+" ", " <(")]
+}
+
+// clone returns a copy whose fields and options may be changed.
+func (s *Schema) clone() *Schema {
+	c := *s
+	c.Fields, c.Options = slices.Clone(s.Fields), Options{}
+	maps.Copy(c.Options, s.Options)
+	return &c
+}
+
+// schemaFile is a schema with the bytes that it was parsed from.
+type schemaFile struct {
+	schema *Schema
+	data   string
+}
+
+var contentSeed = maphash.MakeSeed()
+
+// parseSchema parses each distinct content once per process.
+func parseSchema(path string, data []byte) (*schemaFile, error) {
+	key := cache.Key{File: maphash.Bytes(contentSeed, data)}
+	if known, ok := cache.Get[*schemaFile](key); ok && known.data == string(data) {
+		return known, nil
+	}
+	file := &schemaFile{new(Schema), string(data)}
+	if err := file.schema.UnmarshalJSON(data); err != nil {
+		return nil, damaged(path, err)
+	}
+	cache.Put(key, file, 4*int64(len(data)))
+	return file, nil
+}
+
+// damaged names the file that a parser failed on. A format that we lack is not damage.
+func damaged(path string, err error) error {
+	if errors.Is(err, errs.ErrUnsupported) {
+		return errs.Unsupported("%s: %w", path, err)
+	}
+	return errs.Corrupt(path, "%s", err.Error())
+}

@@ -1,0 +1,220 @@
+package meta
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta/binaryrow"
+	"paimonidx/core/internal/value/types"
+)
+
+// NewDataFile describes a new file of an append table. It holds fields, which stats parallels.
+func NewDataFile(
+	schema *Schema, p *Partition, name string, size, rows int64, fields []types.Field, stats []types.Stats,
+) (*DataFile, error) {
+	f := &DataFile{
+		Partition: p, TotalBuckets: -1, Name: name, Size: size, Rows: rows, MinKey: emptyRow, MaxKey: emptyRow,
+		KeyStats: EncodeStats(nil, nil), SchemaID: schema.ID, CreatedMillis: time.Now().UnixMilli(),
+		Source: FromAppend, FirstRowID: -1,
+	}
+	if !slices.EqualFunc(fields, schema.Fields, func(a, b types.Field) bool { return a.ID == b.ID }) {
+		f.WriteColumns = types.Names(fields)
+	}
+	modes, err := schema.statsModes(fields)
+	if err != nil {
+		return nil, err
+	}
+	dense := schema.Options.is("metadata.stats-dense-store", true)
+	keptFields, kept := make([]types.Field, 0, len(fields)), make([]types.Stats, 0, len(fields))
+	for i, field := range fields {
+		if s := modes[i].apply(field.Type, stats[i]); s.Nulls >= 0 || !s.Min.Null || !dense {
+			keptFields, kept = append(keptFields, field), append(kept, s)
+		}
+	}
+	if len(kept) < len(fields) {
+		f.StatsColumns = types.Names(keptFields)
+	}
+	f.ValueStats = EncodeStats(types.TypesOf(keptFields), kept)
+	return f, nil
+}
+
+// EncodeStats returns the stored form of the statistics of some columns.
+func EncodeStats(ts []*types.Type, stats []types.Stats) StoredStats {
+	mins, maxes, nulls := make([]types.Value, len(ts)), make([]types.Value, len(ts)), make([]int64, len(ts))
+	for i, s := range stats {
+		mins[i], maxes[i], nulls[i] = s.Min, s.Max, s.Nulls
+	}
+	return StoredStats{Min: EncodeRow(ts, mins), Max: EncodeRow(ts, maxes), Nulls: nulls}
+}
+
+// statsMode is how much a manifest records about a column.
+type statsMode struct {
+	counts bool
+	length int // the code points or bytes of a bound; 0 for no bounds
+}
+
+func (o Options) statsMode(key string, def statsMode) (statsMode, error) {
+	text, ok := o[key]
+	if !ok {
+		return def, nil
+	}
+	switch text = strings.ToLower(text); text {
+	case "none":
+		return statsMode{}, nil
+	case "counts":
+		return statsMode{counts: true}, nil
+	case "full":
+		return statsMode{true, types.MaxLength}, nil
+	}
+	length, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(text, "truncate("), ")"), 10, 31)
+	if err != nil || length == 0 || !strings.HasPrefix(text, "truncate(") || !strings.HasSuffix(text, ")") {
+		return def, o.invalid(key, "none, counts, full or truncate(n)")
+	}
+	return statsMode{true, int(length)}, nil
+}
+
+func (s *Schema) statsModes(fields []types.Field) ([]statsMode, error) {
+	mode, err := s.Options.statsMode("metadata.stats-mode", statsMode{true, 16})
+	if err != nil {
+		return nil, err
+	}
+	leading, err := s.Options.Int("metadata.stats-keep-first-n-columns", -1)
+	if err != nil {
+		return nil, err
+	}
+	modes := make([]statsMode, len(fields))
+	for i, f := range fields {
+		if int64(i) == leading {
+			mode = statsMode{}
+		}
+		if modes[i], err = s.Options.statsMode("fields."+f.Name+".stats-mode", mode); err != nil {
+			return nil, err
+		}
+	}
+	return modes, nil
+}
+
+func (m statsMode) apply(t *types.Type, s types.Stats) types.Stats {
+	if !m.counts {
+		s.Nulls = -1
+	}
+	bounded := m.length > 0 && t.IsScalar() && !s.Min.Null && !s.Max.Null
+	switch {
+	case bounded && t.IsText():
+		bounded = utf8.ValidString(s.Min.Bytes) && utf8.ValidString(s.Max.Bytes)
+		s.Min, s.Max = types.BytesValue(textPrefix(s.Min.Bytes, m.length)), textCeiling(s.Max.Bytes, m.length)
+	case bounded && t.IsBytes():
+		s.Min.Bytes, s.Max = s.Min.Bytes[:min(len(s.Min.Bytes), m.length)], bytesCeiling(s.Max.Bytes, m.length)
+	}
+	if !bounded || s.Max.Null {
+		s.Min, s.Max = types.Null, types.Null
+	}
+	return s
+}
+
+// textPrefix returns the first code points of text.
+func textPrefix(text string, length int) string {
+	for i := range text {
+		if length == 0 {
+			return text[:i]
+		}
+		length--
+	}
+	return text
+}
+
+// textCeiling returns a text of at most length code points that is not below text, or Null if there is none.
+func textCeiling(text string, length int) types.Value {
+	prefix := textPrefix(text, length)
+	if len(prefix) == len(text) {
+		return types.BytesValue(text)
+	}
+	prefix = strings.TrimRight(prefix, string(utf8.MaxRune))
+	if prefix == "" {
+		return types.Null
+	}
+	last, size := utf8.DecodeLastRuneInString(prefix)
+	if last++; !utf8.ValidRune(last) {
+		last = 0xe000 // the first code point after the surrogates
+	}
+	return types.BytesValue(prefix[:len(prefix)-size] + string(last))
+}
+
+// bytesCeiling is textCeiling for binary values.
+func bytesCeiling(data string, length int) types.Value {
+	if len(data) <= length {
+		return types.BytesValue(data)
+	}
+	for i := length - 1; i >= 0; i-- {
+		if data[i] != 0xff {
+			return types.BytesValue(data[:i] + string([]byte{data[i] + 1}))
+		}
+	}
+	return types.Null
+}
+
+// Columns returns the table columns that f holds, in its order, as fileSchema names and types them.
+func (f *DataFile) Columns(fileSchema *Schema) []types.Field {
+	switch {
+	case f.WriteColumns != nil:
+		return fileSchema.fieldsNamed(f.WriteColumns)
+	case fileSchema.DataEvolution() && fileSchema.Options.is(writeColumnsOption, false):
+		return slices.DeleteFunc(slices.Clone(fileSchema.Fields), fileSchema.InSideFiles)
+	}
+	return fileSchema.Fields
+}
+
+// Stats returns the statistics of f's Columns. Those that are absent or implausible are unknown.
+func (f *DataFile) Stats(fileSchema *Schema) ([]types.Stats, error) {
+	if fileSchema.ID != f.SchemaID {
+		return nil, errs.Invalid("%s was written with schema %d, not %d", f.Name, f.SchemaID, fileSchema.ID)
+	}
+	columns := f.Columns(fileSchema)
+	slots, count := f.statsSlots(columns)
+	mins, minErr := binaryrow.Parse(f.ValueStats.Min, count)
+	maxes, maxErr := binaryrow.Parse(f.ValueStats.Max, count)
+	stats := make([]types.Stats, len(columns))
+	for i, column := range columns {
+		stats[i] = types.UnknownStats(f.Rows)
+		slot, ok := i, true
+		if slots != nil {
+			slot, ok = slots[column.Name]
+		}
+		if !ok || minErr != nil || maxErr != nil {
+			continue
+		}
+		s := stats[i]
+		if len(f.ValueStats.Nulls) == count {
+			s.Nulls = f.ValueStats.Nulls[slot]
+		}
+		low, lowErr := mins.Value(slot, column.Type)
+		high, highErr := maxes.Value(slot, column.Type)
+		bounded := lowErr == nil && highErr == nil && !low.Null && !high.Null
+		if bounded {
+			s.Min, s.Max = low, high
+		}
+		if s.Nulls >= -1 && s.Nulls <= f.Rows && (!bounded || low.Compare(high) <= 0 && s.Nulls < f.Rows) {
+			stats[i] = s
+		}
+	}
+	return stats, nil
+}
+
+// statsSlots returns the place in ValueStats of each column, or nil if it parallels columns, and the number of places.
+func (f *DataFile) statsSlots(columns []types.Field) (map[string]int, int) {
+	names := f.StatsColumns
+	if names == nil {
+		if names = f.WriteColumns; names == nil || len(names) == len(columns) {
+			return nil, len(columns)
+		}
+	}
+	slots := make(map[string]int, len(names))
+	for i, name := range names {
+		slots[name] = i
+	}
+	return slots, len(names)
+}

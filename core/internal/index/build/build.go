@@ -1,0 +1,188 @@
+// Package build joins scans to index files: it reads the keys of some rows,
+// sorts them and writes them out. Committing the result is the caller's job.
+package build
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/keys"
+	"paimonidx/core/internal/value/rowset"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// Range is contiguous rows of one partition, which become one index group.
+type Range struct {
+	Partition *meta.Partition `json:"partition"`
+	Rows      rowset.Range    `json:"rows"`
+}
+
+// Entry starts the manifest entry of a file of r's group.
+func (r Range) Entry(d *global.Definition, name string) *meta.IndexFile {
+	global := &meta.GlobalIndex{Rows: r.Rows, Fields: d.FieldIDs}
+	return &meta.IndexFile{Partition: r.Partition, Type: d.Kind, Name: name, Global: global}
+}
+
+// maxRangeRows bounds what one changed key makes us index again.
+const maxRangeRows = 1 << 27
+
+// Ranges cuts the live ones among rows into build ranges.
+func Ranges(v *view.View, rows rowset.Set) []Range {
+	var ranges []Range
+	for _, g := range v.Holding(rows) {
+		for _, r := range rows.Clip(g.Rows) {
+			if n := len(ranges); n > 0 {
+				last := &ranges[n-1]
+				if last.Rows.End == r.Start && last.Partition.Key == g.Partition.Key && r.End-last.Rows.Start <= maxRangeRows {
+					last.Rows.End = r.End
+					continue
+				}
+			}
+			ranges = append(ranges, Range{g.Partition, r})
+		}
+	}
+	return ranges
+}
+
+// Builder writes the files of one definition.
+type Builder struct {
+	// Progress, if set, is told the rows read so far and in all. Calls do not overlap.
+	Progress func(done, total int64)
+	// NewName names each file. New sets it.
+	NewName func() string
+
+	layout     *view.Layout
+	definition *global.Definition
+	staging    *commit.Staging
+	write      global.Writer
+	writeSmall global.Writer // for one small group among many
+
+	mu          sync.Mutex
+	done, total int64
+}
+
+// New checks the options, which override the table's.
+func New(ctx context.Context, l *view.Layout, d *global.Definition, options map[string]string, staging *commit.Staging) (*Builder, error) {
+	merged := meta.Options{}
+	maps.Copy(merged, l.Schema.Options)
+	maps.Copy(merged, options)
+	b := &Builder{layout: l, definition: d, staging: staging}
+	var err error
+	if b.write, err = d.NewWriter(l, merged); err != nil {
+		return nil, err
+	}
+	// A Bloom filter lets a lookup pass over a small group without reading a block.
+	const bloom = "btree-index.bloom-filter.enabled"
+	if _, chosen := merged[bloom]; !chosen {
+		merged[bloom] = "true"
+	}
+	if b.writeSmall, err = d.NewWriter(l, merged); err != nil {
+		return nil, err
+	}
+	b.NewName, err = d.Namer(ctx, l)
+	return b, err
+}
+
+// largeRange is the size from which one range keeps every core busy.
+const largeRange = 1 << 18
+
+// Build indexes the live rows of ranges. The entries have no source snapshot yet.
+func (b *Builder) Build(ctx context.Context, v *view.View, ranges []Range) ([]*meta.IndexFile, error) {
+	var small, large []int
+	for i, r := range ranges {
+		b.total += r.Rows.Len()
+		if r.Rows.Len() < largeRange {
+			small = append(small, i)
+		} else {
+			large = append(large, i)
+		}
+	}
+	files := make([][]*meta.IndexFile, len(ranges))
+	each := func(workers int, list []int) error {
+		return par.EachOn(ctx, workers, len(list), func(i int) (err error) {
+			files[list[i]], err = b.buildRange(ctx, v, ranges[list[i]], b.layout.Memory.Sort()/int64(workers))
+			return err
+		})
+	}
+	if err := each(storage.Workers(b.layout.Store.FS), small); err != nil {
+		return nil, err
+	}
+	if err := each(1, large); err != nil {
+		return nil, err
+	}
+	b.advance(b.total - b.done) // the deleted rows
+	return slices.Concat(files...), ctx.Err()
+}
+
+func (b *Builder) buildRange(ctx context.Context, v *view.View, r Range, memory int64) ([]*meta.IndexFile, error) {
+	fields := b.definition.Fields
+	sorter := keys.NewSorter(types.TypesOf(fields), r.Rows.Len(), memory)
+	defer sorter.Close()
+	plan, err := scan.New(ctx, v, scan.Query{Columns: append(slices.Clip(fields), types.RowID), Within: &rowset.Set{r.Rows}})
+	if err != nil {
+		return nil, err
+	}
+	err = plan.Each(ctx, func(c scan.Chunk) error {
+		ids := vec.Values[int64](c.Columns[len(fields)])
+		for i := range ids {
+			ids[i] -= r.Rows.Start
+		}
+		b.advance(int64(c.Len))
+		return sorter.Add(c.Columns[:len(fields)], ids)
+	})
+	if err != nil {
+		return nil, err
+	}
+	sorted, err := sorter.Sort(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return b.Write(ctx, r, sorted)
+}
+
+// Write writes sorted keys, with ids local to r, as files of r's group.
+func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*meta.IndexFile, error) {
+	sample, err := b.layout.Store.IndexPath(b.layout.Schema, r.Entry(b.definition, "name"))
+	if err != nil {
+		return nil, err
+	}
+	dir, _ := path.Split(sample)
+	const smallRows = 1 << 20
+	write := b.write
+	if hasNeighbours := r.Rows.Start > 0 || len(b.layout.PartitionFields) > 0; hasNeighbours && r.Rows.Len() < smallRows {
+		write = b.writeSmall
+	}
+	if rows.Spilled() {
+		ctx = storage.Uncached(ctx)
+	}
+	written, err := write(ctx, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]*meta.IndexFile, len(written))
+	for i, w := range written {
+		files[i] = r.Entry(b.definition, path.Base(w.Path))
+		files[i].Size, files[i].Rows, files[i].Global.Meta = w.Size, w.Rows, w.Meta
+	}
+	return files, nil
+}
+
+func (b *Builder) advance(rows int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.done += rows
+	if b.Progress != nil && rows > 0 {
+		b.Progress(b.done, b.total)
+	}
+}

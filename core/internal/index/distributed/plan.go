@@ -1,0 +1,170 @@
+package distributed
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/maintain"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/build"
+	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/rowset"
+)
+
+// Plan is a build that is pinned to one snapshot. It holds no storage options.
+type Plan struct {
+	ID     string       `json:"id"` // a UUID, whose start is in the name of every file
+	Root   string       `json:"root"`
+	Branch string       `json:"branch"`
+	Schema *meta.Schema `json:"schema"`
+	// Snapshot is 0 for an empty table. Its manifest list tells it from the same id in another table.
+	Snapshot     int64  `json:"snapshot"`
+	ManifestList string `json:"manifest_list"`
+
+	Kind     string            `json:"kind"`
+	FieldIDs []int             `json:"fields"`
+	Options  map[string]string `json:"options"`
+	Slices   []slice           `json:"slices"` // ascending by From
+}
+
+// slice is the rows of one build range from one place in their order up to the next slice.
+type slice struct {
+	Rows rowset.Range `json:"rows"` // the whole range
+	// From is the range's ordinal in 4 big-endian bytes and then, unless the slice is the range's first, a position.
+	From   []byte `json:"from"`
+	Writer int32  `json:"writer"`
+}
+
+const ordinalSize = 4
+
+// maxRangeRows is more than the row positions of a deletion vector, and so of any data file.
+const maxRangeRows = 1 << 33
+
+func wellOrdered(list []slice) bool {
+	for i, s := range list {
+		if len(s.From) < ordinalSize || s.Writer < 0 || s.Rows.Start < 0 || s.Rows.End <= s.Rows.Start || s.Rows.Len() > maxRangeRows {
+			return false
+		}
+		if i > 0 && bytes.Compare(list[i-1].From, s.From) >= 0 {
+			return false
+		}
+		// A range's slices are consecutive, and the first has no lower bound.
+		if continues := i > 0 && list[i-1].Rows == s.Rows; continues == (len(s.From) == ordinalSize) {
+			return false
+		}
+	}
+	return true
+}
+
+// byRange divides a list of slices where the range changes.
+func byRange(list []slice) [][]slice {
+	var ranges [][]slice
+	for len(list) > 0 {
+		n := 1
+		for n < len(list) && list[n].Rows == list[0].Rows {
+			n++
+		}
+		ranges, list = append(ranges, list[:n]), list[n:]
+	}
+	return ranges
+}
+
+func (*Plan) kind() string { return "plan" }
+
+func (p *Plan) wellFormed() bool {
+	id, err := uuid.Parse(p.ID)
+	return err == nil && id.String() == p.ID && p.Schema != nil && len(p.Schema.PrimaryKeys) == 0 && p.Snapshot >= 0 &&
+		len(p.FieldIDs) > 0 && wellOrdered(p.Slices)
+}
+
+// ParsePlan checks the text of a plan.
+func ParsePlan(text string) (*Plan, error) {
+	p := new(Plan)
+	return p, decode(text, p)
+}
+
+// Job is a serialised plan with its tasks.
+type Job struct {
+	Plan       string   `json:"plan"`
+	Tasks      []string `json:"tasks"`
+	Writers    int      `json:"writers"`
+	Rows       int64    `json:"rows"`
+	SnapshotID int64    `json:"snapshot_id"`
+}
+
+// NewJob plans the build that maintain.BuildIndex would run now. It reads only
+// metadata, and a sample of the keys of each range that writers must share.
+func NewJob(ctx context.Context, table *view.Table, r maintain.IndexRequest) (Job, error) {
+	v, err := table.Writable(ctx)
+	if err != nil {
+		return Job{}, err
+	}
+	work, err := maintain.PlanIndex(ctx, v, r)
+	if err != nil {
+		return Job{}, err
+	}
+	d := work.Definition
+	// Bad options should fail here, and not on every machine.
+	if _, err := build.New(ctx, v.Layout, d, r.Options, nil); err != nil {
+		return Job{}, err
+	}
+	c, err := newCutter(ctx, v, d.Fields, inPartitionOrder(work.Ranges))
+	if err != nil {
+		return Job{}, err
+	}
+	job := Job{Rows: c.total, SnapshotID: v.State.ID()}
+	if job.Writers, err = writersFor(c.total, v.Schema.Options, r.Options); err != nil {
+		return Job{}, err
+	}
+	p := &Plan{
+		ID: uuid.NewString(), Root: v.Store.Root, Branch: v.Store.Branch, Schema: v.Schema.WithoutSecrets(),
+		Snapshot: v.State.ID(), Kind: d.Kind, FieldIDs: d.FieldIDs, Options: r.Options,
+	}
+	if p.Snapshot > 0 {
+		p.ManifestList = v.State.Snapshot.DeltaManifestList
+	}
+	if p.Slices, err = c.cut(ctx, job.Writers); err != nil {
+		return Job{}, err
+	}
+	if job.Tasks, err = p.tasks(v, d.Fields); err != nil {
+		return Job{}, err
+	}
+	job.Plan, err = encode(p)
+	return job, err
+}
+
+func inPartitionOrder(ranges []build.Range) []build.Range {
+	slices.SortStableFunc(ranges, func(a, b build.Range) int {
+		return strings.Compare(a.Partition.Key, b.Partition.Key)
+	})
+	return ranges
+}
+
+// writersFor counts as Paimon's own build does.
+func writersFor(rows int64, ofTable, ofBuild meta.Options) (int, error) {
+	options := meta.Options{}
+	maps.Copy(options, ofTable)
+	maps.Copy(options, ofBuild)
+	perFile, err := global.RowsPerFile(options)
+	if err != nil {
+		return 0, err
+	}
+	most := int64(4096)
+	for _, name := range []string{"btree-index.build.max-parallelism", "sorted-index.build.max-parallelism"} {
+		if most, err = options.Int(name, most); err != nil {
+			return 0, err
+		}
+		if most < 1 {
+			return 0, errs.Invalid("option %s must be at least 1, not %d", name, most)
+		}
+	}
+	const mostWriters = 1 << 20
+	return int(min(max(rows/perFile, 1), most, mostWriters)), nil
+}

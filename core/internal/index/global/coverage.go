@@ -1,0 +1,185 @@
+package global
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/freshness"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/keys"
+	"paimonidx/core/internal/value/rowset"
+)
+
+// UpdateAction is the option that says what an update of an indexed column does.
+const UpdateAction = "global-index.column-update-action"
+
+// Coverage says where a definition can be trusted.
+type Coverage struct {
+	Rows  rowset.Set // recorded and fresh
+	Stale rowset.Set // recorded, but not to be trusted
+
+	parts []part // the groups that have rows in Rows
+}
+
+// part is a group made ready for probing.
+type part struct {
+	*Group
+	fresh rowset.Set
+	metas []*keys.Meta // parallel to Files; nil where the bounds are absent or not to be relied on
+	// coarse marks keys that pypaimon may have cut from nanoseconds to microseconds.
+	coarse bool
+}
+
+// Coverage returns the rows for which d can be trusted.
+func (d *Definition) Coverage(ctx context.Context) (*Coverage, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.coverage != nil {
+		return d.coverage, nil
+	}
+	stale, err := d.staleRows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return d.cover(stale)
+}
+
+// cover sets the coverage to the recorded rows less those known to be stale.
+func (d *Definition) cover(stale rowset.Set) (*Coverage, error) {
+	c := &Coverage{parts: make([]part, 0, len(d.Groups))}
+	var recorded, fresh []rowset.Range
+	for _, g := range d.Groups {
+		recorded = append(recorded, g.Rows)
+		p := part{Group: g, fresh: rowset.Set{g.Rows}.Subtract(stale)}
+		if len(p.fresh) == 0 {
+			continue
+		}
+		ordered, err := d.prepare(&p)
+		if err != nil {
+			return nil, err
+		}
+		if ordered {
+			c.parts, fresh = append(c.parts, p), append(fresh, p.fresh...)
+		}
+	}
+	c.Rows = rowset.Of(fresh...)
+	c.Stale = rowset.Of(recorded...).Subtract(c.Rows)
+	d.coverage = c
+	return c, nil
+}
+
+// prepare parses the bounds of a part's files, and reports whether their keys are in an order we can search.
+func (d *Definition) prepare(p *part) (ordered bool, err error) {
+	// Only pypaimon and paimon-rust, which record no source, write keys their own way.
+	key, unsourced := d.Fields[0].Type, p.Source() == 0
+	p.coarse = unsourced && len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9
+	boundsInByteOrder := unsourced && d.Kind == Bitmap && !key.IsText()
+
+	p.metas = make([]*keys.Meta, len(p.Files))
+	for i, f := range p.Files {
+		if f.Global.Meta == nil {
+			continue
+		}
+		m, err := d.Codec.ParseMeta(f.Global.Meta)
+		if err != nil {
+			return false, d.explainFailure(errs.Corrupt("the manifest entry of index file "+f.Name, "%w", err))
+		}
+		if m.Disordered {
+			return false, nil
+		}
+		if !boundsInByteOrder {
+			p.metas[i] = &m
+		}
+	}
+	return true, nil
+}
+
+// explainFailure adds the way out to an error about a damaged or missing file of d.
+func (d *Definition) explainFailure(err error) error {
+	if kind := errs.Kind(err); kind != errs.ErrCorrupt && kind != errs.ErrNotFound { //nolint:errorlint // kinds are sentinels
+		return err
+	}
+	return fmt.Errorf("%w; scan with use_index=False, or drop the index %s and build it again", err, d)
+}
+
+// staleRows judges every group of d.
+func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
+	if len(d.Groups) == 0 {
+		return nil, nil
+	}
+	v := d.catalog.view
+	past := &history{ctx: ctx, view: v}
+	prover := freshness.NewProver(provable(v), past)
+	distrust := strings.EqualFold(v.Schema.Options[UpdateAction], "IGNORE")
+	retyped := int64(0)
+	if d.Unusable == "" {
+		var err error
+		if retyped, err = lastRetyping(ctx, v.Layout, d.Fields); err != nil {
+			return nil, err
+		}
+	}
+
+	var stale []rowset.Range
+	for _, g := range d.Groups {
+		index := describe(g, d.FieldIDs, v.State.ID())
+		current, err := past.builtSince(retyped, index)
+		if err != nil {
+			return nil, err
+		}
+		if d.Unusable != "" || !current || !g.withinPartition(v) {
+			stale = append(stale, g.Rows)
+			continue
+		}
+		verdict, err := prover.Judge(index)
+		if err != nil {
+			return nil, err
+		}
+		stale = append(stale, verdict.Stale...)
+		if distrust {
+			stale = append(stale, verdict.Unproven...)
+		}
+	}
+	return rowset.Of(stale...), nil
+}
+
+// withinPartition reports whether all of g's files and rows are of one partition. An
+// early Spark builder gave the files of every partition one range that spans them all.
+func (g *Group) withinPartition(v *view.View) bool {
+	own := g.Partition.Key
+	return len(v.PartitionFields) == 0 ||
+		!slices.ContainsFunc(g.Files, func(f *meta.IndexFile) bool { return f.Partition.Key != own }) &&
+			!slices.ContainsFunc(v.Overlapping(g.Rows), func(data *view.Group) bool { return data.Partition.Key != own })
+}
+
+func describe(g *Group, fieldIDs []int, snapshot int64) freshness.Index {
+	first := g.Files[0]
+	index := freshness.Index{
+		Place: freshness.Place{Partition: g.Partition.Key, Bucket: first.Bucket},
+		Rows:  g.Rows, Fields: fieldIDs, Name: first.Name, Source: g.Source(),
+	}
+	if index.Source > snapshot || index.Source == 0 && len(first.Global.Source) > 0 {
+		index.Source, index.Untrusted = 0, true
+	}
+	return index
+}
+
+// provable lists the files of a view that a write after their rows' first may have made.
+func provable(v *view.View) []freshness.File {
+	var files []freshness.File
+	for _, g := range v.Groups {
+		for _, f := range g.Files {
+			if original := f == g.Anchor() && f.Source == meta.FromAppend; !original {
+				files = append(files, describeFile(f))
+			}
+		}
+	}
+	return files
+}
+
+func describeFile(f *view.File) freshness.File {
+	return freshness.File{Place: freshness.Place{Partition: f.Partition.Key, Bucket: f.Bucket}, Rows: f.Range(), Columns: f}
+}

@@ -1,0 +1,141 @@
+package global
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/keys"
+	"paimonidx/core/internal/value/rowset"
+	"paimonidx/core/internal/value/types"
+)
+
+// PlanTop chooses the BTree that lists the rows of scope in the order of key.
+func (c *Catalog) PlanTop(ctx context.Context, key filter.SortKey, scope rowset.Set) (*Plan, error) {
+	p := planner{&Plan{catalog: c, scope: scope}, ctx}
+	d := c.Find(BTree, []int{key.Field.ID})
+	if d == nil {
+		return p.Plan, nil
+	}
+	path, err := p.open(d)
+	if path == nil {
+		return p.Plan, err
+	}
+	if slices.ContainsFunc(path.Coverage.parts, func(p part) bool { return p.coarse }) {
+		p.pass(d, "its keys may be cut to microseconds, so they give no exact order")
+		return p.Plan, nil
+	}
+	p.Root = &Node{Paths: []*Path{path}, intervals: []keys.Interval{{}}}
+	return p.Plan, p.aim(p.Root)
+}
+
+// ranked is a live row with its sort key.
+type ranked struct {
+	key types.Value
+	id  int64
+}
+
+// top collects the rows that can be among the first n.
+type top struct {
+	order []filter.SortKey
+	n     int
+}
+
+// RunTop returns candidates for the first n live rows in the given order, whose
+// first key is the one that PlanTop was given. Ties go to the lower row id.
+func (p *Plan) RunTop(ctx context.Context, order []filter.SortKey, n int, coveredOnly bool) (*Answer, map[*Node]Outcome, error) {
+	s := &session{ctx: ctx, layout: p.catalog.view.Layout}
+	path, best := p.Root.Paths[0], top{order, n}
+	eligible := path.Coverage.Rows.Intersect(p.scope)
+	found := make([][]ranked, len(path.targets))
+	err := s.eachTarget(path.Definition, path.targets, func(i int, t target, file Reader) (err error) {
+		found[i], err = best.fromFile(t, file, func(id int64) (bool, error) {
+			row := rowset.Range{Start: id, End: id + 1}
+			if !eligible.Covers(row) {
+				return false, nil
+			}
+			live, err := p.catalog.view.Live(ctx, rowset.Set{row})
+			return live > 0, err
+		})
+		return err
+	})
+	a := &Answer{Blocks: s.close()}
+	if err != nil {
+		return nil, nil, err
+	}
+	rows := best.cut(slices.Concat(found...))
+	ids := make([]int64, len(rows))
+	for i, row := range rows {
+		ids[i] = row.id
+	}
+	if !coveredOnly {
+		a.Uncovered = p.scope.Subtract(eligible)
+	}
+	a.Candidates = rowset.FromIDs(ids).Union(a.Uncovered)
+	return a, map[*Node]Outcome{p.Root: {Matches: int64(len(ids))}}, nil
+}
+
+func (b top) fromFile(t target, file Reader, live func(id int64) (bool, error)) ([]ranked, error) {
+	var rows []ranked
+	add := func(key types.Value, local []int64) error {
+		ids := slices.Sorted(slices.Values(local))
+		if err := t.globalise(ids); err != nil {
+			return err
+		}
+		if b.order[0].Field.Type.IsFloat() && !key.Null && key.Float() == 0 {
+			key = types.FloatValue(0)
+		}
+		// With one sort key, ties go by row id, so n rows of a key are enough.
+		for before := len(rows); len(ids) > 0 && (len(b.order) > 1 || len(rows)-before < b.n); ids = ids[1:] {
+			ok, err := live(ids[0])
+			if err != nil {
+				return err
+			}
+			if ok {
+				rows = append(rows, ranked{key, ids[0]})
+			}
+		}
+		return nil
+	}
+
+	var failure error
+	err := file.Walk(b.order[0].Descending, func(key []types.Value, ids []int64) bool {
+		failure = add(key[0], ids)
+		// Go one key past the n-th row's: the two zeros, and NaNs, take several entries.
+		return failure == nil && (len(rows) <= b.n || rows[len(rows)-1].key == rows[b.n-1].key)
+	})
+	if err != nil || failure != nil {
+		return nil, errors.Join(err, failure)
+	}
+	if b.order[0].NullsFirst || len(rows) < b.n {
+		null := []types.Value{types.Null}
+		ids, err := file.Find([]keys.Interval{{Lo: null, Hi: null}}, nil)
+		if err == nil {
+			err = add(types.Null, ids)
+		}
+		return rows, err
+	}
+	return rows, nil
+}
+
+// cut keeps the first n rows and those that tie with the last of them.
+func (b top) cut(rows []ranked) []ranked {
+	key := b.order[0]
+	slices.SortFunc(rows, func(x, y ranked) int {
+		order := x.key.Compare(y.key)
+		if x.key.Null || y.key.Null {
+			if !key.NullsFirst {
+				return -order
+			}
+		} else if key.Descending {
+			return -order
+		}
+		return order
+	})
+	end := min(b.n, len(rows))
+	for end < len(rows) && rows[end].key == rows[end-1].key {
+		end++
+	}
+	return rows[:end]
+}

@@ -1,0 +1,169 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/meta"
+)
+
+// hookFS has no lock. It tracks which files are synced, and lets a test stand in for Publish.
+type hookFS struct {
+	storage.FS
+	unsynced map[string]bool
+	syncErr  error
+	publish  func(real func() error) error
+}
+
+func newHookFS() *hookFS {
+	return &hookFS{storage.NewLocal(), map[string]bool{}, nil, func(real func() error) error { return real() }}
+}
+
+func (h *hookFS) Create(ctx context.Context, path string) (storage.Writer, error) {
+	h.unsynced[path] = true
+	return h.FS.Create(ctx, path)
+}
+
+func (h *hookFS) Sync(_ context.Context, paths []string) error {
+	for _, path := range paths {
+		delete(h.unsynced, path)
+	}
+	return h.syncErr
+}
+
+func (h *hookFS) Publish(ctx context.Context, path string, data []byte) error {
+	if len(h.unsynced) > 0 {
+		panic("a snapshot names files that a crash would lose")
+	}
+	return h.publish(func() error { return h.FS.Publish(context.WithoutCancel(ctx), path, data) })
+}
+
+// wantRows checks that the table has that many files, all present, with consecutive row ids.
+func wantRows(t *testing.T, s *meta.Store, files int) {
+	t.Helper()
+	state := must(reopen(s).LatestState(t.Context()))
+	if len(state.Files) != files || len(state.Indexes) != files {
+		t.Fatalf("%d files and %d indexes, want %d", len(state.Files), len(state.Indexes), files)
+	}
+	for i, f := range state.Files {
+		if _, err := os.Stat(must(s.DataPath(schema, f))); err != nil || f.FirstRowID != int64(10*i) {
+			t.Fatalf("file %d starts at row %d: %v", i, f.FirstRowID, err)
+		}
+	}
+}
+
+func TestOutcomesOfPublishing(t *testing.T) {
+	broken := errs.Storage("connection reset")
+	type publisher = func(real func() error, rival func()) error
+	for name, c := range map[string]struct {
+		first publisher
+		files int
+	}{
+		"reply lost":      {func(real func() error, _ func()) error { check(real()); return broken }, 1},
+		"request lost":    {func(func() error, func()) error { return broken }, 1},
+		"request doubled": {func(real func() error, _ func()) error { check(real()); return real() }, 1},
+		"rival first":     {func(real func() error, rival func()) error { rival(); return real() }, 2},
+		"rival and fault": {func(_ func() error, rival func()) error { rival(); return broken }, 2},
+		"rival after":     {func(real func() error, rival func()) error { check(real()); rival(); return broken }, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			fs := newHookFS()
+			s, usual := newTable(t, fs), fs.publish
+			fs.publish = func(real func() error) error {
+				fs.publish = usual
+				return c.first(real, func() { must(appendRows(t.Context(), reopen(s), nil, nothing)) })
+			}
+			must(appendRows(t.Context(), s, nil, nothing))
+			wantRows(t, s, c.files)
+			if found := len(must(os.ReadDir(s.Root + "/manifest"))); found != 4*c.files {
+				t.Errorf("%d manifest files for %d commits", found, c.files)
+			}
+		})
+	}
+}
+
+func TestAnUnknownOutcomeDeletesNothing(t *testing.T) {
+	fs := newHookFS()
+	s := newTable(t, fs)
+	var late func() error
+	fs.publish = func(real func() error) error { late = real; return errs.Storage("timed out") }
+	if _, err := appendRows(t.Context(), s, nil, nothing); !errors.Is(err, errs.ErrStorage) ||
+		!strings.Contains(err.Error(), "may or may not") {
+		t.Fatal(err)
+	}
+	check(late())
+	wantRows(t, s, 1)
+}
+
+func TestAFailureBeforePublishingLeavesNoTrace(t *testing.T) {
+	fs := newHookFS()
+	s := newTable(t, fs)
+	before := tree(s)
+	fs.syncErr = errs.Storage("disk full")
+	if _, err := appendRows(t.Context(), s, nil, nothing); !errors.Is(err, errs.ErrStorage) {
+		t.Error(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if _, err := appendRows(ctx, s, nil, cancel); !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+	if after := tree(s); !slices.Equal(after, before) {
+		t.Errorf("left %v", after)
+	}
+}
+
+func TestAnExpiredIDIsNotTakenAgain(t *testing.T) {
+	ctx, s := t.Context(), newTable(t, newHookFS())
+	must(appendRows(ctx, s, nil, nothing))
+	stalled := false
+	state := must(appendRows(ctx, s, nil, func() {
+		if !stalled {
+			stalled = true
+			must(appendRows(ctx, reopen(s), nil, nothing))
+			must(appendRows(ctx, reopen(s), nil, nothing))
+			check(errors.Join(os.Remove(s.SnapshotPath(1)), os.Remove(s.SnapshotPath(2))))
+		}
+	}))
+	if wantRows(t, s, 4); state.ID() != 4 {
+		t.Errorf("committed snapshot %d", state.ID())
+	}
+}
+
+func TestAMissingFileIsAConflictOnlyAfterAnExpiry(t *testing.T) {
+	ctx, s := t.Context(), newTable(t, newHookFS())
+	must(appendRows(ctx, s, nil, nothing))
+	tries := 0
+	err := Retry(ctx, s, meta.Options{"commit.min-retry-wait": "0"}, func(ctx context.Context) error {
+		if tries++; tries == 1 {
+			must(appendRows(ctx, s, nil, nothing))
+			check(os.Remove(s.SnapshotPath(1)))
+		}
+		return errs.NotFound("a data file is missing")
+	})
+	if !errors.Is(err, errs.ErrNotFound) || tries != 2 {
+		t.Errorf("%d tries ended in %v", tries, err)
+	}
+}
+
+func TestTheBudgetIsSpentOnce(t *testing.T) {
+	ctx, s := t.Context(), newTable(t, newHookFS())
+	options := meta.Options{"commit.max-retries": "2", "commit.min-retry-wait": "0"}
+	err := Retry(ctx, s, options, func(ctx context.Context) error {
+		_, err := appendRows(ctx, s, options, func() { must(appendRows(ctx, reopen(s), nil, nothing)) })
+		return err
+	})
+	if !errors.Is(err, errs.ErrConflict) || !strings.Contains(err.Error(), "3 tries") {
+		t.Error(err)
+	}
+	wantRows(t, s, 3)
+	if found := len(must(os.ReadDir(s.Root + "/a=0/bucket-0"))); found != 3 {
+		t.Errorf("%d data files", found)
+	}
+}

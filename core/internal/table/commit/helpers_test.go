@@ -1,0 +1,110 @@
+package commit
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/google/uuid"
+
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/value/rowset"
+	"paimonidx/core/internal/value/types"
+)
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+var schema = func() *meta.Schema {
+	fields := make([]types.Field, 16)
+	for i := range fields {
+		fields[i] = types.Field{ID: i, Name: string(rune('a' + i)), Type: &types.Type{Kind: types.BigInt}}
+	}
+	return must(meta.NewSchema(fields, len(fields)-1, []string{"a"}, nil, nil))
+}()
+
+// quickFS skips the syncs, which only the tests of durability need.
+type quickFS struct{ storage.FS }
+
+func (quickFS) Sync(context.Context, []string) error { return nil }
+
+func open(fs storage.FS, root string) *meta.Store { return must(meta.NewStore(fs, root, "")) }
+
+func reopen(s *meta.Store) *meta.Store { return open(storage.NewLocal(), s.Root) }
+
+func newTable(t testing.TB, fs storage.FS) *meta.Store {
+	s := open(fs, t.TempDir())
+	check(reopen(s).PublishSchema(t.Context(), schema))
+	return s
+}
+
+// newFile describes a file of ten rows.
+func newFile(partition, firstRowID int64) *meta.DataFile {
+	p := meta.NewPartition(schema.PartitionFields(), []types.Value{types.IntValue(partition)})
+	stats := slices.Repeat([]types.Stats{types.ConstantStats(types.IntValue(firstRowID), 10)}, len(schema.Fields))
+	f := must(meta.NewDataFile(schema, p, meta.NewDataFileName(schema), 1, 10, schema.Fields, stats))
+	f.FirstRowID = firstRowID
+	return f
+}
+
+// indexOver describes an index of the rows of f.
+func indexOver(f *meta.DataFile, fields ...int) *meta.IndexFile {
+	return &meta.IndexFile{
+		Partition: f.Partition, Type: "btree", Name: meta.NewIndexFileName("btree"), Size: 1, Rows: f.Rows,
+		Global: &meta.GlobalIndex{
+			Rows: rowset.Range{Start: f.FirstRowID, End: f.FirstRowID + f.Rows}, Fields: fields,
+			Meta: []byte(uuid.NewString()), Source: meta.SourceMeta(1),
+		},
+	}
+}
+
+func adding(files ...*meta.DataFile) *Change {
+	return &Change{Kind: meta.Append, Entries: asEntries(files, nil)}
+}
+
+func deleting(files ...*meta.DataFile) *Change {
+	return &Change{Kind: meta.Overwrite, Entries: asEntries(nil, files)}
+}
+
+func run(ctx context.Context, s *meta.Store, change *Change) (*meta.State, error) {
+	return Run(ctx, s, nil, nil, func(*meta.State) (*Change, error) { return change, nil })
+}
+
+// appendRows stages a real file and commits it under the next row ids, calling hook in each attempt.
+func appendRows(ctx context.Context, s *meta.Store, options meta.Options, hook func()) (*meta.State, error) {
+	staging, f := NewStaging(s.FS), newFile(0, 0)
+	defer staging.Discard(ctx)
+	if err := storage.WriteFile(ctx, s.FS, staging.Add(must(s.DataPath(schema, f))), []byte{1}); err != nil {
+		return nil, err
+	}
+	return Run(ctx, s, options, staging, func(latest *meta.State) (*Change, error) {
+		hook()
+		placed := *f
+		placed.FirstRowID = latest.NextRowID()
+		change := adding(&placed)
+		change.AddIndexes = []*meta.IndexFile{indexOver(&placed, 1)}
+		return change, nil
+	})
+}
+
+func nothing() {}
+
+// tree lists the files and directories of a table.
+func tree(s *meta.Store) (paths []string) {
+	check(filepath.WalkDir(s.Root, func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	}))
+	return paths
+}

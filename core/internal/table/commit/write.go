@@ -1,0 +1,114 @@
+package commit
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"paimonidx/core/internal/format/meta"
+)
+
+// write checks a change, writes its manifests, and returns the state that its snapshot will have.
+func (c *committer) write(
+	ctx context.Context, latest *meta.State, change *Change, manifests *Staging,
+) (*meta.State, error) {
+	entries, err := checkEntries(latest, change.Entries)
+	if err != nil {
+		return nil, err
+	}
+	next := &meta.State{Snapshot: newSnapshot(latest, change)}
+	next.Files, _, _ = meta.Apply(latest.Files, entries)
+	if next.Indexes, err = applyIndexes(latest.Indexes, change); err != nil {
+		return nil, err
+	}
+	snap := next.Snapshot
+	snap.NextRowID = next.NextRowID()
+	for _, f := range next.Files {
+		snap.TotalRecordCount += f.Rows
+	}
+
+	w, err := c.store.NewManifestWriter(ctx, c.options, manifests.Add)
+	if err != nil {
+		return nil, err
+	}
+	base, err := c.baseManifests(ctx, w, latest, entries)
+	if err != nil {
+		return nil, err
+	}
+	if snap.BaseManifestList, snap.BaseManifestListSize, err = w.List(ctx, base); err != nil {
+		return nil, err
+	}
+	delta, err := appendManifest(ctx, w, nil, entries)
+	if err != nil {
+		return nil, err
+	}
+	if snap.DeltaManifestList, snap.DeltaManifestListSize, err = w.List(ctx, delta); err != nil {
+		return nil, err
+	}
+	next.Manifests = slices.Concat(base, delta)
+	if err := writeChangelog(ctx, w, snap, change.Changelog); err != nil {
+		return nil, err
+	}
+	if len(next.Indexes) == 0 {
+		snap.IndexManifest = ""
+	} else if len(change.AddIndexes)+len(change.RemoveIndexes) > 0 {
+		snap.IndexManifest, err = w.Indexes(ctx, next.Indexes)
+	}
+	return next, err
+}
+
+// newSnapshot returns the successor of latest, without its manifests and totals.
+func newSnapshot(latest *meta.State, change *Change) *meta.Snapshot {
+	id := uuid.NewString()
+	snap := &meta.Snapshot{
+		Version: meta.SnapshotVersion, UUID: id, ID: latest.ID() + 1, SchemaID: change.SchemaID,
+		// Java's batch commits all have this identifier, and are told apart by their user.
+		CommitUser: id, CommitIdentifier: math.MaxInt64,
+		CommitKind: change.Kind, TimeMillis: time.Now().UnixMilli(), Properties: change.Properties,
+		DeltaRecordCount: netRows(change.Entries), NextRowID: max(change.NextRowID, latest.NextRowID()),
+	}
+	if previous := latest.Snapshot; previous != nil {
+		snap.SchemaID = max(snap.SchemaID, previous.SchemaID)
+		snap.TimeMillis = max(snap.TimeMillis, previous.TimeMillis) // time travel searches by halves
+		snap.IndexManifest, snap.Watermark = previous.IndexManifest, previous.Watermark
+		if snap.SchemaID == previous.SchemaID {
+			snap.Statistics = previous.Statistics
+		}
+	}
+	return snap
+}
+
+func netRows(entries []meta.Entry) (rows int64) {
+	for _, e := range entries {
+		if e.Delete {
+			rows -= e.File.Rows
+		} else {
+			rows += e.File.Rows
+		}
+	}
+	return rows
+}
+
+func writeChangelog(ctx context.Context, w *meta.ManifestWriter, snap *meta.Snapshot, entries []meta.Entry) error {
+	refs, err := appendManifest(ctx, w, nil, slices.Clone(entries))
+	if err != nil || len(refs) == 0 {
+		return err
+	}
+	snap.ChangelogRecordCount = netRows(entries)
+	snap.ChangelogManifestList, snap.ChangelogManifestListSize, err = w.List(ctx, refs)
+	return err
+}
+
+// appendManifest returns refs and a new manifest of entries, if there are any. It leaves refs as they are.
+func appendManifest(
+	ctx context.Context, w *meta.ManifestWriter, refs []*meta.ManifestRef, entries []meta.Entry,
+) ([]*meta.ManifestRef, error) {
+	if len(entries) == 0 {
+		return refs, nil
+	}
+	ref, err := w.Manifest(ctx, entries)
+	return append(slices.Clip(refs), ref), err
+}

@@ -1,0 +1,101 @@
+package view
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/value/rowset"
+	"paimonidx/core/internal/value/types"
+)
+
+// File is a data file, resolved against the schema it was written with.
+type File struct {
+	*meta.DataFile
+	// Columns are the table columns it holds, named and typed as they were then.
+	Columns []types.Field
+
+	layout *Layout
+	path   func() (string, error)
+	stats  func() ([]types.Stats, error)
+}
+
+// File resolves a manifest entry.
+func (l *Layout) File(ctx context.Context, entry *meta.DataFile) (*File, error) {
+	schema, err := l.SchemaByID(ctx, entry.SchemaID)
+	if err != nil {
+		return nil, err
+	}
+	return &File{
+		DataFile: entry, Columns: entry.Columns(schema), layout: l,
+		path:  sync.OnceValues(func() (string, error) { return l.Store.DataPath(l.Schema, entry) }),
+		stats: sync.OnceValues(func() ([]types.Stats, error) { return entry.Stats(schema) }),
+	}, nil
+}
+
+// Range returns the file's row ids.
+func (f *File) Range() rowset.Range {
+	return rowset.Range{Start: f.FirstRowID, End: f.FirstRowID + f.Rows}
+}
+
+// Column returns the name and type under which the file holds a field.
+func (f *File) Column(fieldID int) (datafile.Column, bool) {
+	i := types.IndexOf(f.Columns, fieldID)
+	if i < 0 {
+		return datafile.Column{}, false
+	}
+	return datafile.Column{Name: f.Columns[i].Name, Type: f.Columns[i].Type}, true
+}
+
+// Sequence returns the snapshot that last changed a field of the file, or 0 if it
+// lacks the field. Unless exact, that is only the latest it can have been.
+func (f *File) Sequence(fieldID int) (sequence int64, exact bool) {
+	i := types.IndexOf(f.Columns, fieldID)
+	if i < 0 {
+		return 0, true
+	}
+	if len(f.ColumnSequences) == len(f.Columns) {
+		if s := f.ColumnSequences[i]; s >= 1 && s <= f.MaxSequence {
+			return s, true
+		}
+	}
+	return f.MaxSequence, f.Source == meta.FromAppend
+}
+
+// Stats returns what the manifest knows about a field, in its current type.
+func (f *File) Stats(field types.Field) types.Stats {
+	i := types.IndexOf(f.Columns, field.ID)
+	if i < 0 {
+		return types.ConstantStats(types.Null, f.Rows)
+	}
+	// Statistics only prune, so unreadable ones cost speed and nothing else.
+	stats, err := f.stats()
+	if err != nil || !f.Columns[i].Type.SameValues(field.Type) {
+		return types.UnknownStats(f.Rows)
+	}
+	return stats[i]
+}
+
+// Open opens the file for reading.
+func (f *File) Open(ctx context.Context) (*datafile.Reader, error) {
+	if format := f.Format(); format != "parquet" {
+		return nil, errs.Unsupported("data file %s is in %s format, and only Parquet is supported; "+
+			"rewrite the table with file.format=parquet", f.Name, strings.ToUpper(format))
+	}
+	path, err := f.path()
+	if err != nil {
+		return nil, err
+	}
+	r, err := datafile.Open(ctx, f.layout.Store.FS, path, f.Size)
+	if err != nil {
+		return nil, err
+	}
+	if r.NumRows() != f.Rows {
+		r.Close()
+		return nil, errs.Corrupt(path, "it has %d rows, but its manifest entry says %d", r.NumRows(), f.Rows)
+	}
+	return r, nil
+}

@@ -1,0 +1,135 @@
+package view
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"paimonidx/core/internal/base/budget"
+	"paimonidx/core/internal/base/cache"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/types"
+)
+
+// Layout is what all views of a table under one schema share.
+type Layout struct {
+	Store           *meta.Store
+	Schema          *meta.Schema // with the caller's option overrides
+	PartitionFields []types.Field
+	Evolving        bool // the table has data evolution, so row ids address its rows
+	Memory          budget.Limit
+	ArrowSchema     func() *arrow.Schema
+
+	queryable []types.Field
+	schemas   sync.Map // by id
+}
+
+// NewLayout checks that we can read tables of this schema.
+func NewLayout(store *meta.Store, schema *meta.Schema) (*Layout, error) {
+	if err := schema.CheckReadable(); err != nil {
+		return nil, err
+	}
+	memory, err := MemoryLimit(schema.Options, budget.Default())
+	if err != nil {
+		return nil, err
+	}
+	l := &Layout{
+		Store: store, Schema: schema, PartitionFields: schema.PartitionFields(),
+		Evolving: schema.DataEvolution(), Memory: memory, queryable: schema.Fields,
+		ArrowSchema: sync.OnceValue(func() *arrow.Schema { return types.ArrowSchema(schema.Fields) }),
+	}
+	if schema.RowTracking() {
+		l.queryable = append(slices.Clip(schema.Fields), types.RowID)
+	}
+	if _, chosen := schema.Options[MemoryOption]; chosen {
+		// Tables need no closing, so the limit holds for as long as anything uses this one.
+		runtime.AddCleanup(l, func(lift func()) { lift() }, cache.Restrict(memory.Cache()))
+	}
+	return l, nil
+}
+
+// MemoryOption is the name of the option that sets Layout.Memory.
+const MemoryOption = "memory_limit"
+
+// MemoryLimit returns the option memory_limit, or fallback if it is unset.
+func MemoryLimit(options meta.Options, fallback budget.Limit) (budget.Limit, error) {
+	limit, err := options.Size(MemoryOption, int64(fallback))
+	if err == nil && limit <= 0 {
+		err = errs.Invalid("option memory_limit must be a positive size, such as '512 MB'")
+	}
+	return budget.Limit(limit), err
+}
+
+// SchemaByID returns a schema of the table's history.
+func (l *Layout) SchemaByID(ctx context.Context, id int64) (*meta.Schema, error) {
+	if known, ok := l.schemas.Load(id); ok {
+		return known.(*meta.Schema), nil
+	}
+	schema, err := l.Store.Schema(ctx, id)
+	if err == nil {
+		l.schemas.Store(id, schema)
+	}
+	return schema, err
+}
+
+// PartitionValue returns the value that a column has throughout p, if it is a partition column.
+func (l *Layout) PartitionValue(p *meta.Partition, fieldID int) (types.Value, bool) {
+	if i := types.IndexOf(l.PartitionFields, fieldID); i >= 0 {
+		return p.Values[i], true
+	}
+	return types.Value{}, false
+}
+
+// Bind fills the values of a partition into e.
+func (l *Layout) Bind(e filter.Expr, p *meta.Partition) filter.Expr {
+	if len(l.PartitionFields) == 0 {
+		return e
+	}
+	return filter.Bind(e, func(f types.Field) (types.Value, bool) { return l.PartitionValue(p, f.ID) })
+}
+
+// Queryable returns the columns that a scan can select and filter.
+func (l *Layout) Queryable() []types.Field { return l.queryable }
+
+// Check refuses a column whose values we can neither read nor write.
+func (l *Layout) Check(field types.Field) error {
+	if err := field.Type.Check(field.Name); err != nil {
+		return err
+	}
+	if l.Schema.InSideFiles(field) {
+		return errs.Unsupported("column %q is stored in BLOB or VECTOR side files, which are not supported; "+
+			"leave it out", field.Name)
+	}
+	return nil
+}
+
+// Select finds queryable columns by name, refusing repeats and columns that we cannot read.
+func (l *Layout) Select(names []string) ([]types.Field, error) { return l.resolve(l.queryable, names) }
+
+// Resolve is Select among the schema's own columns, and any extra ones.
+func (l *Layout) Resolve(names []string, extra ...types.Field) ([]types.Field, error) {
+	return l.resolve(append(slices.Clip(l.Schema.Fields), extra...), names)
+}
+
+func (l *Layout) resolve(among []types.Field, names []string) ([]types.Field, error) {
+	fields := make([]types.Field, len(names))
+	for i, name := range names {
+		field, err := types.Find(among, name)
+		if err == nil {
+			err = l.Check(field)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(names[:i], name) {
+			return nil, errs.Invalid("column %q is named twice; name each column once", name)
+		}
+		fields[i] = field
+	}
+	return fields, nil
+}

@@ -1,0 +1,252 @@
+package filter
+
+import (
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+func (p *parser) operand() term {
+	t := p.primary()
+	for p.accept("::") {
+		t = p.cast(&t, p.typeName())
+	}
+	return t
+}
+
+func (p *parser) primary() term {
+	first := p.token
+	switch {
+	case first.kind == numberToken || p.is("-") || p.is("+"):
+		return term{at: first.start, literal: p.number()}
+	case first.kind == stringToken:
+		p.advance()
+		return term{at: first.start, literal: literal{family: textFamily, text: first.text}}
+	case first.kind == parameterToken:
+		p.advance()
+		return p.parameter(first)
+	case first.kind == quotedNameToken:
+		p.advance()
+		return term{at: first.start, field: p.column(first)}
+	case p.accept("("):
+		return p.group(first.start)
+	case first.kind != wordToken:
+	case !isReserved(first.text):
+		p.advance()
+		return p.afterWord(first)
+	case p.accept("NULL"):
+		return term{at: first.start}
+	case p.accept("TRUE"):
+		return term{at: first.start, literal: booleanLiteral(true)}
+	case p.accept("FALSE"):
+		return term{at: first.start, literal: booleanLiteral(false)}
+	}
+	panic(p.unexpected("a column or a value"))
+}
+
+func (p *parser) number() literal {
+	negative := p.is("-")
+	if p.kind == symbolToken {
+		p.advance()
+	}
+	if p.kind != numberToken {
+		panic(p.unexpected("a number after the sign"))
+	}
+	l := literal{family: numberFamily, text: p.text}
+	l.number, _ = parseNumber(p.text)
+	l.number.negative = negative
+	p.advance()
+	return l
+}
+
+// group parses what follows an opening parenthesis: a filter, an operand or a row.
+func (p *parser) group(at int) term {
+	p.descend()
+	t := p.filter()
+	if p.is(",") {
+		t = term{row: append(make([]term, 0, 2), t)}
+		for p.accept(",") {
+			t.row = append(t.row, p.filter())
+		}
+	}
+	p.expect(")")
+	p.depth--
+	t.at = at
+	return t
+}
+
+// afterWord tells a column from a typed literal or a cast by the token that follows, so DATE and TIME are free names.
+func (p *parser) afterWord(word token) term {
+	switch {
+	case p.kind != stringToken && !p.is("(") && !p.is("WITH") && !p.is("WITHOUT") && !p.is("PRECISION"):
+		return term{at: word.start, field: p.column(word)}
+	case p.kind == stringToken && strings.EqualFold(word.text, "X"):
+		bytes, err := hex.DecodeString(p.text)
+		if err != nil {
+			panic(p.refuse(word.start, "a binary literal takes pairs of hexadecimal digits, as in X'00ff'"))
+		}
+		p.advance()
+		return term{at: word.start, literal: literal{family: binaryFamily, text: string(bytes)}}
+	case strings.EqualFold(word.text, "CAST"):
+		p.expect("(")
+		p.descend()
+		value := p.operand()
+		p.depth--
+		p.expect("AS")
+		t := p.typeName()
+		p.expect(")")
+		return p.cast(&value, t)
+	}
+	kind, ok := typeNames[strings.ToUpper(word.text)]
+	if !ok && p.is("(") {
+		panic(p.refuse(word.start, "a filter cannot call a function such as %s; compare the column itself",
+			brief(word.text)))
+	} else if !ok {
+		panic(p.unexpected("a comparison after " + brief(word.text)))
+	}
+	t := p.typeDetails(kind)
+	if p.kind != stringToken {
+		panic(p.unexpected("a value in single quotes"))
+	}
+	value := p.primary()
+	value.at = word.start
+	return p.cast(&value, t)
+}
+
+// column resolves a name: exactly or, if it is not quoted, in any letter case.
+func (p *parser) column(name token) *types.Field {
+	found := slices.IndexFunc(p.fields, func(f types.Field) bool { return f.Name == name.text })
+	if found < 0 && name.kind == wordToken {
+		folds := func(f types.Field) bool { return strings.EqualFold(f.Name, name.text) }
+		if found = slices.IndexFunc(p.fields, folds); found >= 0 {
+			if other := slices.IndexFunc(p.fields[found+1:], folds); other >= 0 {
+				panic(p.refuse(name.start, "%s could be column %q or %q; write it in the same letter case",
+					name.text, p.fields[found].Name, p.fields[found+1+other].Name))
+			}
+		}
+	}
+	if found < 0 {
+		hint := ""
+		if name.kind == quotedNameToken {
+			hint = " (text goes in single quotes)"
+		}
+		panic(p.refuse(name.start, "%w%s", errs.UnknownColumn(brief(name.text), types.Names(p.fields)), hint))
+	}
+	f := &p.fields[found]
+	if err := f.Type.Check(f.Name); err != nil {
+		panic(refusal{err})
+	}
+	return f
+}
+
+func (p *parser) parameter(name token) term {
+	v := p.params[name.text]
+	if v == nil {
+		remedy := "pass it in params"
+		if near := errs.Nearest(name.text, slices.Sorted(maps.Keys(p.params))); near != "" {
+			remedy = "did you mean $" + near + "?"
+		}
+		panic(p.refuse(name.start, "parameter $%s has no value; %s", brief(name.text), remedy))
+	}
+	if v.Len != 1 {
+		panic(p.refuse(name.start, "parameter $%s has %d rows; pass one value or one list", brief(name.text), v.Len))
+	}
+	if v.Type.Kind == types.Array && !v.IsNull(0) {
+		return term{at: name.start, list: v}
+	}
+	return p.element(name.start, v, 0)
+}
+
+// element returns row i of a parameter or of its list.
+func (p *parser) element(at int, v *vec.Vector, i int) term {
+	switch {
+	case v.IsNull(i):
+		return term{at: at}
+	case v.Type.IsScalar():
+		return term{at: at, literal: literalOf(v.Type, v.Value(i))}
+	case v.Type.Kind != types.Row || len(v.Children) == 0:
+		panic(p.refuse(at, "this parameter holds %s values; pass a value, a list of values or a list of rows", v.Type))
+	}
+	row := make([]term, len(v.Children))
+	for j, child := range v.Children {
+		row[j] = p.element(at, child, i)
+	}
+	return term{at: at, row: row}
+}
+
+func (p *parser) cast(value *term, t *types.Type) term {
+	if !value.isLiteral() {
+		panic(p.refuse(value.at, "only a single literal or parameter can be cast; compare the column itself"))
+	}
+	l, err := value.literal.cast(t)
+	if err != nil {
+		panic(p.refuse(value.at, "cannot read this value as %s: %w", castName(t), err))
+	}
+	return term{at: value.at, literal: l}
+}
+
+// castName leaves out the lengths and precisions that a cast ignores.
+func castName(t *types.Type) string {
+	if t.Kind == types.Decimal && t.Precision > 0 {
+		return t.String()
+	}
+	name, _, _ := strings.Cut(t.String(), "(")
+	return name
+}
+
+var typeNames = map[string]types.Kind{
+	"BOOLEAN": types.Boolean, "BOOL": types.Boolean,
+	"TINYINT": types.TinyInt, "SMALLINT": types.SmallInt,
+	"INT": types.Int, "INTEGER": types.Int, "BIGINT": types.BigInt,
+	"FLOAT": types.Float, "REAL": types.Float, "DOUBLE": types.Double,
+	"DECIMAL": types.Decimal, "NUMERIC": types.Decimal,
+	"CHAR": types.VarChar, "VARCHAR": types.VarChar, "STRING": types.VarChar, "TEXT": types.VarChar,
+	"BINARY": types.VarBinary, "VARBINARY": types.VarBinary, "BYTES": types.VarBinary, "BLOB": types.VarBinary,
+	"DATE": types.Date, "TIME": types.Time, "TIMESTAMP": types.Timestamp, "TIMESTAMP_NS": types.Timestamp,
+	"TIMESTAMP_NTZ": types.Timestamp, "TIMESTAMPTZ": types.Timestamp, "TIMESTAMP_LTZ": types.Timestamp,
+}
+
+func (p *parser) typeName() *types.Type {
+	kind, ok := typeNames[strings.ToUpper(p.text)]
+	if !ok || p.kind != wordToken {
+		panic(p.unexpected("a type such as BIGINT, DOUBLE, DECIMAL(10, 2) or DATE"))
+	}
+	p.advance()
+	return p.typeDetails(kind)
+}
+
+// typeDetails parses what follows the first word of a type. Only those of a DECIMAL change the value of a literal.
+func (p *parser) typeDetails(kind types.Kind) *types.Type {
+	t := &types.Type{Kind: kind}
+	if kind == types.Double {
+		p.accept("PRECISION")
+	}
+	if (kind == types.Decimal || kind == types.Time || t.IsTimestamp() || t.IsBytes()) && p.accept("(") {
+		if kind != types.Decimal {
+			p.count("length or precision", 0, types.MaxLength)
+		} else if t.Precision = p.count("precision", 1, maxDigits); p.accept(",") {
+			t.Scale = p.count("scale", 0, t.Precision)
+		}
+		p.expect(")")
+	}
+	if t.IsTimestamp() && (p.accept("WITH") || p.accept("WITHOUT")) {
+		p.accept("LOCAL")
+		p.expect("TIME", "ZONE")
+	}
+	return t
+}
+
+func (p *parser) count(what string, least, greatest int) int {
+	n, err := strconv.Atoi(p.text)
+	if p.kind != numberToken || err != nil || n < least || n > greatest {
+		panic(p.unexpected("a " + what + " from " + strconv.Itoa(least) + " to " + strconv.Itoa(greatest)))
+	}
+	p.advance()
+	return n
+}
