@@ -33,7 +33,7 @@ def t(tmp_path, monkeypatch):
 
 
 def docstrings():
-    modules = [module for name, module in sys.modules.items() if re.fullmatch(r"paimonidx\._[a-z_]+", name)]
+    modules = [module for name, module in sys.modules.items() if re.fullmatch(r"paimonidx\._[a-z_.]+", name)]
     return [test for module in modules for test in doctest.DocTestFinder().find(module) if test.examples]
 
 

@@ -13,7 +13,7 @@ import pytest
 
 import paimonidx as pi
 from helpers import create
-from paimonidx import _progress
+from paimonidx._display import progress as drawing
 
 MARKUP = "<script>&amp;"
 
@@ -70,7 +70,7 @@ def on_terminal(monkeypatch):
         screen, line = pty.openpty()
         with open(screen, "rb", buffering=0) as shown, open(line, "w") as stderr, monkeypatch.context() as patch:
             patch.setattr(sys, "stderr", stderr)
-            patch.setattr(_progress, "_QUIET_SECONDS", 0)
+            patch.setattr(drawing, "_QUIET_SECONDS", 0)
             seen = bytearray()
 
             def wait_for(text):
@@ -103,7 +103,7 @@ def test_long_work_draws_a_bar_on_a_terminal(path, on_terminal):
 def test_the_bar_can_be_turned_off(path, on_terminal, monkeypatch, capsys):
     t = create(path, {"a": [1], "b": [1], "c": [1]})
     assert on_terminal(lambda _: t.build_index("a", progress=False)) == ""
-    monkeypatch.setattr(_progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(drawing, "_QUIET_SECONDS", 0)
     t.build_index("b")
     assert capsys.readouterr().err == ""  # not a terminal
     monkeypatch.setenv("PAIMONIDX_PROGRESS", "0")

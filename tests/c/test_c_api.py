@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import paimonidx as pi
-from paimonidx import _abi, _native
+from paimonidx import _native
+from paimonidx._native import abi
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
@@ -47,7 +48,7 @@ def test_the_library_exports_just_the_headers_functions():
 
 def test_python_agrees_with_the_headers_functions():
     codes = {"paimonidx_token *token": "t", "int64_t": "i", "size_t": "z", "bool": "b"}
-    for name, signature in _abi.SIGNATURES.items():
+    for name, signature in abi.SIGNATURES.items():
         declared = re.search(rf"paimonidx_status paimonidx_{name}\((.*?)\);", HEADER, re.DOTALL)[1]
         *parameters, error = (" ".join(parameter.split()) for parameter in declared.split(","))
         assert error == "paimonidx_error *error"
@@ -57,7 +58,7 @@ def test_python_agrees_with_the_headers_functions():
 
 def test_python_agrees_with_the_headers_structs(tmp_path):
     checks = []
-    for name, struct in vars(_abi).items():
+    for name, struct in vars(abi).items():
         if not (isinstance(struct, type) and ctypes.Structure in struct.__bases__):
             continue
         c_name = f"struct {name}" if name.startswith("Arrow") else "paimonidx" + re.sub("([A-Z])", r"_\1", name).lower()

@@ -7,9 +7,9 @@ import pytest
 
 import paimonidx as pi
 from installed import ROOT, make_install, run
-from paimonidx import _abi
+from paimonidx._native import abi
 
-SONAME = f"libpaimonidx.so.{_abi.VERSION}"
+SONAME = f"libpaimonidx.so.{abi.VERSION}"
 OUTPUT = "1 updated, 1 inserted\nsku 102: 40\nsku 103: 7\nsku 104: 9\n"
 
 

@@ -27,7 +27,7 @@ from ._errors import (
     StorageError,
     UnsupportedError,
 )
-from ._process import bytes_read, live_bytes, live_handles, release_memory, set_cache_limit
+from ._native.process import bytes_read, live_bytes, live_handles, release_memory, set_cache_limit
 from ._results import (
     ExpireResult,
     Explanation,

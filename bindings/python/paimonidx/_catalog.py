@@ -4,9 +4,10 @@ from ctypes import byref
 from datetime import datetime
 from typing import Any
 
-from . import _abi, _arguments, _native
-from ._arguments import Location, Names, Options
-from ._inputs import Inputs
+from . import _native
+from ._input.lending import Inputs
+from ._native import abi, arguments
+from ._native.arguments import Location, Names, Options
 from ._results import TableName, from_json
 from ._table import Table
 
@@ -30,13 +31,13 @@ def create_table(
     ['day']
     """
     settings = _native.sized(
-        _abi.CreateOptions,
-        partition_by=_arguments.names("partition_by", partition_by),
-        primary_key=_arguments.names("primary_key", primary_key),
-        table_options=_arguments.pairs("options", options),
-        storage_options=_arguments.pairs("storage_options", storage_options),
+        abi.CreateOptions,
+        partition_by=arguments.names("partition_by", partition_by),
+        primary_key=arguments.names("primary_key", primary_key),
+        table_options=arguments.pairs("options", options),
+        storage_options=arguments.pairs("storage_options", storage_options),
     )
-    location, handle = _arguments.location("path", path), _native.Handle("close_table")
+    location, handle = arguments.location("path", path), _native.Handle("close_table")
     with Inputs() as inputs:
         _native.call("create_table", location, inputs.schema(schema), byref(settings), byref(handle.pointer))
     return Table(handle, open_table, {"storage_options": _copy(storage_options)})
@@ -60,18 +61,18 @@ def open_table(
     >>> pi.open_table(t.path, snapshot=1).scan().count()
     3
     """
-    millis = None if as_of is None else _arguments.as_of(as_of)
+    millis = None if as_of is None else arguments.as_of(as_of)
     settings = _native.sized(
-        _abi.OpenOptions,
-        snapshot_id=_arguments.optional_positive("snapshot", snapshot),
-        tag=_arguments.optional_text("tag", tag),
+        abi.OpenOptions,
+        snapshot_id=arguments.optional_positive("snapshot", snapshot),
+        tag=arguments.optional_text("tag", tag),
         has_as_of=millis is not None,
         as_of_millis=millis or 0,
-        branch=_arguments.optional_text("branch", branch),
-        table_options=_arguments.pairs("options", options),
-        storage_options=_arguments.pairs("storage_options", storage_options),
+        branch=arguments.optional_text("branch", branch),
+        table_options=arguments.pairs("options", options),
+        storage_options=arguments.pairs("storage_options", storage_options),
     )
-    location, handle = _arguments.location("path", path), _native.Handle("close_table")
+    location, handle = arguments.location("path", path), _native.Handle("close_table")
     _native.call("open_table", location, byref(settings), byref(handle.pointer))
     version = {"snapshot": snapshot, "tag": tag, "as_of": millis, "branch": branch}
     return Table(handle, open_table, {**version, "options": _copy(options), "storage_options": _copy(storage_options)})
@@ -84,7 +85,7 @@ def list_tables(warehouse: Location, *, storage_options: Options | None = None) 
     [('shop', 'orders')]
     """
     tables = _native.call_for_json(
-        "list_tables", _arguments.location("warehouse", warehouse), _arguments.pairs("storage_options", storage_options)
+        "list_tables", arguments.location("warehouse", warehouse), arguments.pairs("storage_options", storage_options)
     )
     return [from_json(TableName, table) for table in tables]
 

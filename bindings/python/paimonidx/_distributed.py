@@ -5,17 +5,19 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _abi, _arguments, _native
-from ._arguments import Options
-from ._inputs import Inputs
-from ._scan import _Rows, without_secrets
+from . import _native
+from ._input.lending import Inputs
+from ._native import abi, arguments
+from ._native.arguments import Options
+from ._scan.rows import Rows
+from ._scan.scan import without_secrets
 
 
 def _merged(known: Options, further: Options) -> Options:
-    return {**known, **_arguments.mapping("storage_options", further)}
+    return {**known, **arguments.mapping("storage_options", further)}
 
 
-class IndexTask(_Rows):
+class IndexTask(Rows):
     """The keys of some rows of an IndexPlan, which any process can read, any number of times.
 
     Each row is a `block` of keys and row ids, with the `writer` that it goes to, and a `key` whose bytes sort as the
@@ -30,9 +32,9 @@ class IndexTask(_Rows):
         """Returns this task with further storage options, such as credentials."""
         return IndexTask(self.text, _merged(self._storage_options, storage_options))
 
-    def _open(self, stream: _abi.ArrowArrayStream) -> None:
-        options = _arguments.pairs("storage_options", self._storage_options)
-        _native.call("read_index_task", _arguments.text("task", self.text), options, byref(stream))
+    def _open(self, stream: abi.ArrowArrayStream) -> None:
+        options = arguments.pairs("storage_options", self._storage_options)
+        _native.call("read_index_task", arguments.text("task", self.text), options, byref(stream))
 
     @property
     def schema(self) -> pa.Schema:
@@ -67,7 +69,7 @@ class IndexPlan:
 
     def write(self, rows: Any) -> str:
         """Writes index files from all the rows of one or more writers, sorted by `key`, and returns a message."""
-        options = _arguments.pairs("storage_options", self._storage_options)
+        options = arguments.pairs("storage_options", self._storage_options)
         with Inputs() as inputs:
             stream = inputs.rows("rows", rows, None)
             return _native.call_for_bytes("write_index", plan_text(self), stream, options).decode()
@@ -81,5 +83,5 @@ class IndexPlan:
 
 def plan_text(plan: object) -> bytes:
     if not isinstance(plan, IndexPlan):
-        raise _arguments.wrong_type("plan", "an IndexPlan", plan)
-    return _arguments.text("plan", plan.text)
+        raise arguments.wrong_type("plan", "an IndexPlan", plan)
+    return arguments.text("plan", plan.text)

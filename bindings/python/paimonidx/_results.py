@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from typing import Any, TypeVar
 
-from . import _html
+from ._display import html
 
 Result = TypeVar("Result")
 
@@ -19,7 +19,7 @@ def from_json(kind: type[Result], members: Mapping[str, Any]) -> Result:
 
 class _Record:
     def _repr_html_(self) -> str:
-        return _html.record(self)
+        return html.record(self)
 
 
 @dataclass(frozen=True)
@@ -138,4 +138,4 @@ class Explanation:
         return self.text
 
     def _repr_html_(self) -> str:
-        return _html.preformatted(self.text)
+        return html.preformatted(self.text)

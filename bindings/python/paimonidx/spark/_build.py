@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from .._arguments import Location, Names, Options
 from .._catalog import open_table
 from .._distributed import IndexPlan, IndexTask
 from .._errors import ConflictError, InvalidInputError, NotFoundError, PaimonIdxError
+from .._native.arguments import Location, Names, Options
 from .._results import WriteResult
 from .._table import IndexKind, Values
 

@@ -13,12 +13,13 @@ import pyarrow as pa
 from ..._errors import InvalidInputError
 from ..kernels import Column
 from ..terminal import quoted
-from .cells import BadValueError, Cells, Names, Settings, Style
+from .cells import BadValueError, Cells, Names, Style
 from .delimited import DelimitedCells
 from .infer import infer_schema
 from .json_lines import JsonCells
 from .numbers import style_of
 from .parquet import ParquetCells
+from .settings import Settings
 from .source import Source
 from .values import converter
 

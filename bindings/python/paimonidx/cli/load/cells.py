@@ -1,4 +1,4 @@
-"""What the readers of all formats share: settings, blocks of cells, and the matching of names."""
+"""What the readers of all formats share: blocks of cells, and the matching of names."""
 
 import difflib
 import re
@@ -6,39 +6,20 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import pyarrow as pa
 
 from ..._errors import InvalidInputError
 from ..kernels import Column, Type, first, null_where, pc
 from ..terminal import quoted
+from .settings import Settings
+from .source import Source
 
-if TYPE_CHECKING:
-    from .source import Source
-
-BLOCK_BYTES = 4 << 20
 _NULL_WORDS = ["", "NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None"]
 
 # Reads one column again from its start, to find the evidence that settles an ambiguous value.
 WholeColumn: TypeAlias = Callable[[], Iterator[Column]]
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The command's flags for reading a file. None leaves the choice to the file's contents."""
-
-    format: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    skip: int | None = None
-    header: bool = True
-    trim: bool = False
-    null: Sequence[str] = ()
-    decimal: str | None = None
-    date_order: str | None = None
-    ignore_extra_columns: bool = False
-    missing_as_null: bool = True
 
 
 @dataclass(frozen=True)
@@ -131,7 +112,7 @@ class Cells(ABC):
 
     names: list[str]
 
-    def __init__(self, source: "Source", settings: Settings, schema: pa.Schema | None) -> None:
+    def __init__(self, source: Source, settings: Settings, schema: pa.Schema | None) -> None:
         self.source, self.settings = source, settings
         self.style = Style(settings.decimal, settings.date_order, settings.null)
         self._table_names = None if schema is None else Names(schema)

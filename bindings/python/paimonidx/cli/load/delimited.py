@@ -12,9 +12,10 @@ import pyarrow.csv
 from ..._errors import InvalidInputError
 from ..kernels import Column, matches, one_value, pc
 from ..terminal import counted, quoted, tell
-from .cells import BLOCK_BYTES, Block, Cells, Settings
+from .cells import Block, Cells
 from .layout import find_layout
 from .records import Record, Walker
+from .settings import BLOCK_BYTES, Settings
 from .source import Source
 
 _LINES_IN_A_FIELD = 1000

@@ -17,8 +17,9 @@ import pyarrow.json
 from ..._errors import InvalidInputError
 from ..kernels import Column, Type, matches, one_value, pc
 from ..terminal import quoted
-from .cells import BLOCK_BYTES, Block, Cells, Settings
+from .cells import Block, Cells
 from .json_text import DECODER, Number, cell
+from .settings import BLOCK_BYTES, Settings
 from .source import Source, line_breaks
 
 _GAP = re.compile(r"[\s,]*")

@@ -4,8 +4,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from ..._errors import InvalidInputError
-from .cells import Names, Settings
+from .cells import Names
 from .records import QuoteError, Record, Walker
+from .settings import Settings
 from .source import Source
 
 _SAMPLED_RECORDS = 50

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from ..._errors import InvalidInputError
 from ..kernels import Type
-from .cells import Block, Cells, Settings
+from .cells import Block, Cells
+from .settings import Settings
 from .source import Source
 
 

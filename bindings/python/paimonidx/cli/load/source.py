@@ -16,7 +16,7 @@ import pyarrow as pa
 from ..._errors import InvalidInputError
 from ..kernels import one_value
 from ..terminal import printable, tell
-from .cells import BLOCK_BYTES, Settings
+from .settings import BLOCK_BYTES, Settings
 
 _LINE_END = re.compile(rb"\r\n|\r|\n|\Z")
 

@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from ._errors import CancelledError
+from .._errors import CancelledError
 
 # A thread that has its last batch still needs the GIL to drop the reader, and nothing tells us when it has.
 _QUIET_SECONDS = 0.1

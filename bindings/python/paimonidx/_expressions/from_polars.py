@@ -1,4 +1,4 @@
-"""Translates Polars expressions, and offers a table as a LazyFrame.
+"""Translates Polars expressions.
 
 An expression's JSON names its nodes, and Polars itself evaluates its constants. A node that a version of Polars spells
 in another way is unknown, so it is applied afterwards.
@@ -8,27 +8,18 @@ import functools
 import json
 import operator
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 import pyarrow as pa
-from polars.io.plugins import register_io_source
 
-from ._conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
-from ._errors import UnsupportedError
-from ._feed import Feed
-from ._pushdown import as_declared, columns_to_read, scan_within
-
-if TYPE_CHECKING:
-    from ._table_reads import Reads
+from .conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
 
 _COMPARISONS = {"Eq": "=", "NotEq": "<>", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _CONNECTIVES = {
     **dict.fromkeys(["And", "LogicalAnd", "AllHorizontal"], operator.and_),
     **dict.fromkeys(["Or", "LogicalOr", "AnyHorizontal"], operator.or_),
 }
-_OLDEST_LAZY = (1, 26)  # some earlier versions lose the filters on a Python source
 _BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 # Functions known to look at one row at a time, for versions of Polars that cannot say so themselves.
 _ROW_BY_ROW = {
@@ -39,7 +30,7 @@ _ROW_BY_ROW = {
 _SELECTOR = re.compile(r'"(Selector|Wildcard|Nth|Columns|DtypeColumn|IndexColumn)"|"Column":"\^')
 
 
-def _frame(rows: pa.Table) -> pl.DataFrame:
+def to_frame(rows: pa.Table) -> pl.DataFrame:
     frame: Any = pl.from_arrow(rows, rechunk=False)
     assert isinstance(frame, pl.DataFrame)
     return frame
@@ -57,7 +48,7 @@ def translate(expression: pl.Expr, schema: pa.Schema) -> Translation:
         pass  # such as a Python function, which has no JSON
 
     def apply(rows: pa.Table) -> pa.Table:
-        frame = _frame(rows.select(list(dict.fromkeys(columns))) if columns else rows)
+        frame = to_frame(rows.select(list(dict.fromkeys(columns))) if columns else rows)
         mask = frame.with_columns(expression.alias("mask"))["mask"]
         if mask.dtype != pl.Boolean:
             raise TypeError(f"it gives {mask.dtype}, not Boolean")
@@ -151,23 +142,3 @@ def _call(name: str, options: Any, arguments: list[Term], builder: Builder) -> T
         case "StartsWith", [operand, prefix]:
             return builder.starts_with(operand, prefix)
     return UNKNOWN
-
-
-def lazy_frame(table: "Reads") -> pl.LazyFrame:
-    if tuple(map(int, re.findall(r"\d+", pl.__version__)[:2])) < _OLDEST_LAZY:
-        raise UnsupportedError(f"to_polars_lazy() needs Polars 1.26 or later, not {pl.__version__}")
-    schema = table.schema
-
-    def read(columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: object) -> Iterator[Any]:
-        """Polars hands over only row-by-row predicates, and its limit applies before the predicate."""
-        bound, needed = ANY_ROW, list[str]() if predicate is None else None
-        if predicate is not None and limit is None:
-            translation = translate(predicate, schema)
-            bound, needed = translation.bound, translation.columns
-        scan = scan_within(table, bound, columns=columns_to_read(schema, columns, needed), limit=limit)
-        for batch in as_declared(scan, schema).to_reader():
-            frame = _frame(pa.Table.from_batches([batch]))
-            frame = frame if predicate is None else frame.filter(predicate)
-            yield frame.select(frame[name] for name in columns) if columns else frame
-
-    return register_io_source(lambda *request: Feed(read(*request)), schema=_frame(schema.empty_table()).schema)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any, TypeAlias
 
-from ._errors import InvalidInputError
+from .._errors import InvalidInputError
 
 Location: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[str]

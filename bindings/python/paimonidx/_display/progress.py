@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from . import _arguments
+from .._native import arguments
 
 Report: TypeAlias = Callable[[int, int], object]
 
@@ -61,7 +61,7 @@ def reporter(label: str, progress: Report | bool | None) -> Iterator[Report | No
     if callable(progress):
         yield progress
     elif progress is not None and not isinstance(progress, bool):
-        raise _arguments.wrong_type("progress", "a function of (done, total), True, False or None", progress)
+        raise arguments.wrong_type("progress", "a function of (done, total), True, False or None", progress)
     elif progress or (progress is None and _is_watched()):
         bar = _Bar(label, delay=0 if progress else _QUIET_SECONDS)
         try:

@@ -3,15 +3,16 @@
 from ctypes import byref
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from . import _abi, _arguments, _native
-from ._arguments import Names
-from ._diagnostics import long_running
-from ._inputs import Inputs
-from ._results import UpdateResult, UpsertResult, WriteResult
-from ._table_base import TableBase, Values
+from .. import _native
+from .._display.logs import long_running
+from .._input.lending import Inputs
+from .._native import abi, arguments
+from .._native.arguments import Names
+from .._results import UpdateResult, UpsertResult, WriteResult
+from .base import TableBase, Values
 
 if TYPE_CHECKING:
-    from ._table_base import Filter
+    from .base import Filter
 
 Strategy: TypeAlias = Literal["patch", "move", "auto"]
 
@@ -26,7 +27,7 @@ class Writes(TableBase):
         >>> t.append([{"id": 4, "status": "new"}, {"id": 5}]).rows
         2
         """
-        options = _native.sized(_abi.AppendOptions, mode=_arguments.optional_text("mode", mode))
+        options = _native.sized(abi.AppendOptions, mode=arguments.optional_text("mode", mode))
         with Inputs() as inputs:
             return self._write("append", inputs.rows("data", data, self._read_schema, sparse=True), byref(options))
 
@@ -51,11 +52,11 @@ class Writes(TableBase):
         (1, 1)
         """
         options = _native.sized(
-            _abi.UpsertOptions,
-            on=_arguments.names("on", on),
-            update=_arguments.names("update", update),
-            duplicates=_arguments.optional_text("duplicates", duplicates),
-            strategy=_arguments.optional_text("strategy", strategy),
+            abi.UpsertOptions,
+            on=arguments.names("on", on),
+            update=arguments.names("update", update),
+            duplicates=arguments.optional_text("duplicates", duplicates),
+            strategy=arguments.optional_text("strategy", strategy),
         )
         with Inputs() as inputs:
             rows = inputs.rows("data", data, self._read_schema)
@@ -73,9 +74,9 @@ class Writes(TableBase):
         2
         """
         condition, params = self._condition(filter, params)
-        how = _arguments.optional_text("strategy", strategy)
+        how = arguments.optional_text("strategy", strategy)
         with Inputs() as inputs:
-            options = _native.sized(_abi.UpdateOptions, params=inputs.params(params), strategy=how)
+            options = _native.sized(abi.UpdateOptions, params=inputs.params(params), strategy=how)
             row = inputs.row("values", values, self._read_schema)
             result = _native.call_for_result("update", self._handle, row, condition, byref(options))
         return UpdateResult(result.rows, result.strategy.decode() or None, result.snapshot_id or None)
@@ -89,12 +90,12 @@ class Writes(TableBase):
         """
         condition, params = self._condition(filter, params)
         with Inputs() as inputs:
-            options = _native.sized(_abi.DeleteOptions, params=inputs.params(params))
+            options = _native.sized(abi.DeleteOptions, params=inputs.params(params))
             return self._write("delete", condition, byref(options))
 
     def _condition(self, filter: "Filter", params: Values | None) -> tuple[bytes, Values | None]:
         if not isinstance(filter, str):
-            from . import _pushdown
+            from .._expressions.translation import exact_sql  # slow to import
 
-            filter, params = _pushdown.exact_sql(filter, self.schema, params)
-        return _arguments.text("filter", filter), params
+            filter, params = exact_sql(filter, self.schema, params)
+        return arguments.text("filter", filter), params

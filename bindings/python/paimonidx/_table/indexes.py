@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from ctypes import byref
 from typing import Literal, TypeAlias
 
-from . import _abi, _arguments, _native, _progress
-from ._arguments import Names, Options
-from ._diagnostics import logged
-from ._distributed import IndexPlan, plan_text
-from ._inputs import Inputs
-from ._results import IndexInfo, WriteResult, from_json
-from ._table_base import TableBase, Values
+from .. import _native
+from .._display.logs import logged
+from .._display.progress import Report, reporter
+from .._distributed import IndexPlan, plan_text
+from .._input.lending import Inputs
+from .._native import abi, arguments
+from .._native.arguments import Names, Options
+from .._results import IndexInfo, WriteResult, from_json
+from .base import TableBase, Values
 
 IndexKind: TypeAlias = Literal["btree", "bitmap"]
 
@@ -33,7 +35,7 @@ class Indexes(TableBase):
         kind: IndexKind = "btree",
         partitions: Iterable[Values] | None = None,
         options: Options | None = None,
-        progress: _progress.Report | bool | None = None,
+        progress: Report | bool | None = None,
     ) -> WriteResult:
         """Indexes the rows that the index on columns does not cover yet. Later writes keep it up to date.
 
@@ -43,7 +45,7 @@ class Indexes(TableBase):
         >>> t.build_index(["status", "id"]).rows
         3
         """
-        with _progress.reporter("indexing", progress) as report:
+        with reporter("indexing", progress) as report:
             return self._change_index("build_index", columns, kind, partitions, options, report)
 
     @logged
@@ -64,20 +66,20 @@ class Indexes(TableBase):
         kind: str,
         partitions: object,
         options: Options | None = None,
-        report: _progress.Report | None = None,
+        report: Report | None = None,
     ) -> WriteResult:
         with Inputs() as inputs:
             settings = self._index_options(inputs, kind, partitions, options, report)
-            return self._write(operation, _arguments.names("columns", columns), byref(settings))
+            return self._write(operation, arguments.names("columns", columns), byref(settings))
 
     def _index_options(
-        self, inputs: Inputs, kind: str, partitions: object, options: Options | None, report: _progress.Report | None
-    ) -> _abi.IndexOptions:
+        self, inputs: Inputs, kind: str, partitions: object, options: Options | None, report: Report | None
+    ) -> abi.IndexOptions:
         return _native.sized(
-            _abi.IndexOptions,
-            kind=_arguments.optional_text("kind", kind),
+            abi.IndexOptions,
+            kind=arguments.optional_text("kind", kind),
             partitions=inputs.partitions(partitions, functools.cache(self._read_schema)),
-            build_options=_arguments.pairs("options", options),
+            build_options=arguments.pairs("options", options),
             progress=inputs.progress(report),
         )
 
@@ -99,14 +101,14 @@ class Indexes(TableBase):
         with Inputs() as inputs:
             settings = self._index_options(inputs, kind, partitions, options, None)
             job = _native.call_for_json(
-                "plan_index", self._handle, _arguments.names("columns", columns), byref(settings)
+                "plan_index", self._handle, arguments.names("columns", columns), byref(settings)
             )
         return IndexPlan(job, self._opened_with["storage_options"])
 
     @logged
     def commit_index(self, plan: IndexPlan, messages: Iterable[str]) -> WriteResult:
         """Commits the files of a plan's messages, if they hold every row. Repeated messages are harmless."""
-        return self._write("commit_index", plan_text(plan), _arguments.names("messages", messages))
+        return self._write("commit_index", plan_text(plan), arguments.names("messages", messages))
 
     def abort_index(self, plan: IndexPlan) -> None:
         """Removes a plan's uncommitted files. Do not call it while a commit of the plan is under way or in doubt.

@@ -12,8 +12,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _abi, _native
-from ._conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
+from .. import _native
+from .._native import abi
+from .conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
 
 _COMPARISONS = {"equal": "=", "not_equal": "<>", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
 _MATCH_NULLS, _SKIP_NULLS = 0, 1
@@ -32,7 +33,7 @@ def translate(expression: Any, schema: pa.Schema) -> Translation:
 
 def _metadata(schema: Any) -> Iterator[tuple[str, str]]:
     """Reads the pairs from the C interface, because Schema.metadata drops repeated keys."""
-    exported = _abi.ArrowSchema()
+    exported = abi.ArrowSchema()
     schema._export_to_c(ctypes.addressof(exported))
     try:
         address = (ctypes.c_size_t * 3).from_buffer(exported)[2]  # after the format and the name

@@ -3,10 +3,11 @@
 from ctypes import byref
 from datetime import datetime, timedelta
 
-from . import _abi, _arguments, _native
-from ._diagnostics import logged, long_running
-from ._results import ExpireResult, OrphanResult, SnapshotInfo, Verification, WriteResult, from_json
-from ._table_base import TableBase
+from .. import _native
+from .._display.logs import logged, long_running
+from .._native import abi, arguments
+from .._results import ExpireResult, OrphanResult, SnapshotInfo, Verification, WriteResult, from_json
+from .base import TableBase
 
 
 class Upkeep(TableBase):
@@ -34,8 +35,8 @@ class Upkeep(TableBase):
         >>> t.tags()
         {'loaded': 1}
         """
-        snapshot_id = _arguments.optional_positive("snapshot", snapshot)
-        _native.call("create_tag", self._handle, _arguments.text("name", name), snapshot_id)
+        snapshot_id = arguments.optional_positive("snapshot", snapshot)
+        _native.call("create_tag", self._handle, arguments.text("name", name), snapshot_id)
 
     @logged
     def delete_tag(self, name: str) -> None:
@@ -46,7 +47,7 @@ class Upkeep(TableBase):
         >>> t.tags()
         {}
         """
-        _native.call("delete_tag", self._handle, _arguments.text("name", name))
+        _native.call("delete_tag", self._handle, arguments.text("name", name))
 
     @long_running
     def restore(self, snapshot: int) -> WriteResult:
@@ -57,7 +58,7 @@ class Upkeep(TableBase):
         >>> t.restore(2).snapshot_id, t.scan().count()
         (4, 3)
         """
-        return self._write("restore", _arguments.integer("snapshot", snapshot, minimum=1))
+        return self._write("restore", arguments.integer("snapshot", snapshot, minimum=1))
 
     @long_running
     def compact(self, *, full: bool = False) -> WriteResult:
@@ -68,7 +69,7 @@ class Upkeep(TableBase):
         >>> t.compact(full=True).rows
         2
         """
-        return self._write("compact", byref(_native.sized(_abi.CompactOptions, full=_arguments.flag("full", full))))
+        return self._write("compact", byref(_native.sized(abi.CompactOptions, full=arguments.flag("full", full))))
 
     @long_running
     def expire_snapshots(
@@ -81,8 +82,8 @@ class Upkeep(TableBase):
         >>> t.expire_snapshots(keep=1).snapshots
         1
         """
-        count = _arguments.optional_positive("keep", keep)
-        options = _native.sized(_abi.ExpireOptions, keep=count, **_arguments.older_than(older_than))
+        count = arguments.optional_positive("keep", keep)
+        options = _native.sized(abi.ExpireOptions, keep=count, **arguments.older_than(older_than))
         return from_json(ExpireResult, _native.call_for_json("expire_snapshots", self._handle, byref(options)))
 
     @long_running
@@ -94,8 +95,8 @@ class Upkeep(TableBase):
         >>> t.remove_orphans(dry_run=True)
         OrphanResult(files=[], bytes=0)
         """
-        only_report = _arguments.flag("dry_run", dry_run)
-        options = _native.sized(_abi.OrphanOptions, dry_run=only_report, **_arguments.older_than(older_than))
+        only_report = arguments.flag("dry_run", dry_run)
+        options = _native.sized(abi.OrphanOptions, dry_run=only_report, **arguments.older_than(older_than))
         return from_json(OrphanResult, _native.call_for_json("remove_orphans", self._handle, byref(options)))
 
     @long_running

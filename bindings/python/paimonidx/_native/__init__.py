@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from . import _abi
-from ._errors import BY_STATUS, CancelledError, PaimonIdxError
+from .._errors import BY_STATUS, CancelledError, PaimonIdxError
+from . import abi
 
 _LIBRARY = "libpaimonidx.so"
 
@@ -24,7 +24,7 @@ Struct = TypeVar("Struct", bound=ctypes.Structure)
 def library_path() -> Path:
     if chosen := os.environ.get("PAIMONIDX_LIBRARY"):
         return Path(chosen).absolute()
-    package = Path(__file__).resolve().parent
+    package = Path(__file__).resolve().parent.parent
     for directory in (package, package.parent.parent.parent / "build" / "out" / "lib"):
         if (directory / _LIBRARY).is_file():
             return directory / _LIBRARY
@@ -42,8 +42,8 @@ def library() -> ctypes.CDLL:
         version = loaded.paimonidx_abi_version()
     except (OSError, AttributeError) as error:
         raise PaimonIdxError(f"cannot load {path}: {error}") from error
-    if version != _abi.VERSION:
-        raise PaimonIdxError(f"{path} has ABI version {version}, but this package needs {_abi.VERSION}")
+    if version != abi.VERSION:
+        raise PaimonIdxError(f"{path} has ABI version {version}, but this package needs {abi.VERSION}")
     loaded.paimonidx_cancel_on_sigint(ctypes.c_bool(True))
     return loaded
 
@@ -51,15 +51,15 @@ def library() -> ctypes.CDLL:
 @functools.cache
 def _function(name: str) -> tuple[Callable[..., int], tuple[None, ...]]:
     """Returns a function, and the NULL token that it takes before its error, if any."""
-    signature = _abi.SIGNATURES[name]
+    signature = abi.SIGNATURES[name]
     function = library()[f"paimonidx_{name}"]
-    function.argtypes = [*(_abi.ARGUMENT_TYPES[code] for code in signature), c_void_p]
+    function.argtypes = [*(abi.ARGUMENT_TYPES[code] for code in signature), c_void_p]
     return function, (None,) * signature.count("t")
 
 
 @functools.cache
 def _releaser(address: int) -> Callable[[int], None]:
-    return _abi.Release(address)
+    return abi.Release(address)
 
 
 def release(owner: ctypes.Structure) -> None:
@@ -71,7 +71,7 @@ def release(owner: ctypes.Structure) -> None:
 def call(name: str, *arguments: object) -> None:
     """Calls paimonidx_<name>, and raises the exception for its status."""
     function, token = _function(name)
-    error = _abi.Error()
+    error = abi.Error()
     try:
         if status := function(*arguments, *token, byref(error)):
             raise _exception(status, error.message.decode(errors="replace"))
@@ -92,7 +92,7 @@ def sized(struct: type[Struct], **fields: object) -> Struct:
 
 
 def call_for_bytes(name: str, *arguments: object) -> bytes:
-    output = _abi.Bytes()
+    output = abi.Bytes()
     try:
         call(name, *arguments, byref(output))
         return ctypes.string_at(output.data, output.size)
@@ -110,14 +110,14 @@ def call_for_number(name: str, *arguments: object) -> int:
     return output.value
 
 
-def call_for_result(name: str, *arguments: object) -> _abi.WriteResult:
-    result = sized(_abi.WriteResult)
+def call_for_result(name: str, *arguments: object) -> abi.WriteResult:
+    result = sized(abi.WriteResult)
     call(name, *arguments, byref(result))
     return result
 
 
 def call_for_schema(name: str, *arguments: object) -> pa.Schema:
-    output = _abi.ArrowSchema()
+    output = abi.ArrowSchema()
     try:
         call(name, *arguments, byref(output))
         return pa.Schema._import_from_c(addressof(output))

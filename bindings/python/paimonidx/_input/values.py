@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from ._errors import InvalidInputError
+from .._errors import InvalidInputError
 
 Array: TypeAlias = "pa.Array[Any]"
 Hint: TypeAlias = pa.DataType | None

@@ -2,12 +2,13 @@
 
 from ctypes import c_int64
 
-from . import _arguments, _native
+from .. import _native
+from . import arguments
 
 
 def set_cache_limit(size: int) -> None:
     """Bounds, in bytes, the cache of metadata and index blocks. 0 turns it off."""
-    _native.call("set_cache_limit", _arguments.integer("size", size))
+    _native.call("set_cache_limit", arguments.integer("size", size))
 
 
 def release_memory() -> None:

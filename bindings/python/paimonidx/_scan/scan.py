@@ -1,26 +1,20 @@
 """Scans, and the splits that they divide into."""
 
-import importlib
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from ctypes import addressof, byref
+from ctypes import byref
 from dataclasses import dataclass
 from logging import DEBUG
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
-from . import _abi, _arguments, _html, _native
-from ._arguments import Options
-from ._diagnostics import is_enabled, log_plan
-from ._feed import Feed
-from ._results import Explanation, from_json
-
-if TYPE_CHECKING:
-    import pandas
-    import polars
+from .. import _native
+from .._display import html
+from .._display.logs import is_enabled, log_plan
+from .._native import abi, arguments
+from .._native.arguments import Options
+from .._results import Explanation, from_json
+from .rows import Rows
 
 _SECRET_OPTION = re.compile("secret|token|password|credential|key", re.IGNORECASE)
 
@@ -29,91 +23,7 @@ def without_secrets(storage_options: Options) -> Options:
     return {key: value for key, value in storage_options.items() if not _SECRET_OPTION.search(key)}
 
 
-def require(library: str, method: str) -> ModuleType:
-    try:
-        return importlib.import_module(library)
-    except ImportError as error:
-        raise ImportError(f"{method}() needs {library}: pip install 'paimonidx[{library}]'") from error
-
-
-class _Rows(ABC):
-    """Rows that can be read any number of times, in any form."""
-
-    @abstractmethod
-    def _open(self, stream: _abi.ArrowArrayStream) -> None: ...
-
-    @property
-    @abstractmethod
-    def schema(self) -> pa.Schema: ...
-
-    def _batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-        stream, batch = _abi.ArrowArrayStream(), _abi.ArrowArray()
-        source, target = addressof(stream), addressof(batch)
-        try:
-            self._open(stream)
-            while True:
-                _native.call("next_batch", source, target)
-                if not batch.release:
-                    return
-                yield pa.RecordBatch._import_from_c(target, schema)
-        finally:
-            _native.release(batch)
-            _native.release(stream)
-
-    def to_arrow(self) -> pa.Table:
-        """Reads all the rows into memory.
-
-        >>> t.scan("id = 2").to_arrow().to_pylist()
-        [{'id': 2, 'status': 'paid'}]
-        """
-        schema = self.schema
-        return pa.Table.from_batches(list(self._batches(schema)), schema)
-
-    def to_reader(self) -> pa.RecordBatchReader:
-        """Streams the rows in bounded memory.
-
-        The reader takes the GIL for each batch, to raise our exceptions. Other engines read faster from the scan
-        itself, whose stream is native.
-
-        >>> sum(batch.num_rows for batch in t.scan().to_reader())
-        3
-        """
-        schema = self.schema
-        return pa.RecordBatchReader.from_batches(schema, Feed(self._batches(schema)))
-
-    def to_pandas(self, **options: Any) -> "pandas.DataFrame":
-        """Reads the rows into pandas. The options are those of pyarrow.Table.to_pandas.
-
-        >>> t.scan().to_pandas().shape
-        (3, 2)
-        """
-        require("pandas", "to_pandas")
-        return self.to_arrow().to_pandas(**options)
-
-    def to_polars(self) -> "polars.DataFrame":
-        """Reads the rows into Polars.
-
-        >>> t.scan().to_polars()["id"].sum()
-        6
-        """
-        frame: polars.DataFrame = require("polars", "to_polars").from_arrow(self.to_arrow(), rechunk=False)
-        return frame
-
-    def __arrow_c_schema__(self) -> object:
-        return self.schema.__arrow_c_schema__()
-
-    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """Gives a stream that never takes the GIL, in a capsule whose destructor is pyarrow's."""
-        stream = _abi.ArrowArrayStream()
-        try:
-            self._open(stream)
-            reader: Any = pa.RecordBatchReader._import_from_c(addressof(stream))
-        finally:
-            _native.release(stream)
-        return reader.__arrow_c_stream__(requested_schema)
-
-
-class Split(_Rows):
+class Split(Rows):
     """A part of a scan that another process can read. Pickle it, or send its data.
 
     Neither holds credentials. The reader takes them from its environment, or from with_storage_options.
@@ -121,8 +31,8 @@ class Split(_Rows):
 
     def __init__(self, data: bytes, storage_options: Options | None = None) -> None:
         if not isinstance(data, bytes):
-            raise _arguments.wrong_type("data", "bytes", data)
-        self._encoded_options = _arguments.pairs("storage_options", storage_options)
+            raise arguments.wrong_type("data", "bytes", data)
+        self._encoded_options = arguments.pairs("storage_options", storage_options)
         self._storage_options = dict(storage_options or {})
         self._data = data
 
@@ -133,9 +43,9 @@ class Split(_Rows):
 
     def with_storage_options(self, storage_options: Options) -> "Split":
         """Returns this split with further storage options, such as credentials."""
-        return Split(self._data, {**self._storage_options, **_arguments.mapping("storage_options", storage_options)})
+        return Split(self._data, {**self._storage_options, **arguments.mapping("storage_options", storage_options)})
 
-    def _open(self, stream: _abi.ArrowArrayStream) -> None:
+    def _open(self, stream: abi.ArrowArrayStream) -> None:
         _native.call("read_split", self._data, len(self._data), self._encoded_options, byref(stream))
 
     @property
@@ -161,17 +71,17 @@ class Plan:
         return f"Plan(splits=<{len(self.splits)}>, snapshot_id={self.snapshot_id})"
 
     def _repr_html_(self) -> str:
-        return _html.grid("Plan", ["splits", "snapshot_id"], [[len(self.splits), self.snapshot_id]])
+        return html.grid("Plan", ["splits", "snapshot_id"], [[len(self.splits), self.snapshot_id]])
 
 
-class Scan(_Rows):
+class Scan(Rows):
     """A query, pinned to the snapshot that was current when Table.scan made it."""
 
     def __init__(self, handle: _native.Handle, storage_options: Options | None) -> None:
         self._owner, self._handle = handle, handle.pointer
         self._storage_options = storage_options
 
-    def _open(self, stream: _abi.ArrowArrayStream) -> None:
+    def _open(self, stream: abi.ArrowArrayStream) -> None:
         if is_enabled(DEBUG):
             log_plan(self)
         _native.call("read_scan", self._handle, byref(stream))
@@ -210,7 +120,7 @@ class Scan(_Rows):
         >>> t.scan("id = 2").explain().indexes
         [['id']]
         """
-        members = _native.call_for_json("explain_scan", self._handle, _arguments.flag("analyze", analyze))
+        members = _native.call_for_json("explain_scan", self._handle, arguments.flag("analyze", analyze))
         return from_json(Explanation, {**members, "snapshot_id": members["snapshot_id"] or None})
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -222,4 +132,4 @@ class Scan(_Rows):
     def _repr_html_(self) -> str:
         """Shows the columns, and reads no rows."""
         columns = [(field.name, field.type) for field in self.schema]
-        return _html.grid(f"Scan at snapshot {self.snapshot_id}", ["column", "type"], columns)
+        return html.grid(f"Scan at snapshot {self.snapshot_id}", ["column", "type"], columns)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
-from . import _native
-from ._results import WriteResult
+from .. import _native
+from .._results import WriteResult
 
 if TYPE_CHECKING:
     import polars

@@ -7,9 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _abi, _arguments, _frames
-from ._errors import InvalidInputError, PaimonIdxError
-from ._native import capsule_pointer
+from .._errors import InvalidInputError, PaimonIdxError
+from .._native import abi, arguments, capsule_pointer
+from . import frames
 
 # The library has this limit too, but converting so many values for it takes seconds.
 _MAX_PARAMS = 100_000
@@ -37,11 +37,11 @@ class Inputs:
         return capsule_pointer(capsule, kind)
 
     def schema(self, schema: Any) -> int:
-        return self._lend(_frames.to_schema(schema).__arrow_c_schema__(), b"arrow_schema")
+        return self._lend(frames.to_schema(schema).__arrow_c_schema__(), b"arrow_schema")
 
-    def rows(self, name: str, data: Any, table_schema: _frames.TableSchema, *, sparse: bool = False) -> int:
+    def rows(self, name: str, data: Any, table_schema: frames.TableSchema, *, sparse: bool = False) -> int:
         try:
-            source = _frames.to_stream(name, data, table_schema, sparse=sparse)
+            source = frames.to_stream(name, data, table_schema, sparse=sparse)
             if isinstance(source, pa.RecordBatchReader):
                 source = pa.RecordBatchReader.from_batches(source.schema, _watched(name, source, self._failures))
             return self._lend(source.__arrow_c_stream__())
@@ -50,14 +50,14 @@ class Inputs:
         except Exception as error:
             raise _unreadable(name, error) from error
 
-    def row(self, name: str, values: object, table_schema: _frames.TableSchema = None) -> int:
-        if not _arguments.mapping(name, values):
+    def row(self, name: str, values: object, table_schema: frames.TableSchema = None) -> int:
+        if not arguments.mapping(name, values):
             raise InvalidInputError(f"{name} must name at least one column")
-        row: Any = _frames.to_row(name, values, table_schema)
+        row: Any = frames.to_row(name, values, table_schema)
         return self._lend(row.__arrow_c_stream__())
 
     def params(self, params: object) -> int | None:
-        count = 0 if params is None else len(_arguments.mapping("params", params))
+        count = 0 if params is None else len(arguments.mapping("params", params))
         if not count:
             return None
         if count > _MAX_PARAMS:
@@ -66,19 +66,19 @@ class Inputs:
             )
         return self.row("params", params)
 
-    def partitions(self, partitions: object, table_schema: _frames.TableSchema) -> "Array[c_void_p] | None":
+    def partitions(self, partitions: object, table_schema: frames.TableSchema) -> "Array[c_void_p] | None":
         if partitions is None:
             return None
         if isinstance(partitions, Mapping):
             partitions = [partitions]
         if not isinstance(partitions, Iterable):
-            raise _arguments.wrong_type("partitions", "a list of dicts", partitions)
+            raise arguments.wrong_type("partitions", "a list of dicts", partitions)
         streams = [self.row("each partition", partition, table_schema) for partition in partitions]
         return (c_void_p * (len(streams) + 1))(*streams)
 
     def progress(self, report: Callable[[int, int], object] | None) -> object:
         if report is None:
-            return _abi.Progress()
+            return abi.Progress()
         failures = self._failures
 
         def callback(context: object, done: int, total: int) -> bool:
@@ -88,7 +88,7 @@ class Inputs:
                 failures.append(error)
             return not failures
 
-        return _abi.Progress(callback)
+        return abi.Progress(callback)
 
 
 def _unreadable(name: str, cause: BaseException) -> InvalidInputError:

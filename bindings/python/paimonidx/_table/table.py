@@ -4,16 +4,14 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from . import _html, _native
-from ._errors import PaimonIdxError
-from ._table_base import Values
-from ._table_indexes import Indexes, IndexKind
-from ._table_reads import Reads
-from ._table_schema import SchemaChanges
-from ._table_upkeep import Upkeep
-from ._table_writes import Writes
-
-__all__ = ["IndexKind", "Table", "Values"]
+from .. import _native
+from .._display import html
+from .._errors import PaimonIdxError
+from .indexes import Indexes
+from .reads import Reads
+from .schema import SchemaChanges
+from .upkeep import Upkeep
+from .writes import Writes
 
 
 class Table(Reads, Writes, Indexes, SchemaChanges, Upkeep):
@@ -50,6 +48,6 @@ class Table(Reads, Writes, Indexes, SchemaChanges, Upkeep):
 
     def _repr_html_(self) -> str:
         try:
-            return _html.table(self._describe(), self.indexes())
+            return html.table(self._describe(), self.indexes())
         except PaimonIdxError:
-            return _html.preformatted(repr(self))
+            return html.preformatted(repr(self))

@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
-from . import _abi, _arguments, _native
-from ._arguments import Names
-from ._inputs import Inputs
-from ._scan import Scan, require
-from ._table_base import TableBase, Values
+from .. import _native
+from .._input.lending import Inputs
+from .._native import abi, arguments
+from .._native.arguments import Names
+from .._scan import Scan
+from .._scan.rows import require
+from .base import TableBase, Values
 
 if TYPE_CHECKING:
     import polars
     import pyarrow.dataset
 
-    from ._table_base import Filter
+    from .base import Filter
 
 
 class Reads(TableBase):
@@ -42,36 +44,36 @@ class Reads(TableBase):
         >>> t.scan(pl.col("status").str.contains("ai")).count()
         1
         """
-        options = _native.sized(_abi.ScanOptions)
+        options = _native.sized(abi.ScanOptions)
         # Point lookups pass through here, so an argument that is not given costs nothing.
         if isinstance(filter, str):
-            options.filter = _arguments.text("filter", filter)
+            options.filter = arguments.text("filter", filter)
         elif filter is not None:
-            from . import _pushdown
+            from .._pushdown import scans
 
             others = {"order_by": order_by, "search_mode": search_mode, "use_index": use_index, "deferred": deferred}
-            return _pushdown.scan(self, filter, params, columns, limit, **others)
+            return scans.scan(self, filter, params, columns, limit, **others)
         if columns is not None:
-            options.columns = _arguments.names("columns", columns)
+            options.columns = arguments.names("columns", columns)
         if limit is not None:
-            options.has_limit, options.limit = True, _arguments.integer("limit", limit)
+            options.has_limit, options.limit = True, arguments.integer("limit", limit)
         if order_by is not None:
-            options.order_by = _arguments.text("order_by", order_by)
+            options.order_by = arguments.text("order_by", order_by)
         if search_mode is not None:
-            options.search_mode = _arguments.optional_text("search_mode", search_mode)
+            options.search_mode = arguments.optional_text("search_mode", search_mode)
         if use_index is not True:
-            options.no_index = not _arguments.flag("use_index", use_index)
+            options.no_index = not arguments.flag("use_index", use_index)
         if deferred is not False:
-            options.deferred = _arguments.flag("deferred", deferred)
+            options.deferred = arguments.flag("deferred", deferred)
         if params is None:
             return self._plan("plan_scan", byref(options))
         with Inputs() as inputs:
             options.params = inputs.params(params)
             return self._plan("plan_scan", byref(options))
 
-    def _plan(self, operation: str, *arguments: object) -> Scan:
+    def _plan(self, operation: str, *given: object) -> Scan:
         handle = _native.Handle("close_scan")
-        _native.call(operation, self._handle, *arguments, byref(handle.pointer))
+        _native.call(operation, self._handle, *given, byref(handle.pointer))
         return Scan(handle, self._opened_with["storage_options"])
 
     def lookup(self, keys: Any, *, columns: Names | None = None) -> pa.Table:
@@ -84,8 +86,8 @@ class Reads(TableBase):
             return self.scan(columns=columns, limit=0).to_arrow()
         with Inputs() as inputs:
             options = _native.sized(
-                _abi.ScanOptions,
-                columns=_arguments.names("columns", columns),
+                abi.ScanOptions,
+                columns=arguments.names("columns", columns),
                 keys=inputs.rows("keys", keys, self._read_schema),
             )
             scan = self._plan("plan_scan", byref(options))
@@ -101,8 +103,8 @@ class Reads(TableBase):
         >>> users.changes(first.snapshot_id).to_arrow()["id"].to_pylist()
         [2]
         """
-        first = _arguments.integer("from_snapshot", from_snapshot)
-        return self._plan("plan_changes", first, _arguments.optional_positive("to_snapshot", to_snapshot))
+        first = arguments.integer("from_snapshot", from_snapshot)
+        return self._plan("plan_changes", first, arguments.optional_positive("to_snapshot", to_snapshot))
 
     def to_polars_lazy(self) -> "polars.LazyFrame":
         """Returns a LazyFrame whose projections, filters and limits reach our planner and indexes.
@@ -113,9 +115,9 @@ class Reads(TableBase):
         'paid'
         """
         require("polars", "to_polars_lazy")
-        from . import _polars
+        from .._pushdown import lazy
 
-        return _polars.lazy_frame(self)
+        return lazy.lazy_frame(self)
 
     def to_dataset(self) -> "pyarrow.dataset.Dataset":
         """Returns a pyarrow dataset whose projections and filters reach our planner and indexes.
@@ -126,6 +128,6 @@ class Reads(TableBase):
         >>> duckdb.sql("SELECT status FROM orders WHERE id = 2").fetchall()
         [('paid',)]
         """
-        from . import _dataset
+        from .._pushdown import dataset
 
-        return _dataset.TableDataset(self, self.schema)
+        return dataset.TableDataset(self, self.schema)

@@ -1,63 +1,27 @@
 """Runs scans whose filter is a pyarrow or Polars expression."""
 
 import dataclasses
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
 
 import pyarrow as pa
 
-from . import _arguments, _arrow_filter, _frames
-from ._conditions import ANY_ROW, Bound, Translation
-from ._errors import InvalidInputError, UnsupportedError
-from ._results import Explanation
-from ._scan import Plan, Scan
-
-if TYPE_CHECKING:
-    from ._table_reads import Reads
-
-_ROW_ID = pa.field("_ROW_ID", pa.int64())
+from .._errors import InvalidInputError, UnsupportedError
+from .._expressions.conditions import Bound, Translation
+from .._expressions.translation import evaluate, translate
+from .._native import arguments
+from .._results import Explanation
+from .._scan import Plan, Scan
 
 
-def translate(expression: Any, schema: pa.Schema, params: object = None) -> Translation:
-    """Also lets the expression's own engine refuse it, before any row is read."""
-    if _frames.is_instance(expression, "pyarrow.compute", "Expression"):
-        translation = _arrow_filter.translate(expression, schema)
-    elif _frames.is_instance(expression, "polars", "Expr"):
-        from . import _polars
+class Scannable(Protocol):
+    """What this package needs of a table."""
 
-        translation = _polars.translate(expression, schema)
-    else:
-        raise _arguments.wrong_type("filter", "a string, or a pyarrow or Polars expression", expression)
-    if params:
-        raise InvalidInputError("params go with a filter in SQL; an expression holds its own values")
-    for name in translation.columns or ():
-        if name not in schema.names and name != _ROW_ID.name:
-            raise InvalidInputError(f"the filter names the unknown column {name!r}; the table has {schema.names}")
-    if not translation.row_by_row:
-        return dataclasses.replace(translation, bound=ANY_ROW)
-    readable = schema.append(_ROW_ID) if _ROW_ID.name in (translation.columns or ()) else schema
-    _apply(translation, readable.empty_table())
-    return translation
+    @property
+    def schema(self) -> pa.Schema: ...
 
-
-def _apply(translation: Translation, rows: pa.Table) -> pa.Table:
-    try:
-        return translation.apply(rows)
-    except MemoryError:
-        raise
-    except Exception as error:
-        raise InvalidInputError(f"cannot evaluate the filter: {error}") from error
-
-
-def exact_sql(expression: object, schema: pa.Schema, params: object) -> tuple[str, dict[str, Any]]:
-    """Gives the filter and params for a write, which nothing can narrow afterwards."""
-    bound = translate(expression, schema, params).bound
-    if not bound.exact:
-        raise UnsupportedError(
-            "this expression has no exact form in SQL, which update and delete need; write the filter in SQL, "
-            "or scan with the expression and pass the keys of its rows"
-        )
-    return bound.sql, dict(bound.params)
+    @property
+    def scan(self) -> Callable[..., Scan]: ...
 
 
 def columns_to_read(schema: pa.Schema, wanted: list[str] | None, needed: list[str] | None) -> list[str]:
@@ -66,7 +30,7 @@ def columns_to_read(schema: pa.Schema, wanted: list[str] | None, needed: list[st
     return list(dict.fromkeys(names)) or schema.names[:1]
 
 
-def scan_within(table: "Reads", bound: Bound, **options: Any) -> Scan:
+def scan_within(table: Scannable, bound: Bound, **options: Any) -> Scan:
     return table.scan(None if bound.sql == "TRUE" else bound.sql, params=bound.params, **options)
 
 
@@ -78,7 +42,7 @@ def as_declared(result: Scan, schema: pa.Schema) -> Scan:
     return result
 
 
-def scan(table: "Reads", expression: object, params: object, columns: Any, limit: int | None, **options: Any) -> Scan:
+def scan(table: Scannable, expression: object, params: object, columns: Any, limit: int | None, **options: Any) -> Scan:
     schema = table.schema
     translation = translate(expression, schema, params)
     if translation.bound.exact:
@@ -86,7 +50,7 @@ def scan(table: "Reads", expression: object, params: object, columns: Any, limit
     wanted = table.scan(columns=columns).schema.names
     read = columns_to_read(schema, wanted, translation.columns)
     candidates = scan_within(table, translation.bound, columns=read, **options)
-    return RefinedScan(candidates, translation, wanted, None if limit is None else _arguments.integer("limit", limit))
+    return RefinedScan(candidates, translation, wanted, None if limit is None else arguments.integer("limit", limit))
 
 
 class RefinedScan(Scan):
@@ -110,7 +74,7 @@ class RefinedScan(Scan):
     def _batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         left, parts = self._limit, self._parts()
         while left != 0 and (part := next(parts, None)) is not None:
-            rows = _apply(self._translation, part)
+            rows = evaluate(self._translation, part)
             if left is not None:
                 rows = rows.slice(0, min(left, rows.num_rows))
                 left -= rows.num_rows

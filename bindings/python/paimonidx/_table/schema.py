@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from . import _arguments, _native
-from ._diagnostics import logged
-from ._inputs import Inputs
-from ._table_base import TableBase
+from .. import _native
+from .._display.logs import logged
+from .._input.lending import Inputs
+from .._native import arguments
+from .base import TableBase
 
 
 class SchemaChanges(TableBase):
@@ -27,9 +28,7 @@ class SchemaChanges(TableBase):
         >>> t.schema.names
         ['id', 'state']
         """
-        _native.call(
-            "rename_column", self._handle, _arguments.text("name", name), _arguments.text("new_name", new_name)
-        )
+        _native.call("rename_column", self._handle, arguments.text("name", name), arguments.text("new_name", new_name))
 
     @logged
     def drop_column(self, name: str) -> None:
@@ -39,7 +38,7 @@ class SchemaChanges(TableBase):
         >>> t.schema.names
         ['id']
         """
-        _native.call("drop_column", self._handle, _arguments.text("name", name))
+        _native.call("drop_column", self._handle, arguments.text("name", name))
 
     @logged
     def set_options(self, options: Mapping[str, str | bool | int | float | None]) -> None:
@@ -47,7 +46,7 @@ class SchemaChanges(TableBase):
 
         >>> t.set_options({"snapshot.num-retained.min": 20, "file.compression": None})
         """
-        given = _arguments.mapping("options", options).items()
-        stored = _arguments.pairs("options", {key: value for key, value in given if value is not None})
-        removed = _arguments.names("options", [key for key, value in given if value is None])
+        given = arguments.mapping("options", options).items()
+        stored = arguments.pairs("options", {key: value for key, value in given if value is not None})
+        removed = arguments.names("options", [key for key, value in given if value is None])
         _native.call("set_options", self._handle, stored, removed)

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias, cast
 
 import pyarrow as pa
 
-from . import _arguments
-from ._errors import InvalidInputError, PaimonIdxError
-from ._values import CONVERSION_ERRORS, LISTS, Hint, to_array
+from .._errors import InvalidInputError, PaimonIdxError
+from .._native import arguments
+from .values import CONVERSION_ERRORS, LISTS, Hint, to_array
 
 # Gives the table's schema. Only Python values need it, so it is fetched on demand.
 TableSchema: TypeAlias = Callable[[], pa.Schema] | None
@@ -49,7 +49,7 @@ def to_stream(name: str, data: Any, table_schema: TableSchema, *, sparse: bool) 
         return _from_columns(data.items(), _hints(table_schema))
     if isinstance(data, Iterable) and not isinstance(data, str | bytes):
         return _from_items(name, iter(data), table_schema, sparse)
-    raise _arguments.wrong_type(name, _FORMS, data)
+    raise arguments.wrong_type(name, _FORMS, data)
 
 
 def _from_pandas(frame: Any, table_schema: TableSchema) -> pa.Table:
@@ -80,7 +80,7 @@ def _from_items(name: str, items: Iterator[Any], table_schema: TableSchema, spar
         return (table_schema() if table_schema else pa.schema([])).empty_table()
     if isinstance(head[0], pa.RecordBatch):
         return pa.RecordBatchReader.from_batches(head[0].schema, chain(head, items))
-    rows = [_arguments.mapping(f"each row of {name}", row) for row in chain(head, items)]
+    rows = [arguments.mapping(f"each row of {name}", row) for row in chain(head, items)]
     names = list(dict.fromkeys(chain.from_iterable(rows)))
     for position, row in enumerate(rows):
         if not sparse and len(row) < len(names):
@@ -95,10 +95,10 @@ def _from_columns(columns: Iterable[tuple[Any, Any]], hints: Mapping[str, Hint])
     names: list[str] = []
     arrays: list[Any] = []
     for name, values in columns:
-        _arguments.text("a column's name", name)
+        arguments.text("a column's name", name)
         array = _column(name, values, hints.get(name))
         if array is None:
-            raise _arguments.wrong_type(f"column {name!r}", "a list of values", values)
+            raise arguments.wrong_type(f"column {name!r}", "a list of values", values)
         if arrays and len(array) != len(arrays[0]):
             raise InvalidInputError(f"column {name!r} has {len(array)} values, but {names[0]!r} has {len(arrays[0])}")
         names.append(name)
@@ -140,8 +140,8 @@ def to_row(name: str, values: object, table_schema: TableSchema = None) -> pa.Re
     """Makes one row of a dict of values. A list or an array becomes a list value."""
     hints = _hints(table_schema)
     cells = {}
-    for key, value in _arguments.mapping(name, values).items():
-        _arguments.text(f"each key of {name}", key)
+    for key, value in arguments.mapping(name, values).items():
+        arguments.text(f"each key of {name}", key)
         cells[key] = _cell(key, value, hints.get(key))
     return pa.RecordBatch.from_arrays(list(cells.values()), list(cells))
 
@@ -168,7 +168,7 @@ def to_schema(schema: Any) -> pa.Schema:
     except Exception as error:
         raise InvalidInputError(f"cannot read the schema: {error}") from error
     for name in converted.names:
-        _arguments.text("a column's name", name)
+        arguments.text("a column's name", name)
     return converted
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from . import _progress
+from . import progress
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -37,7 +37,7 @@ def long_running(method: Callable[Arguments, Result]) -> Callable[Arguments, Res
 
     @functools.wraps(method)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
-        with _progress.stopwatch(method.__name__):
+        with progress.stopwatch(method.__name__):
             return inner(*arguments, **options)
 
     return run

@@ -1,0 +1,1 @@
+"""What people see besides results: log records, progress bars and HTML."""

@@ -1,0 +1,1 @@
+"""Translates the filters of other engines. Imported at its first use."""

@@ -1,0 +1,1 @@
+"""Turns the caller's data into Arrow, and lends it to the library."""

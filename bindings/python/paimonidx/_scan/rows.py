@@ -1,0 +1,102 @@
+"""The forms in which a scan, a split or an index task gives its rows."""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from ctypes import addressof
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from .. import _native
+from .._native import abi
+from .feed import Feed
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+
+def require(library: str, method: str) -> ModuleType:
+    try:
+        return importlib.import_module(library)
+    except ImportError as error:
+        raise ImportError(f"{method}() needs {library}: pip install 'paimonidx[{library}]'") from error
+
+
+class Rows(ABC):
+    """Rows that can be read any number of times, in any form."""
+
+    @abstractmethod
+    def _open(self, stream: abi.ArrowArrayStream) -> None: ...
+
+    @property
+    @abstractmethod
+    def schema(self) -> pa.Schema: ...
+
+    def _batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        stream, batch = abi.ArrowArrayStream(), abi.ArrowArray()
+        source, target = addressof(stream), addressof(batch)
+        try:
+            self._open(stream)
+            while True:
+                _native.call("next_batch", source, target)
+                if not batch.release:
+                    return
+                yield pa.RecordBatch._import_from_c(target, schema)
+        finally:
+            _native.release(batch)
+            _native.release(stream)
+
+    def to_arrow(self) -> pa.Table:
+        """Reads all the rows into memory.
+
+        >>> t.scan("id = 2").to_arrow().to_pylist()
+        [{'id': 2, 'status': 'paid'}]
+        """
+        schema = self.schema
+        return pa.Table.from_batches(list(self._batches(schema)), schema)
+
+    def to_reader(self) -> pa.RecordBatchReader:
+        """Streams the rows in bounded memory.
+
+        The reader takes the GIL for each batch, to raise our exceptions. Other engines read faster from the scan
+        itself, whose stream is native.
+
+        >>> sum(batch.num_rows for batch in t.scan().to_reader())
+        3
+        """
+        schema = self.schema
+        return pa.RecordBatchReader.from_batches(schema, Feed(self._batches(schema)))
+
+    def to_pandas(self, **options: Any) -> "pandas.DataFrame":
+        """Reads the rows into pandas. The options are those of pyarrow.Table.to_pandas.
+
+        >>> t.scan().to_pandas().shape
+        (3, 2)
+        """
+        require("pandas", "to_pandas")
+        return self.to_arrow().to_pandas(**options)
+
+    def to_polars(self) -> "polars.DataFrame":
+        """Reads the rows into Polars.
+
+        >>> t.scan().to_polars()["id"].sum()
+        6
+        """
+        frame: polars.DataFrame = require("polars", "to_polars").from_arrow(self.to_arrow(), rechunk=False)
+        return frame
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """Gives a stream that never takes the GIL, in a capsule whose destructor is pyarrow's."""
+        stream = abi.ArrowArrayStream()
+        try:
+            self._open(stream)
+            reader: Any = pa.RecordBatchReader._import_from_c(addressof(stream))
+        finally:
+            _native.release(stream)
+        return reader.__arrow_c_stream__(requested_schema)
