@@ -15,7 +15,13 @@ import (
 
 // IndexJob is an index build for many machines: the plan, the tasks that read its
 // keys, and how many writers share them. None of it holds storage options.
-type IndexJob = distributed.Job
+type IndexJob struct {
+	Plan       string   `json:"plan"`        // for WriteIndex, CommitIndex and AbortIndex
+	Tasks      []string `json:"tasks"`       // each for ReadIndexTask
+	Writers    int      `json:"writers"`     // how many values the column "writer" takes
+	Rows       int64    `json:"rows"`        // to be indexed
+	SnapshotID int64    `json:"snapshot_id"` // 0 if the table was never written
+}
 
 // PlanIndex pins the current snapshot and lists the tasks of the build that
 // BuildIndex would run. It writes nothing. The build then goes
@@ -30,7 +36,8 @@ func (t *Table) PlanIndex(ctx context.Context, columns []string, o IndexOptions)
 	if err != nil {
 		return IndexJob{}, err
 	}
-	return distributed.NewJob(ctx, t.views, request)
+	job, err := distributed.NewJob(ctx, t.views, request)
+	return IndexJob(job), err
 }
 
 // ReadIndexTask reads the keys and row ids of one task. Each row of the result is a

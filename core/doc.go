@@ -7,6 +7,10 @@
 // into splits for other processes. A [Filter] is SQL text with parameters. An index,
 // from [Table.BuildIndex], changes how fast these are and never what they return.
 //
+// A [Reader] streams a scan's rows, and through [Reader.Records] can feed a write.
+// After an error, [ErrorKind] says what failed and [ErrorOutcome] whether the table
+// changed. [SetLogger] shows retries, commits and upkeep.
+//
 // Tables and scans are safe for concurrent use and need no closing. Readers passed
 // in are only borrowed: every batch is released again before the call returns.
 //
@@ -15,8 +19,11 @@
 package core
 
 import (
+	"log/slog"
+
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/events"
 	"paimonidx/core/internal/base/storage"
 )
 
@@ -37,6 +44,25 @@ var (
 // ErrorKind returns the kind of err. It is nil for a cancelled context, a failure
 // of the caller's own data source, or a bug of ours.
 func ErrorKind(err error) error { return errs.Kind(err) }
+
+// Outcome says whether a call that returned an error changed the table.
+type Outcome int
+
+// The outcomes.
+const (
+	NotCommitted  = Outcome(errs.NotCommitted) // the table is as it was, so the call may be repeated
+	Committed     = Outcome(errs.Committed)    // the change stands and a later step failed: do not repeat it
+	CommitUnknown = Outcome(errs.Unknown)      // the change may have been committed: check before repeating it
+)
+
+// ErrorOutcome returns the outcome of the call that returned err, which is not nil.
+// An error of any kind, and a cancellation, can have any outcome.
+func ErrorOutcome(err error) Outcome { return Outcome(errs.OutcomeOf(err)) }
+
+// SetLogger sends the process's events to logger: retries, commits, upkeep, and failures that
+// cost only speed. Its handler runs on any goroutine. With nil, the default, they are dropped.
+// No event holds a credential or a row's values.
+func SetLogger(logger *slog.Logger) { events.SetLogger(logger) }
 
 // SetCacheLimit bounds the process's cache of file metadata and index blocks. Zero turns it off.
 func SetCacheLimit(bytes int64) { cache.SetLimit(bytes) }

@@ -12,7 +12,8 @@ import (
 )
 
 // Reader streams the rows of a scan, reading a few batches ahead. It does no work
-// before the first Next, and is for one goroutine at a time.
+// before the first Next, and is for one goroutine at a time. [Reader.Records] gives
+// it the interface that writes and other Arrow libraries take.
 type Reader struct {
 	ctx       context.Context
 	schema    *arrow.Schema

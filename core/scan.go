@@ -177,7 +177,19 @@ func scanOfSplit(ctx context.Context, split *scan.Split, fs storage.FS) (_ *Scan
 }
 
 // Explanation describes a plan, as text and in figures.
-type Explanation = scan.Explanation
+type Explanation struct {
+	Text          string     `json:"text"`
+	SnapshotID    int64      `json:"snapshot_id"`
+	Indexes       [][]string `json:"indexes"`        // the key columns of each index that contributes
+	UncoveredRows int64      `json:"uncovered_rows"` // rows scanned because no index covers them
+
+	// These are nil unless the scan was analyzed.
+	RowsRead        *int64 `json:"rows_read"`
+	RowsReturned    *int64 `json:"rows_returned"`
+	BytesRead       *int64 `json:"bytes_read"`
+	PagesRead       *int64 `json:"pages_read"`
+	IndexBlocksRead *int64 `json:"index_blocks_read"`
+}
 
 // Explain describes the plan that Read runs. With analyze it also runs it, and adds the work of each stage.
 func (s *Scan) Explain(ctx context.Context, analyze bool) (Explanation, error) {
@@ -185,11 +197,13 @@ func (s *Scan) Explain(ctx context.Context, analyze bool) (Explanation, error) {
 		if err := s.checkColumns(); err != nil {
 			return Explanation{}, err
 		}
-		return s.engine.analyze(ctx, s.view, s.query)
+		e, err := s.engine.analyze(ctx, s.view, s.query)
+		return Explanation(e), err
 	}
 	p, err := s.planned(ctx)
 	if err != nil {
 		return Explanation{}, err
 	}
-	return p.Explain(ctx)
+	e, err := p.Explain(ctx)
+	return Explanation(e), err
 }
