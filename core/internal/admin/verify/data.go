@@ -7,16 +7,17 @@ import (
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// checkDataFiles decodes every live Parquet file. Of the others, only the size is checked.
+// checkDataFiles decodes every live file of a format that we read. Of the others, only the size is checked.
 func (c *checker) checkDataFiles(l *view.Layout, state *meta.State) {
 	c.ok(par.EachOn(c.ctx, storage.Workers(c.store.FS), len(state.Files), func(i int) error {
-		if entry := state.Files[i]; entry.Format() == "parquet" && c.sound(entry.Name) {
+		if entry := state.Files[i]; formats.CanRead(entry.Format()) && c.sound(entry.Name) {
 			c.okFile(entry.Name, c.readDataFile(l, entry))
 		}
 		return nil
@@ -47,7 +48,7 @@ func (c *checker) readDataFile(l *view.Layout, entry *meta.DataFile) error {
 	return nil
 }
 
-func readColumn(r *datafile.Reader, column datafile.Column, memory int64) error {
+func readColumn(r datafile.Reader, column datafile.Column, memory int64) error {
 	const mostRows = 1 << 18
 	_, decoded := r.ColumnBytes(column.Name)
 	step := min(memory/(decoded/max(r.NumRows(), 1)+1)+1, mostRows)
@@ -135,5 +136,5 @@ func (c *checker) checkGroups(v *view.View) {
 // readable reports whether we can read the rows of g, and found nothing wrong with its files.
 func (c *checker) readable(g *view.Group) bool {
 	return (g.Deletion == nil || c.sound(g.Deletion.File.Name)) &&
-		!slices.ContainsFunc(g.Files, func(f *view.File) bool { return f.Format() != "parquet" || !c.sound(f.Name) })
+		!slices.ContainsFunc(g.Files, func(f *view.File) bool { return !formats.CanRead(f.Format()) || !c.sound(f.Name) })
 }

@@ -57,7 +57,7 @@ type output struct {
 	source  meta.FileSource
 	newName func(*meta.Schema) string
 
-	open     *datafile.Writer
+	open     datafile.Writer
 	name     string
 	min, max key
 	retracts int64
@@ -152,7 +152,7 @@ func (o *output) create(first key) error {
 		return err
 	}
 	o.name, o.min, o.retracts = o.newName(schema), first, 0
-	o.open, err = datafile.NewWriter(o.ctx, o.forest.Store.FS, o.staging.Add(dir+"/"+o.name), o.fields, o.Options)
+	o.open, err = o.Options.NewWriter(o.ctx, o.forest.Store.FS, o.staging.Add(dir+"/"+o.name), o.fields)
 	return err
 }
 

@@ -44,6 +44,12 @@ func (r *reader) eachFile(n int, do func(i int) error) error {
 	return par.EachOn(r.ctx, 1, n, do)
 }
 
+// systemColumns are in the order of the format.
+var systemColumns = []datafile.Column{
+	{Name: types.SequenceNumber.Name, Type: types.SequenceNumber.Type},
+	{Name: mergetree.ValueKind.Name, Type: mergetree.ValueKind.Type},
+}
+
 // read decodes some of the format's columns. Key values come from the table's own
 // columns, as in Java, so thin files and full ones read alike.
 func (r *reader) read(a *vec.Arena, f *file, columns []int, rows datafile.Rows) ([]*vec.Vector, error) {
@@ -51,23 +57,23 @@ func (r *reader) read(a *vec.Arena, f *file, columns []int, rows datafile.Rows) 
 	defer func() { r.metrics.Pages.Add(source.Close()) }()
 	isSystem := func(at int) bool { return at == r.format.SequenceAt() || at == r.format.KindAt() }
 	var fields []types.Field
-	var system []datafile.Column
+	first, end := len(systemColumns), 0 // those of systemColumns that are wanted
 	for _, at := range columns {
 		if field := r.format.Fields[at]; isSystem(at) {
-			system = append(system, datafile.Column{Name: field.Name, Type: field.Type})
+			first, end = min(first, at-r.format.SequenceAt()), max(end, at-r.format.SequenceAt()+1)
 		} else {
 			fields = append(fields, field)
 		}
 	}
 	values, err := source.Read(a, fields, rows)
-	if err != nil || system == nil {
+	if err != nil || end == 0 {
 		return values, err
 	}
 	stored, _, err := source.Source(r.format.Key[0].ID)
 	if err != nil {
 		return nil, err
 	}
-	numbers, err := stored.Read(a, system, rows)
+	numbers, err := stored.Read(a, systemColumns[first:end], rows)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +81,7 @@ func (r *reader) read(a *vec.Arena, f *file, columns []int, rows datafile.Rows) 
 	for i, at := range columns {
 		if !isSystem(at) {
 			out[i], values = values[0], values[1:]
-		} else if out[i], numbers = numbers[0], numbers[1:]; out[i].NullCount() > 0 || at == r.format.KindAt() && !areKinds(out[i]) {
+		} else if out[i] = numbers[at-r.format.SequenceAt()-first]; out[i].NullCount() > 0 || at == r.format.KindAt() && !areKinds(out[i]) {
 			return nil, errs.Corrupt(f.Name, "its column %s is missing or holds invalid values", r.format.Fields[at].Name)
 		}
 	}

@@ -2,11 +2,11 @@ package view
 
 import (
 	"context"
-	"strings"
 	"sync"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
@@ -80,16 +80,12 @@ func (f *File) Stats(field types.Field) types.Stats {
 }
 
 // Open opens the file for reading.
-func (f *File) Open(ctx context.Context) (*datafile.Reader, error) {
-	if format := f.Format(); format != "parquet" {
-		return nil, errs.Unsupported("data file %s is in %s format, and only Parquet is supported; "+
-			"rewrite the table with file.format=parquet", f.Name, strings.ToUpper(format))
-	}
+func (f *File) Open(ctx context.Context) (datafile.Reader, error) {
 	path, err := f.path()
 	if err != nil {
 		return nil, err
 	}
-	r, err := datafile.Open(ctx, f.layout.Store.FS, path, f.Size)
+	r, err := formats.Open(ctx, f.Format(), f.layout.Store.FS, path, f.Size)
 	if err != nil {
 		return nil, err
 	}

@@ -21,12 +21,12 @@ import (
 type Reader struct {
 	ctx   context.Context
 	group *Group
-	files []*datafile.Reader // parallel to group.Files
+	files []datafile.Reader // parallel to group.Files
 }
 
 // Open returns a reader of the group.
 func (g *Group) Open(ctx context.Context) *Reader {
-	return &Reader{ctx: ctx, group: g, files: make([]*datafile.Reader, len(g.Files))}
+	return &Reader{ctx: ctx, group: g, files: make([]datafile.Reader, len(g.Files))}
 }
 
 // Close closes the files, and returns the number of pages read from them.
@@ -40,7 +40,7 @@ func (r *Reader) Close() (pages int64) {
 	return pages
 }
 
-func (r *Reader) file(i int) (f *datafile.Reader, err error) {
+func (r *Reader) file(i int) (f datafile.Reader, err error) {
 	if r.files[i] == nil {
 		r.files[i], err = r.group.Files[i].Open(r.ctx)
 	}
@@ -48,7 +48,7 @@ func (r *Reader) file(i int) (f *datafile.Reader, err error) {
 }
 
 // Source returns the file that supplies a field and the field's form there, or nil if none does.
-func (r *Reader) Source(fieldID int) (*datafile.Reader, datafile.Column, error) {
+func (r *Reader) Source(fieldID int) (datafile.Reader, datafile.Column, error) {
 	i := r.group.Winner(fieldID)
 	if i < 0 {
 		return nil, datafile.Column{}, nil
@@ -74,6 +74,9 @@ func (r *Reader) Deleted(fields []types.Field) (*roaring.Bitmap, error) {
 	})
 	return deleted.Wait()
 }
+
+// storedRowID is the column in which a rewritten file keeps its row ids.
+var storedRowID = []datafile.Column{{Name: types.RowID.Name, Type: types.RowID.Type.Nullable()}}
 
 // request is the columns to read from one file, and their places in the result.
 type request struct {
@@ -172,7 +175,7 @@ func (r *Reader) rowIDs(a *vec.Arena, rows datafile.Rows) (*vec.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
-		stored, err := f.Read(nil, []datafile.Column{{Name: types.RowID.Name, Type: types.RowID.Type.Nullable()}}, rows)
+		stored, err := f.Read(nil, storedRowID, rows)
 		if err != nil {
 			return nil, err
 		}
@@ -245,9 +248,7 @@ func (r *Reader) Matching(e filter.Expr) (rowset.Set, error) {
 			return nil, err
 		}
 		if f != nil && column.Type.IsScalar() && column.Type.SameValues(e.Field.Type) {
-			return f.Matching(column, func(s types.Stats) bool {
-				return filter.MayMatch(e, func(types.Field) types.Stats { return s })
-			})
+			return f.Matching(column, e)
 		}
 	}
 	return all, nil

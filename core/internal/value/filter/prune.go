@@ -14,7 +14,7 @@ func MayMatch(e Expr, stats func(f types.Field) types.Stats) bool {
 	case Or:
 		return slices.ContainsFunc(e, func(child Expr) bool { return MayMatch(child, stats) })
 	case *In:
-		return e.mayMatch(stats(e.Field))
+		return e.MayMatch(stats(e.Field))
 	case *Like:
 		return !allNull(stats(e.Field))
 	case *Compare:
@@ -25,7 +25,8 @@ func MayMatch(e Expr, stats func(f types.Field) types.Stats) bool {
 
 func allNull(s types.Stats) bool { return s.Rows > 0 && s.Nulls == s.Rows }
 
-func (in *In) mayMatch(s types.Stats) bool {
+// MayMatch reports false only if no value with these statistics lies in the domain.
+func (in *In) MayMatch(s types.Stats) bool {
 	switch nan := types.IntValue(types.NaNRank); {
 	case in.Domain.Null && s.Nulls != 0:
 		return true

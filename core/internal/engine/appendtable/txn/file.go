@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/view"
@@ -27,7 +28,7 @@ func NewFiles(l *view.Layout, staging *commit.Staging) (*Files, error) {
 	const mostRows = 1 << 30
 	f := &Files{Layout: l, staging: staging}
 	var err error
-	if f.Options, err = datafile.ParseOptions(l.Schema.Options); err != nil {
+	if f.Options, err = formats.ParseOptions(l.Schema.Options); err != nil {
 		return nil, err
 	}
 	if f.TargetSize, err = l.Schema.Options.Size("target-file-size", 256<<20); err != nil {
@@ -57,7 +58,7 @@ func (f *Files) stage(p *meta.Partition) (name, path string, err error) {
 
 // File is a data file that is being written.
 type File struct {
-	*datafile.Writer
+	datafile.Writer
 	name      string
 	schema    *meta.Schema
 	partition *meta.Partition
@@ -70,7 +71,7 @@ func (f *Files) Create(ctx context.Context, p *meta.Partition, fields []types.Fi
 	if err != nil {
 		return nil, err
 	}
-	w, err := datafile.NewWriter(ctx, f.Layout.Store.FS, path, fields, f.Options)
+	w, err := f.Options.NewWriter(ctx, f.Layout.Store.FS, path, fields)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +105,7 @@ func (f *Files) Patch(ctx context.Context, g *view.Group, columns []datafile.Col
 	if err != nil {
 		return nil, err
 	}
-	written, err := datafile.WritePatched(ctx, f.Layout.Store.FS, path, g.Rows.Len(), columns, f.Options)
+	written, err := f.Options.WritePatched(ctx, f.Layout.Store.FS, path, g.Rows.Len(), columns)
 	if err != nil {
 		return nil, err
 	}

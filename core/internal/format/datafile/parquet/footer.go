@@ -1,0 +1,198 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"errors"
+	"iter"
+	"slices"
+	"sort"
+	"unsafe"
+
+	"paimonidx/core/internal/base/cache"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/parquet/internal/format"
+)
+
+const (
+	trailerSize = 8 // the footer's length and the magic
+	// The first read of a file takes this much of its end, in the hope of holding the footer.
+	// That of a remote file grows with it, so as to hold the offset indexes too.
+	localTail, remoteTail, longestTail = 4 << 10, 128 << 10, 2 << 20
+)
+
+// footer is the checked metadata of a file.
+type footer struct {
+	*format.Footer
+	columns map[string]*storedColumn
+	starts  []int64 // the first row of each row group, then the number of rows
+	indexes segment // the offset indexes of a remote file, as far as they came with the footer
+}
+
+// storedColumn is a top-level column.
+type storedColumn struct {
+	node            *node
+	stored, decoded int64
+}
+
+var errEncrypted = errs.Unsupported("encrypted Parquet files are not supported")
+
+func (r *Reader) loadFooter() (*footer, error) {
+	return cache.Load(cache.Key{File: r.file.ID()}, func() (*footer, int64, error) {
+		data, before, err := r.readFooter()
+		if err != nil {
+			return nil, 0, err
+		}
+		f, err := parseFooter(data, r.file.Size())
+		if err != nil {
+			return nil, 0, err
+		}
+		if r.remote {
+			f.keepIndexes(before)
+		}
+		perColumn := 256 + len(f.Groups)*int(unsafe.Sizeof(format.Chunk{}))
+		return f, int64(cap(data) + cap(f.indexes.data) + len(f.Schema)*perColumn), nil
+	})
+}
+
+// keepIndexes copies the offset indexes out of bytes that were read with the footer.
+func (f *footer) keepIndexes(read segment) {
+	end := read.offset + int64(len(read.data))
+	start := end
+	for _, g := range f.Groups {
+		for i := range g.Chunks {
+			if e := g.Chunks[i].OffsetIndex; e.Size > 0 && e.Offset >= read.offset {
+				start = min(start, e.Offset)
+			}
+		}
+	}
+	f.indexes = segment{start, slices.Clone(read.data[start-read.offset:])}
+}
+
+// readFooter also returns what it has read of the bytes before the footer.
+func (r *Reader) readFooter() (data []byte, before segment, err error) {
+	size, guess := r.file.Size(), int64(localTail)
+	if r.remote {
+		guess = min(max(remoteTail, size/256), longestTail)
+	}
+	if size < int64(len(format.Magic))+trailerSize {
+		return nil, before, errors.New("it is too short for a Parquet file")
+	}
+	tail := make([]byte, min(size, guess))
+	if err := r.file.ReadAt(tail, size-int64(len(tail))); err != nil {
+		return nil, before, err
+	}
+	before.offset = size - int64(len(tail))
+	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
+	length := int64(binary.LittleEndian.Uint32(trailer))
+	switch magic := string(trailer[4:]); {
+	case magic == format.EncryptedMagic:
+		return nil, before, errEncrypted
+	case magic != format.Magic:
+		return nil, before, errors.New("it does not end as a Parquet file does")
+	case length > size-trailerSize:
+		return nil, before, errors.New("its footer is longer than the file")
+	case length <= int64(len(tail)):
+		start := int64(len(tail)) - length
+		if before.data, data = tail[:start], tail[start:]; r.remote {
+			data = slices.Clone(data) // the cache should not hold the rest
+		}
+		return data, before, nil
+	}
+	data = make([]byte, length)
+	missing := len(data) - len(tail)
+	copy(data[missing:], tail)
+	return data, before, r.file.ReadAt(data[:missing], size-trailerSize-length)
+}
+
+func parseFooter(data []byte, fileSize int64) (*footer, error) {
+	parsed, err := format.ParseFooter(data)
+	if err != nil {
+		return nil, err
+	}
+	if parsed.Encrypted {
+		return nil, errEncrypted
+	}
+	root, err := schemaTree(parsed.Schema)
+	if err != nil {
+		return nil, err
+	}
+	parsed.Groups = slices.DeleteFunc(parsed.Groups, func(g format.RowGroup) bool { return g.Rows == 0 })
+	f := &footer{Footer: parsed, starts: make([]int64, len(parsed.Groups)+1)}
+	for i, g := range f.Groups {
+		if g.Rows < 0 || g.Rows > f.Rows-f.starts[i] || len(g.Chunks) != root.endLeaf {
+			return nil, errors.New("a row group disagrees with the footer")
+		}
+		f.starts[i+1] = f.starts[i] + g.Rows
+		for j := range g.Chunks {
+			c := &g.Chunks[j]
+			if !within(c.Extent, fileSize) || !within(c.OffsetIndex, fileSize) || !within(c.ColumnIndex, fileSize) {
+				return nil, errors.New("a column chunk lies outside the file")
+			}
+		}
+	}
+	if f.starts[len(f.Groups)] != f.Rows {
+		return nil, errors.New("its row groups do not add up to its rows")
+	}
+	f.columns = make(map[string]*storedColumn, len(root.children))
+	columns := make([]storedColumn, len(root.children))
+	for i := range columns {
+		columns[i].node = &root.children[i]
+		f.measure(&columns[i], columns[i].node)
+		f.columns[columns[i].node.Name] = &columns[i]
+	}
+	return f, nil
+}
+
+func within(e format.Extent, size int64) bool {
+	return e.Offset >= 0 && e.Size >= 0 && e.Size <= size && e.Offset <= size-e.Size
+}
+
+// measure adds the leaves at or below n to the size of a column.
+func (f *footer) measure(c *storedColumn, n *node) {
+	for i := range n.children {
+		f.measure(c, &n.children[i])
+	}
+	if !n.isLeaf() {
+		return
+	}
+	for _, g := range f.Groups {
+		chunk := &g.Chunks[n.firstLeaf]
+		c.stored += chunk.Size
+		c.decoded += decodedSize(n, chunk)
+	}
+}
+
+// decodedSize estimates the bytes of a chunk as a vector.
+func decodedSize(n *node, c *format.Chunk) int64 {
+	values := max(c.Values, 0)
+	switch {
+	case n.Logical == format.Decimal:
+		return 16 * values
+	case n.Physical != format.ByteArray:
+		return int64(physicalWidth(n.Element)) * values
+	case c.TextSize > 0:
+		return 4*values + c.TextSize
+	default: // a dictionary hides the size of the values; the bounds are a sample of two
+		return 4*values + max(c.RawSize, values*int64(len(c.Bounds.Min)+len(c.Bounds.Max))/2)
+	}
+}
+
+// groupsOf yields each row group that has selected rows, with those rows numbered from its start.
+func (f *footer) groupsOf(rows datafile.Rows) iter.Seq2[*format.RowGroup, datafile.Rows] {
+	return func(yield func(*format.RowGroup, datafile.Rows) bool) {
+		for rows.Len() > 0 {
+			g := f.groupAt(rows.First())
+			var part datafile.Rows
+			part, rows = rows.Cut(f.starts[g+1])
+			if !yield(&f.Groups[g], part.From(f.starts[g])) {
+				return
+			}
+		}
+	}
+}
+
+// groupAt returns the number of the row group that holds a row.
+func (f *footer) groupAt(row int64) int {
+	return sort.Search(len(f.Groups), func(i int) bool { return f.starts[i+1] > row })
+}

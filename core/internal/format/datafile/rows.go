@@ -1,0 +1,60 @@
+package datafile
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Rows selects the file rows from Start up to End or, if Picks is not nil, only
+// the rows Start+Picks[i] among them. Picks are strictly ascending.
+type Rows struct {
+	Start, End int64
+	Picks      []int32
+}
+
+// Len returns the number of rows selected.
+func (r Rows) Len() int {
+	if r.Picks != nil {
+		return len(r.Picks)
+	}
+	return int(r.End - r.Start)
+}
+
+// First returns the first row of a selection that is not empty.
+func (r Rows) First() int64 {
+	if r.Picks != nil {
+		return r.Start + int64(r.Picks[0])
+	}
+	return r.Start
+}
+
+// Cut splits a selection into the rows before row and the others.
+func (r Rows) Cut(row int64) (before, after Rows) {
+	before, after = r, r
+	if r.Picks == nil {
+		before.End = max(r.Start, min(r.End, row))
+		after.Start = before.End
+		return before, after
+	}
+	n := len(r.Picks)
+	if n > 0 && row <= r.Start+int64(r.Picks[n-1]) {
+		n, _ = slices.BinarySearch(r.Picks, int32(max(row-r.Start, 0)))
+	}
+	before.Picks, after.Picks = r.Picks[:n], r.Picks[n:]
+	return before, after
+}
+
+// From renumbers a selection so that row becomes row 0.
+func (r Rows) From(row int64) Rows { return Rows{r.Start - row, r.End - row, r.Picks} }
+
+// CheckPicks returns an error unless the picks ascend and lie within the range.
+func (r Rows) CheckPicks() error {
+	last := int32(-1)
+	for _, pick := range r.Picks {
+		if pick <= last || int64(pick) >= r.End-r.Start {
+			return fmt.Errorf("picked row %d is out of order or outside its range", pick)
+		}
+		last = pick
+	}
+	return nil
+}
