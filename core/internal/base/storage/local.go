@@ -33,7 +33,15 @@ func NewLocalAt(root string) FS {
 	return &local{root: root, versions: map[string]version{}, durable: map[string]bool{}}
 }
 
-func (*local) Capabilities() Capabilities { return Capabilities{Directories: true} }
+func (*local) Capabilities() Capabilities {
+	return Capabilities{Directories: true, CreateIfAbsent: true}
+}
+
+func (l *local) Forget(location string) {
+	if path, err := LocalPath(location); err == nil {
+		l.forget(path)
+	}
+}
 
 // missing reports whether a system call failed because its path leads nowhere.
 func missing(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) }

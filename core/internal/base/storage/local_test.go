@@ -65,3 +65,13 @@ func TestLocalLock(t *testing.T) {
 		}
 	}
 }
+
+func TestFreshSeesWhatTheStoreRemembersWrongly(t *testing.T) {
+	fs, path := storage.NewLocal(), t.TempDir()+"/file"
+	must(t, os.WriteFile(path, []byte("long"), 0o600))
+	_, err := storagetest.ReadAll(t.Context(), fs, "file:"+path, 4)
+	must(t, err)
+	must(t, os.WriteFile(path, []byte("longer"), 0o600))
+	_, err = storage.Fresh(fs).Open(t.Context(), "file:"+path, 4)
+	wantKind(t, err, errs.ErrCorrupt)
+}

@@ -40,6 +40,9 @@ type FS interface {
 	// Remove deletes a file or an empty directory. A missing one is no error.
 	Remove(ctx context.Context, path string) error
 
+	// Forget drops what the store remembers of a file, so that the next Open looks again; see Fresh.
+	Forget(path string)
+
 	// Capabilities says what the store can do. They never change.
 	Capabilities() Capabilities
 }
@@ -51,6 +54,11 @@ type Capabilities struct {
 	HighLatency bool
 	// Directories means that directories are real: they outlast their files, and their names have a limit.
 	Directories bool
+	// CreateIfAbsent means that the store has Publish, without which it cannot commit. A server
+	// that only claims to speak the store's protocol may still be refused at the first write.
+	CreateIfAbsent bool
+	// BatchDelete is the most files that one request removes, or 0; see RemoveAll.
+	BatchDelete int
 }
 
 // Workers is the number of workers for small jobs that do I/O, which mostly wait if the latency is high.

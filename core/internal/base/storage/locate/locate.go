@@ -3,10 +3,13 @@
 package locate
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
@@ -14,23 +17,38 @@ import (
 	"paimonidx/core/internal/base/storage/s3store"
 )
 
-// Resolve returns a new store for a path or URL, and the location's absolute,
-// clean form within it. The local file system needs no options, and ignores them.
+// stores makes the store of each URL scheme.
+var stores = map[string]func(ctx context.Context, location string, access storage.Access) (fs storage.FS, root string, err error){
+	"file": newLocal,
+	"s3":   s3store.New,
+	"s3a":  s3store.New,
+}
+
+// Resolve is ResolveWith for a user's options alone.
 func Resolve(ctx context.Context, location string, options map[string]string) (fs storage.FS, root string, err error) {
+	return ResolveWith(ctx, location, storage.Access{Options: options})
+}
+
+// ResolveWith returns a new store for a path or URL, and the location's absolute, clean form within it.
+func ResolveWith(ctx context.Context, location string, access storage.Access) (fs storage.FS, root string, err error) {
 	if location == "" || strings.ContainsRune(location, 0) {
 		return nil, "", errs.Invalid("the path is empty or holds a NUL character; give the table's directory")
 	}
-	switch scheme := storage.Scheme(location); scheme {
-	case "", "file":
-		if root, err = localRoot(location); err != nil {
-			return nil, "", err
-		}
-		return storage.NewLocalAt(root), root, nil
-	case "s3", "s3a":
-		return s3store.New(ctx, location, options)
-	default:
-		return nil, "", errs.Unsupported("%s:// storage is not supported; use a local path, file:// or s3://", scheme)
+	scheme := cmp.Or(storage.Scheme(location), "file")
+	newStore := stores[scheme]
+	if newStore == nil {
+		return nil, "", errs.Unsupported("%s:// storage is not supported; use a local path or one of %s://",
+			scheme, strings.Join(slices.Sorted(maps.Keys(stores)), "://, "))
 	}
+	return newStore(ctx, location, access)
+}
+
+// newLocal ignores the options, since the local file system needs none.
+func newLocal(_ context.Context, location string, _ storage.Access) (fs storage.FS, root string, err error) {
+	if root, err = localRoot(location); err != nil {
+		return nil, "", err
+	}
+	return storage.NewLocalAt(root), root, nil
 }
 
 func localRoot(location string) (string, error) {

@@ -3,9 +3,12 @@ package s3store
 import (
 	"bytes"
 	"cmp"
+	"crypto/md5"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/xml"
 	"fmt"
+	"html"
 	"io"
 	"maps"
 	"net"
@@ -21,6 +24,7 @@ import (
 	"testing"
 	"time"
 
+	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/base/storage/storagetest"
 )
 
@@ -56,6 +60,9 @@ type fakeS3 struct {
 	objects     map[string]stored
 	uploads     map[string]map[int][]byte
 	region      string
+	accessKey   string
+	noBatches   bool
+	undeletable string // a key
 	conditional string // "ignores" or "rejects"; by default it honours conditional puts
 	noMetadata  bool
 	inject      func(*http.Request) fault
@@ -70,7 +77,7 @@ func newFake(t *testing.T) *fakeS3 {
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	t.Setenv("AWS_CONFIG_FILE", t.TempDir()+"/none")
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", t.TempDir()+"/none")
-	f := &fakeS3{objects: map[string]stored{}, uploads: map[string]map[int][]byte{}, region: "us-east-1"}
+	f := &fakeS3{objects: map[string]stored{}, uploads: map[string]map[int][]byte{}, region: "us-east-1", accessKey: accessKey}
 	f.Server = httptest.NewUnstartedServer(f)
 	f.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
@@ -90,7 +97,7 @@ func (f *fakeS3) open(t *testing.T, more ...string) *store {
 	for pair := range slices.Chunk(more, 2) {
 		options[pair[0]] = pair[1]
 	}
-	fs, _, err := New(t.Context(), table, options)
+	fs, _, err := New(t.Context(), table, storage.Access{Options: options})
 	storagetest.Must(t, err)
 	fs.(*store).partSize = testPartSize
 	return fs.(*store)
@@ -162,7 +169,7 @@ func (f *fakeS3) serve(w http.ResponseWriter, r *http.Request, body []byte) {
 	object, exists := f.objects[key]
 	conditional := r.Header.Get("If-None-Match") == "*"
 	switch {
-	case signature != "" && !strings.Contains(signature, "Credential="+accessKey+"/"):
+	case signature != "" && !strings.Contains(signature, "Credential="+f.accessKey+"/"):
 		refuse(w, http.StatusForbidden, "InvalidAccessKeyId", "for the token "+r.Header.Get("X-Amz-Security-Token"))
 	case signature != "" && !strings.Contains(signature, "/"+f.region+"/"):
 		w.Header().Set("X-Amz-Bucket-Region", f.region)
@@ -177,6 +184,10 @@ func (f *fakeS3) serve(w http.ResponseWriter, r *http.Request, body []byte) {
 		fmt.Fprintf(w, "<InitiateMultipartUploadResult><UploadId>%s</UploadId></InitiateMultipartUploadResult>", id)
 	case query.Has("uploadId"):
 		f.upload(w, r, key, body)
+	case query.Has("delete"):
+		f.deleteObjects(w, r, body)
+	case r.Method == http.MethodDelete && key == f.undeletable:
+		refuse(w, http.StatusForbidden, "AccessDenied", "")
 	case r.Method == http.MethodDelete:
 		delete(f.objects, key)
 	case conditional && f.conditional == "rejects":
@@ -192,6 +203,30 @@ func (f *fakeS3) serve(w http.ResponseWriter, r *http.Request, body []byte) {
 			w.Header().Set("X-Amz-Meta-"+writerKey, object.writer)
 		}
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(object.data))
+	}
+}
+
+func (f *fakeS3) deleteObjects(w http.ResponseWriter, r *http.Request, body []byte) {
+	var request struct{ Object []struct{ Key string } }
+	sum := md5.Sum(body)
+	switch {
+	case f.noBatches:
+		refuse(w, http.StatusNotImplemented, "NotImplemented", "")
+	case r.Header.Get("Content-Md5") != base64.StdEncoding.EncodeToString(sum[:]):
+		refuse(w, http.StatusBadRequest, "MissingContentMD5", "")
+	case xml.Unmarshal(body, &request) != nil || len(request.Object) > 1000:
+		refuse(w, http.StatusBadRequest, "MalformedXML", "")
+	default:
+		fmt.Fprint(w, "<DeleteResult>")
+		for _, o := range request.Object {
+			if o.Key == f.undeletable {
+				fmt.Fprintf(w, "<Error><Key>%s</Key><Code>AccessDenied</Code></Error>", html.EscapeString(o.Key))
+				continue
+			}
+			delete(f.objects, o.Key)
+			fmt.Fprintf(w, "<Deleted><Key>%s</Key></Deleted>", html.EscapeString(o.Key))
+		}
+		fmt.Fprint(w, "</DeleteResult>")
 	}
 }
 

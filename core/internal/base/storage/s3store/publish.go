@@ -52,12 +52,12 @@ func (s *store) Publish(ctx context.Context, location string, data []byte) error
 }
 
 func (s *store) putIfAbsent(ctx context.Context, o object, data []byte, writer string) (attempts int, err error) {
-	err = s.do(ctx, "write", o, len(data), func(ctx context.Context, region option) error {
+	err = s.do(ctx, "write", o, len(data), func(ctx context.Context, prepare option) error {
 		attempts++
 		_, err := s.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &o.bucket, Key: &o.key, Body: bytes.NewReader(data),
 			IfNoneMatch: new("*"), Metadata: map[string]string{writerKey: writer},
-		}, region)
+		}, prepare)
 		return err
 	})
 	return attempts, err

@@ -37,8 +37,8 @@ func (s *store) ReadFile(ctx context.Context, location string) ([]byte, error) {
 // get returns a whole object and its user metadata.
 func (s *store) get(ctx context.Context, o object) (data []byte, metadata map[string]string, err error) {
 	var body bytes.Buffer
-	err = s.do(ctx, "read", o, 0, func(ctx context.Context, region option) error {
-		reply, err := s.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key}, region)
+	err = s.do(ctx, "read", o, 0, func(ctx context.Context, prepare option) error {
+		reply, err := s.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key}, prepare)
 		if err != nil {
 			return err
 		}
@@ -60,8 +60,8 @@ func (s *store) get(ctx context.Context, o object) (data []byte, metadata map[st
 func (s *store) getRange(ctx context.Context, o object, p []byte, offset int64) (size int64, err error) {
 	end := offset + int64(len(p))
 	request := s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key, Range: new(fmt.Sprintf("bytes=%d-%d", offset, end-1))}
-	err = s.do(ctx, "read", o, len(p), func(ctx context.Context, region option) error {
-		reply, err := s.GetObject(ctx, &request, region)
+	err = s.do(ctx, "read", o, len(p), func(ctx context.Context, prepare option) error {
+		reply, err := s.GetObject(ctx, &request, prepare)
 		if err != nil {
 			return err
 		}
@@ -133,6 +133,12 @@ func (s *store) rememberedSize(ctx context.Context, o object) (size int64, head 
 	}
 	s.sizes[o] = size
 	return size, head[:min(size, headSize)], nil
+}
+
+func (s *store) Forget(location string) {
+	if o, err := parseLocation(location); err == nil {
+		s.forget(o)
+	}
 }
 
 func (s *store) forget(o object) {

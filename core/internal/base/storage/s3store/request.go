@@ -27,40 +27,47 @@ const (
 	slowestRate = 128 << 10
 )
 
-// option directs one call of the SDK to its bucket's region.
+// option directs one call of the SDK to its bucket's region, and gives it its keys.
 type option = func(*s3.Options)
 
 // do runs attempt until it succeeds, fails for good or has used up its retries. The request
 // moves about size bytes, and verb says what it does to o. An error of attempt that has a kind is final.
-func (c *client) do(
+func (s *store) do(
 	ctx context.Context, verb string, o object, size int, attempt func(context.Context, option) error,
 ) error {
-	timeout := c.timeout + time.Duration(size)*(time.Second/slowestRate)
-	inRegion := func(options *s3.Options) {
-		if region, ok := c.regions.Load(o.bucket); ok {
-			options.Region = region.(string)
-		}
-	}
+	timeout := s.timeout + time.Duration(size)*(time.Second/slowestRate)
+	renewed := false
 	for spent, pause := 0, firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
-		secrets, err := c.signIn(ctx)
+		keys, err := s.signIn(ctx)
 		if err != nil {
-			return cmp.Or(ctx.Err(), errs.Storage("cannot %s %s: there are no usable AWS credentials; give access_key_id "+
-				"and secret_access_key in the storage options, or skip_signature for a public bucket (%v)", verb, o, err))
+			return cmp.Or(ctx.Err(), errs.Storage("cannot %s %s: %w", verb, o, err))
 		}
 		limited, cancel := context.WithTimeout(ctx, timeout)
-		err = attempt(limited, inRegion)
+		err = attempt(limited, func(options *s3.Options) {
+			if region, ok := s.regions.Load(o.bucket); ok {
+				options.Region = region.(string)
+			}
+			if keys.vended != nil {
+				options.Credentials = keys
+			}
+		})
 		cancel()
 		if err == nil || errs.Kind(err) != nil {
 			return err
 		}
 		f := diagnose(err)
+		if keys.vended != nil && refusesKeys(f.code) && !renewed { // revoked early, or our clock is behind
+			s.source.Reject(keys.vended)
+			renewed = true
+			continue
+		}
 		if f.region != "" && (f.status == http.StatusMovedPermanently || f.status == http.StatusBadRequest) {
-			if known, _ := c.regions.Swap(o.bucket, f.region); known != f.region || spent == 0 {
+			if known, _ := s.regions.Swap(o.bucket, f.region); known != f.region || spent == 0 {
 				f.cost = 1
 			}
 		}
-		if spent += f.cost; ctx.Err() == nil && (f.cost == 0 || spent > c.maxRetries) {
-			return c.report(verb, o, f, secrets)
+		if spent += f.cost; ctx.Err() == nil && (f.cost == 0 || spent > s.maxRetries) {
+			return s.report(verb, o, f, keys.Credentials)
 		}
 		select {
 		case <-ctx.Done():
@@ -68,16 +75,6 @@ func (c *client) do(
 		}
 	}
 	return ctx.Err()
-}
-
-// signIn fetches the credentials, which the SDK then has at hand, so that their lack is told apart from other faults.
-func (c *client) signIn(ctx context.Context) (aws.Credentials, error) {
-	if c.credentials == nil {
-		return aws.Credentials{}, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	defer cancel()
-	return c.credentials.Retrieve(ctx)
 }
 
 // failure is what went wrong with one attempt. It keeps only text, since the SDK's errors hold the signed request.

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -27,6 +28,9 @@ type store struct {
 	root     object
 	partSize int
 
+	source   *storage.CredentialSource // nil if the client has the credentials
+	lastKeys atomic.Pointer[keys]
+
 	sizesMu sync.Mutex
 	sizes   map[object]int64 // of the files that were opened without one
 
@@ -36,13 +40,17 @@ type store struct {
 }
 
 // New returns a store for the table at an s3:// or s3a:// location, and that
-// location in its clean form. It makes no request.
-func New(ctx context.Context, location string, options map[string]string) (fs storage.FS, root string, err error) {
+// location in its clean form. It makes no request to the store.
+func New(ctx context.Context, location string, access storage.Access) (fs storage.FS, root string, err error) {
 	o, err := parseLocation(location)
 	if err != nil {
 		return nil, "", err
 	}
 	o.key = path.Clean("/" + o.key)[1:]
+	options, err := mergedOptions(ctx, access)
+	if err != nil {
+		return nil, "", err
+	}
 	settings, err := parseOptions(options)
 	if err != nil {
 		return nil, "", err
@@ -52,13 +60,15 @@ func New(ctx context.Context, location string, options map[string]string) (fs st
 		return nil, "", err
 	}
 	root = strings.TrimSuffix(storage.Scheme(location)+"://"+o.bucket+"/"+o.key, "/")
-	return &store{client: c, root: o, partSize: defaultPartSize, sizes: map[object]int64{}}, root, nil
+	return &store{client: c, root: o, source: access.Credentials, partSize: defaultPartSize, sizes: map[object]int64{}}, root, nil
 }
 
 // Format keeps the client and its credentials out of anything printed.
 func (s *store) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, s.root.String()) }
 
-func (*store) Capabilities() storage.Capabilities { return storage.Capabilities{HighLatency: true} }
+func (*store) Capabilities() storage.Capabilities {
+	return storage.Capabilities{HighLatency: true, CreateIfAbsent: true, BatchDelete: maxBatch}
+}
 
 // object is a place in a bucket.
 type object struct{ bucket, key string }
@@ -97,8 +107,8 @@ func (s *store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 	var entries []storage.Entry
 	for {
 		var page *s3.ListObjectsV2Output
-		err := s.do(ctx, "list", o, 0, func(ctx context.Context, region option) (err error) {
-			page, err = s.ListObjectsV2(ctx, &request, region)
+		err := s.do(ctx, "list", o, 0, func(ctx context.Context, prepare option) (err error) {
+			page, err = s.ListObjectsV2(ctx, &request, prepare)
 			return err
 		})
 		if err != nil {
@@ -143,12 +153,4 @@ func (s *store) Replace(ctx context.Context, location string, data []byte) error
 		return err
 	}
 	return s.put(ctx, o, data)
-}
-
-func (s *store) Remove(ctx context.Context, location string) error {
-	o, err := s.beginWrite(ctx, location)
-	if err != nil {
-		return err
-	}
-	return s.remove(ctx, o)
 }

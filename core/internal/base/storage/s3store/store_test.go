@@ -114,12 +114,59 @@ func TestAStoreWithoutConditionalPutsIsOnlyRead(t *testing.T) {
 		for _, err := range []error{
 			storage.WriteFile(ctx, s, table+"/new", nil), s.Publish(ctx, table+"/old", nil),
 			s.Replace(ctx, table+"/old", nil), s.Remove(ctx, table+"/old"),
+			storage.RemoveAll(ctx, s, []string{table + "/old", table + "/new"}),
 		} {
 			wantError(t, err, errs.ErrUnsupported, conditional+" conditional puts")
 		}
 		data, err := s.ReadFile(ctx, table+"/old")
 		if entries, _ := s.List(ctx, table); err != nil || string(data) != "old" || len(entries) != 1 {
 			t.Errorf("got %q among %v, %v", data, entries, err)
+		}
+	}
+}
+
+func TestRemoveAll(t *testing.T) {
+	const probe = 3
+	for name, c := range map[string]struct {
+		files, requests int
+		noBatches       bool
+		undeletable     string
+	}{
+		"batches":           {files: 2001, requests: 3},
+		"a store without":   {files: 20, requests: 21, noBatches: true},
+		"one key is denied": {files: 20, requests: 2, undeletable: "db.db/t/7"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFake(t)
+			f.noBatches, f.undeletable = c.noBatches, c.undeletable
+			paths := make([]string, c.files)
+			for i := range paths {
+				paths[i], f.objects[fmt.Sprint("db.db/t/", i)] = fmt.Sprint(table, "/", i), stored{}
+			}
+			err := storage.RemoveAll(t.Context(), f.open(t), paths)
+			f.locked(func() {
+				if c.undeletable == "" {
+					must(t, err)
+				} else {
+					wantError(t, err, errs.ErrStorage, c.undeletable+": access is denied")
+					delete(f.objects, c.undeletable)
+				}
+				if requests := int(f.requests.Load()) - probe; len(f.objects) > 0 || requests != c.requests {
+					t.Errorf("%d objects remain after %d requests", len(f.objects), requests)
+				}
+			})
+		})
+	}
+}
+
+func TestFreshForgetsSizes(t *testing.T) {
+	f := newFake(t)
+	s := f.open(t)
+	for i, content := range []string{"old", "longer"} {
+		f.locked(func() { f.objects["db.db/t/file"] = stored{data: []byte(content)} })
+		data, err := storagetest.ReadAll(t.Context(), []storage.FS{s, storage.Fresh(s)}[i], table+"/file", -1)
+		if err != nil || string(data) != content {
+			t.Errorf("got %q, %v", data, err)
 		}
 	}
 }
@@ -193,7 +240,7 @@ func TestStandardChainAnonymousAccessAndRegions(t *testing.T) {
 	t.Setenv("AWS_ENDPOINT_URL", f.URL)
 	read := func(options map[string]string) {
 		t.Helper()
-		fs, root, err := New(t.Context(), "S3A://bucket//db.db/./t/", options)
+		fs, root, err := New(t.Context(), "S3A://bucket//db.db/./t/", storage.Access{Options: options})
 		if must(t, err); root != "s3a://bucket/db.db/t" {
 			t.Errorf("the root is %s", root)
 		}

@@ -3,7 +3,6 @@ package s3store
 import (
 	"bytes"
 	"context"
-	"errors"
 	"net/http"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -22,21 +21,10 @@ const (
 )
 
 func (s *store) put(ctx context.Context, o object, data []byte) error {
-	return s.do(ctx, "write", o, len(data), func(ctx context.Context, region option) error {
-		_, err := s.PutObject(ctx, &s3.PutObjectInput{Bucket: &o.bucket, Key: &o.key, Body: bytes.NewReader(data)}, region)
+	return s.do(ctx, "write", o, len(data), func(ctx context.Context, prepare option) error {
+		_, err := s.PutObject(ctx, &s3.PutObjectInput{Bucket: &o.bucket, Key: &o.key, Body: bytes.NewReader(data)}, prepare)
 		return err
 	})
-}
-
-func (s *store) remove(ctx context.Context, o object) error {
-	err := s.do(ctx, "remove", o, 0, func(ctx context.Context, region option) error {
-		_, err := s.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &o.bucket, Key: &o.key}, region)
-		return err
-	})
-	if errors.Is(err, errs.ErrNotFound) {
-		return nil
-	}
-	return err
 }
 
 func (s *store) Create(ctx context.Context, location string) (storage.Writer, error) {
@@ -86,9 +74,9 @@ func (w *writer) Write(p []byte) (int, error) {
 func (w *writer) sendPart() error {
 	s, o := w.store, w.object
 	if w.uploadID == nil {
-		err := s.do(w.ctx, "write", o, 0, func(ctx context.Context, region option) error {
+		err := s.do(w.ctx, "write", o, 0, func(ctx context.Context, prepare option) error {
 			request := s3.CreateMultipartUploadInput{Bucket: &o.bucket, Key: &o.key}
-			reply, err := s.CreateMultipartUpload(ctx, &request, region)
+			reply, err := s.CreateMultipartUpload(ctx, &request, prepare)
 			if err == nil {
 				w.uploadID = reply.UploadId
 			}
@@ -104,10 +92,10 @@ func (w *writer) sendPart() error {
 	data, uploadID, number := w.buffer, w.uploadID, int32(len(w.sent)+len(w.sending)+1)
 	w.buffer = nil
 	w.sending = append(w.sending, par.Go(func() (part s3types.CompletedPart, err error) {
-		err = s.do(w.ctx, "write", o, len(data), func(ctx context.Context, region option) error {
+		err = s.do(w.ctx, "write", o, len(data), func(ctx context.Context, prepare option) error {
 			reply, err := s.UploadPart(ctx, &s3.UploadPartInput{
 				Bucket: &o.bucket, Key: &o.key, UploadId: uploadID, PartNumber: &number, Body: bytes.NewReader(data),
-			}, region)
+			}, prepare)
 			if err == nil {
 				part = s3types.CompletedPart{PartNumber: &number, ETag: reply.ETag}
 			}
@@ -153,11 +141,11 @@ func (w *writer) finish() error {
 	if err := w.await(0); err != nil {
 		return err
 	}
-	err := s.do(w.ctx, "write", o, s.partSize, func(ctx context.Context, region option) error {
+	err := s.do(w.ctx, "write", o, s.partSize, func(ctx context.Context, prepare option) error {
 		_, err := s.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: &o.bucket, Key: &o.key, UploadId: w.uploadID,
 			MultipartUpload: &s3types.CompletedMultipartUpload{Parts: w.sent},
-		}, region)
+		}, prepare)
 		return err
 	})
 	// The upload is also gone if an earlier attempt completed it and the reply was lost.
@@ -180,9 +168,9 @@ func (w *writer) Abort() {
 		return
 	}
 	tidy(w.ctx, func(ctx context.Context) error {
-		return s.do(ctx, "abort the upload of", o, 0, func(ctx context.Context, region option) error {
+		return s.do(ctx, "abort the upload of", o, 0, func(ctx context.Context, prepare option) error {
 			request := s3.AbortMultipartUploadInput{Bucket: &o.bucket, Key: &o.key, UploadId: uploadID}
-			_, err := s.AbortMultipartUpload(ctx, &request, region)
+			_, err := s.AbortMultipartUpload(ctx, &request, prepare)
 			return err
 		})
 	})

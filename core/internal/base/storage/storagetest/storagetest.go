@@ -20,7 +20,7 @@ import (
 func Run(t *testing.T, fs storage.FS, root string) {
 	for name, test := range map[string]func(*testing.T, storage.FS, string){
 		"ranges": testRanges, "missing": testMissing, "listing": testListing, "abort": testAbort,
-		"publish": testPublish, "cancel": testCancel,
+		"publish": testPublish, "cancel": testCancel, "remove all": testRemoveAll, "fresh": testFresh,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fs, root+"/"+name) })
 	}
@@ -154,6 +154,11 @@ func testAbort(t *testing.T, fs storage.FS, dir string) {
 
 func testPublish(t *testing.T, fs storage.FS, dir string) {
 	ctx, path := t.Context(), dir+"/snapshot-1"
+	if !fs.Capabilities().CreateIfAbsent {
+		WantKind(t, fs.Publish(ctx, path, nil), errs.ErrUnsupported)
+		wantListing(t, fs, dir)
+		return
+	}
 	var winners, winner atomic.Int32
 	Must(t, par.EachOn(ctx, 8, 8, func(i int) error {
 		err := fs.Publish(ctx, path, []byte{byte(i)})
@@ -177,10 +182,53 @@ func testCancel(t *testing.T, fs storage.FS, dir string) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, readErr := fs.ReadFile(ctx, dir+"/file")
-	for _, err := range []error{readErr, fs.Publish(ctx, dir+"/file", nil), storage.WriteFile(ctx, fs, dir+"/file", nil)} {
+	for _, err := range []error{
+		readErr, fs.Publish(ctx, dir+"/file", nil), storage.WriteFile(ctx, fs, dir+"/file", nil),
+		storage.RemoveAll(ctx, fs, []string{dir + "/a", dir + "/b"}),
+	} {
 		if !errors.Is(err, context.Canceled) || errs.Kind(err) != nil {
 			t.Errorf("got %v", err)
 		}
 	}
 	wantListing(t, fs, dir)
+}
+
+func testRemoveAll(t *testing.T, fs storage.FS, dir string) {
+	if _, ok := fs.(storage.BatchRemover); ok != (fs.Capabilities().BatchDelete > 0) {
+		t.Error("the store's capabilities and its methods disagree on batches")
+	}
+	// The last is what an XML encoder makes of the one before it.
+	paths := []string{dir + "/a", dir + "/b &<+%41é", dir + "/c\r ", dir + "/d\x01", dir + "/d\uFFFD"}
+	for _, path := range paths {
+		Must(t, storage.WriteFile(t.Context(), fs, path, nil))
+		_, err := ReadAll(t.Context(), fs, path, -1)
+		Must(t, err)
+	}
+	Must(t, storage.RemoveAll(t.Context(), fs, nil))
+	// A path that fails does not keep the others.
+	err := storage.RemoveAll(t.Context(), fs, []string{"elsewhere://x/y", paths[0], dir + "/missing", paths[1]})
+	WantKind(t, err, errs.ErrUnsupported)
+	Must(t, storage.RemoveAll(t.Context(), fs, paths[2:4]))
+	wantListing(t, fs, dir, "d\uFFFD 0")
+	_, err = fs.Open(t.Context(), paths[0], -1)
+	WantKind(t, err, errs.ErrNotFound)
+}
+
+// testFresh cannot change a file behind the store's back, so each store's own tests do that.
+func testFresh(t *testing.T, fs storage.FS, dir string) {
+	path, fresh := dir+"/file", storage.Fresh(fs)
+	Must(t, storage.WriteFile(t.Context(), fs, path, []byte("x")))
+	idIn := func(fs storage.FS) uint64 {
+		f, err := fs.Open(t.Context(), path, -1)
+		Must(t, err)
+		defer f.Close()
+		return f.ID()
+	}
+	before, id := idIn(fs), idIn(fresh)
+	if id == before || id == idIn(storage.Fresh(fs)) || id != idIn(fresh) || before != idIn(fs) {
+		t.Error("a fresh store must give a file an id of its own, and keep to it")
+	}
+	if data, err := ReadAll(t.Context(), fresh, path, 1); err != nil || string(data) != "x" {
+		t.Errorf("got %q, %v", data, err)
+	}
 }

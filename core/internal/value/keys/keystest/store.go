@@ -16,7 +16,7 @@ import (
 // Store keeps files in memory, and can only create and open them.
 type Store struct {
 	storage.FS
-	Far   bool // what Remote reports
+	Far   bool // whether the latency is high
 	Reads atomic.Int64
 	files []*file
 }
