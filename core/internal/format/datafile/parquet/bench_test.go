@@ -106,7 +106,10 @@ func BenchmarkPatch(b *testing.B) {
 	for i, name := range benchNames {
 		b.Run(name, func(b *testing.B) {
 			fs, path := storage.NewLocal(), newPath(b)
-			p := datafile.ColumnPatch{data.fields[i], open(b, source), data.columns()[i], rows, data.Columns[i].Slice(0, len(rows))}
+			p := datafile.ColumnPatch{
+				Field: data.fields[i], Source: open(b, source), From: data.columns()[i],
+				Rows: rows, Values: data.Columns[i].Slice(0, len(rows)),
+			}
 			for b.Loop() {
 				must(Options{}.WritePatched(b.Context(), fs, path, benchRows, []datafile.ColumnPatch{p}))
 				check(os.Remove(path))

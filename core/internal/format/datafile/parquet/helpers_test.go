@@ -212,9 +212,9 @@ func expectContent(t *testing.T, r *rand.Rand, file *Reader, want table) {
 	end := start + r.IntN(want.Len-start+1)
 	for _, rows := range []datafile.Rows{
 		{End: int64(want.Len)},
-		{int64(start), int64(end), nil},
-		{int64(start), int64(want.Len), randomPicks(r, want.Len-start, 0.02)},
-		{int64(start), int64(end), randomPicks(r, end-start, 0.7)},
+		{Start: int64(start), End: int64(end)},
+		{Start: int64(start), End: int64(want.Len), Picks: randomPicks(r, want.Len-start, 0.02)},
+		{Start: int64(start), End: int64(end), Picks: randomPicks(r, end-start, 0.7)},
 	} {
 		expected := want.Slice(int(rows.Start), int(rows.End))
 		if rows.Picks != nil {

@@ -31,7 +31,10 @@ func TestPatchedFileHasTheNewRows(t *testing.T) {
 			data.Columns = slices.Clone(data.Columns)
 			for i, f := range data.fields {
 				rows := randomPicks(r, data.Len, oneOf(r, 0, 0.003, 0.003, 0.003, 0.5, 1))
-				p := datafile.ColumnPatch{f, source, datafile.Column{Name: f.Name, Type: f.Type}, rows, vectest.RandomVector(r, f.Type, len(rows))}
+				p := datafile.ColumnPatch{
+					Field: f, Source: source, From: datafile.Column{Name: f.Name, Type: f.Type},
+					Rows: rows, Values: vectest.RandomVector(r, f.Type, len(rows)),
+				}
 				if !f.Type.NotNull && r.IntN(10) == 0 {
 					p.Source, data.Columns[i] = nil, vec.AllNull(nil, f.Type, data.Len)
 				}
@@ -64,7 +67,9 @@ func TestPatchDecodesOnlyTouchedPages(t *testing.T) {
 		path, _ := write(t, data, Options{pageRows: 500})
 		source, rows := open(t, path), []int32{0, 1, 2700}
 		values := vec.FromValues(old.Type, []types.Value{types.Null, vectest.RandomValue(r, old.Type), old.Value(3)})
-		path, _ = writePatched(t, 5000, []datafile.ColumnPatch{{data.fields[0], source, data.columns()[0], rows, values}}, Options{})
+		path, _ = writePatched(t, 5000, []datafile.ColumnPatch{
+			{Field: data.fields[0], Source: source, From: data.columns()[0], Rows: rows, Values: values},
+		}, Options{})
 		if source.Pages() != 2 {
 			t.Errorf("%v: %d pages were decoded", old.Type, source.Pages())
 		}
@@ -87,4 +92,18 @@ func TestPatchEvolvesAndRecompresses(t *testing.T) {
 	if expectContent(t, vectest.Seeded(0), file, want); chunkAt(file, 1).Codec != o.codec {
 		t.Error("pages were copied although the table asks for another codec")
 	}
+}
+
+// otherFormat hides that a file is Parquet.
+type otherFormat struct{ datafile.Reader }
+
+func TestPatchingAFileOfAnotherFormat(t *testing.T) {
+	data := tableOf(sequence("INT", 1000, ordinal))
+	path, _ := write(t, data, Options{pageRows: 100})
+	rows, values := []int32{3, 700}, data.Columns[0].Slice(10, 12)
+	path, _ = writePatched(t, 1000, []datafile.ColumnPatch{
+		{Field: data.fields[0], Source: otherFormat{open(t, path)}, From: data.columns()[0], Rows: rows, Values: values},
+	}, Options{})
+	data.Columns[0] = must(vec.Patch(nil, data.Columns[0], rows, values))
+	expectContent(t, rand.New(rand.NewPCG(1, 2)), open(t, path), data)
 }

@@ -83,7 +83,7 @@ func writeLeaves(t *testing.T, top schema.Node, fill func(file.ColumnChunkWriter
 }
 
 func readTexts(r *Reader, t string) (string, error) {
-	vectors, err := r.Read(nil, []datafile.Column{{"c", vectest.Type(t)}}, datafile.Rows{End: r.NumRows()})
+	vectors, err := r.Read(nil, []datafile.Column{{Name: "c", Type: vectest.Type(t)}}, datafile.Rows{End: r.NumRows()})
 	if err != nil {
 		return "", err
 	}
@@ -169,11 +169,13 @@ func TestMissingColumnsAndBadRows(t *testing.T) {
 		t.Errorf("a missing column read as %s", got)
 	}
 	for _, typ := range []string{"STRING", "ARRAY<INT>", "FLOAT"} {
-		if _, err := r.Read(nil, []datafile.Column{{"c0", vectest.Type(typ)}}, datafile.Rows{End: 3}); !errors.Is(err, errs.ErrCorrupt) {
+		if _, err := r.Read(nil, []datafile.Column{{Name: "c0", Type: vectest.Type(typ)}}, datafile.Rows{End: 3}); !errors.Is(err, errs.ErrCorrupt) {
 			t.Errorf("an INT read as %s gave %v", typ, err)
 		}
 	}
-	for _, rows := range []datafile.Rows{{End: 4}, {Start: 2, End: 1}, {0, 3, []int32{1, 1}}, {1, 3, []int32{2}}} {
+	for _, rows := range []datafile.Rows{
+		{End: 4}, {Start: 2, End: 1}, {End: 3, Picks: []int32{1, 1}}, {Start: 1, End: 3, Picks: []int32{2}},
+	} {
 		if _, err := r.Read(nil, nil, rows); err == nil {
 			t.Errorf("%v was accepted", rows)
 		}
