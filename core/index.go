@@ -11,7 +11,7 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/engine/appendtable/maintain"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/types"
@@ -64,7 +64,7 @@ func (t *Table) DropIndex(ctx context.Context, columns []string, o IndexOptions)
 
 func (t *Table) indexRequest(ctx context.Context, columns []string, o IndexOptions) (maintain.IndexRequest, error) {
 	request := maintain.IndexRequest{
-		Kind: strings.ToLower(cmp.Or(o.Kind, global.BTree)), Columns: columns, Options: o.Options, Progress: o.Progress,
+		Kind: strings.ToLower(cmp.Or(o.Kind, kinds.Default)), Columns: columns, Options: o.Options, Progress: o.Progress,
 	}
 	if err := meta.RefuseSecrets(o.Options); err != nil {
 		return request, err

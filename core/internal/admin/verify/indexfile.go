@@ -7,7 +7,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
@@ -20,9 +20,9 @@ const probeBatch = 8192
 type fileCheck struct {
 	*balance
 	file   *meta.IndexFile
-	finder global.Reader // a second reader, since the walking one is busy
-	bounds *keys.Meta    // nil if they are absent, or in an order of their writer's own
-	sorted bool          // whether the keys must ascend
+	finder kinds.Reader // a second reader, since the walking one is busy
+	bounds *keys.Meta   // nil if they are absent, or in an order of their writer's own
+	sorted bool         // whether the keys must ascend
 
 	rows     int64
 	previous []types.Value
@@ -38,7 +38,7 @@ func checkIndexFile(ctx context.Context, l *view.Layout, b *balance, file *meta.
 		return err
 	}
 	defer walker.Close()
-	f := &fileCheck{balance: b, file: file, sorted: b.definition.Kind == global.BTree}
+	f := &fileCheck{balance: b, file: file, sorted: b.definition.Format.Ordered}
 	if f.finder, err = b.definition.Open(ctx, l, file); err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (f *fileCheck) parseBounds() error {
 	}
 	bounds, err := d.Codec.ParseMeta(covers.Meta)
 	// pypaimon, which records no source, orders a bitmap's keys by their bytes.
-	if _, sourced := covers.SourceSnapshot(); !sourced && d.Kind == global.Bitmap && !d.Fields[0].Type.IsText() {
+	if _, sourced := covers.SourceSnapshot(); !sourced && d.Format.BoundsMayMislead(d.Fields) {
 		return nil
 	}
 	if err != nil {

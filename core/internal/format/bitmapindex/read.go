@@ -130,6 +130,9 @@ func (r *Reader) part(wants []sortedfile.Want) ([]byte, error) {
 // Close releases the file.
 func (r *Reader) Close() { r.source.Close() }
 
+// SinglePass promises one Find or Walk only, which makes no difference to this format.
+func (r *Reader) SinglePass() {}
+
 // Blocks returns the number of blocks and row sets that this reader has read from the file.
 func (r *Reader) Blocks() int64 { return r.source.Blocks() }
 

@@ -14,6 +14,7 @@ import (
 	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
@@ -65,8 +66,8 @@ type Builder struct {
 	layout     *view.Layout
 	definition *global.Definition
 	staging    *commit.Staging
-	write      global.Writer
-	writeSmall global.Writer // for one small group among many
+	write      kinds.Writer
+	writeSmall kinds.Writer // for one small group among many
 
 	mu          sync.Mutex
 	done, total int64
@@ -79,15 +80,10 @@ func New(ctx context.Context, l *view.Layout, d *global.Definition, options map[
 	maps.Copy(merged, options)
 	b := &Builder{layout: l, definition: d, staging: staging}
 	var err error
-	if b.write, err = d.NewWriter(l, merged); err != nil {
+	if b.write, err = d.Format.NewWriter(d.Codec, merged, false); err != nil {
 		return nil, err
 	}
-	// A Bloom filter lets a lookup pass over a small group without reading a block.
-	const bloom = "btree-index.bloom-filter.enabled"
-	if _, chosen := merged[bloom]; !chosen {
-		merged[bloom] = "true"
-	}
-	if b.writeSmall, err = d.NewWriter(l, merged); err != nil {
+	if b.writeSmall, err = d.Format.NewWriter(d.Codec, merged, true); err != nil {
 		return nil, err
 	}
 	b.NewName, err = d.Namer(ctx, l)
@@ -166,7 +162,7 @@ func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*met
 	if rows.Spilled() {
 		ctx = storage.Uncached(ctx)
 	}
-	written, err := write(ctx, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
+	written, err := write(ctx, b.layout.Store.FS, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
 	if err != nil {
 		return nil, err
 	}

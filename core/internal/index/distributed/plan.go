@@ -13,7 +13,7 @@ import (
 	"paimonidx/core/internal/engine/appendtable/maintain"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/build"
-	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 )
@@ -152,7 +152,7 @@ func writersFor(rows int64, ofTable, ofBuild meta.Options) (int, error) {
 	options := meta.Options{}
 	maps.Copy(options, ofTable)
 	maps.Copy(options, ofBuild)
-	perFile, err := global.RowsPerFile(options)
+	perFile, err := kinds.RowsPerFile(options)
 	if err != nil {
 		return 0, err
 	}

@@ -18,9 +18,9 @@ type planner struct {
 }
 
 // Plan chooses the indexes for e among the rows of scope, all of which are known to meet given.
-func (c *Catalog) Plan(ctx context.Context, e, given filter.Expr, scope rowset.Set) (*Plan, error) {
-	p := planner{&Plan{catalog: c, scope: scope}, ctx}
-	if len(c.Definitions) == 0 {
+func (x *Indexes) Plan(ctx context.Context, e, given filter.Expr, scope rowset.Set) (*Plan, error) {
+	p := planner{&Plan{indexes: x, scope: scope}, ctx}
+	if len(x.Definitions) == 0 {
 		return p.Plan, nil
 	}
 	var err error
@@ -67,7 +67,7 @@ func (p planner) expression(e filter.Expr, outer map[int]*filter.In) (*Node, err
 		switch conjunct := conjunct.(type) {
 		case *filter.In:
 			if unserved[conjunct.Field.ID] == nil {
-				if d := p.catalog.Find(BTree, []int{conjunct.Field.ID}); d != nil {
+				if d := p.indexes.ordered(conjunct.Field.ID); d != nil {
 					p.pass(d, "a composite index serves its condition")
 				}
 				continue
@@ -156,7 +156,7 @@ func (p planner) disjunction(branches filter.Or, outer map[int]*filter.In) (*Nod
 func (p planner) composite(known, unserved map[int]*filter.In) (*Node, error) {
 	var best *Path
 	var chosen access
-	for _, d := range p.catalog.Definitions {
+	for _, d := range p.indexes.Definitions {
 		if len(d.FieldIDs) == 1 || known[d.FieldIDs[0]] == nil || len(unserved) == 0 {
 			continue
 		}
@@ -206,7 +206,7 @@ func (p planner) worthwhile(path *Path, a access) (bool, error) {
 	d := path.Definition
 	if a.bound == 1 {
 		var scalar rowset.Set
-		for _, other := range p.catalog.Definitions {
+		for _, other := range p.indexes.Definitions {
 			if other.Unusable == "" && slices.Equal(other.FieldIDs, d.FieldIDs[:1]) {
 				coverage, err := other.Coverage(p.ctx)
 				if err != nil {
@@ -230,7 +230,7 @@ func (p planner) worthwhile(path *Path, a access) (bool, error) {
 func (p planner) scalar(in *filter.In) (*Node, error) {
 	var probe *Node
 	var covered rowset.Set
-	for _, d := range p.catalog.Definitions {
+	for _, d := range p.indexes.Definitions {
 		if len(d.FieldIDs) > 1 || d.FieldIDs[0] != in.Field.ID {
 			continue
 		}
@@ -289,7 +289,7 @@ func (p planner) open(d *Definition) (*Path, error) {
 // one group. Unless the table sets it, the estimate made at run time decides instead.
 func (p planner) withinBudget(path *Path, intervals []keys.Interval) (bool, error) {
 	option := path.Definition.Kind + "-index.fallback-scan-max-size"
-	budget, err := p.catalog.view.Schema.Options.Size(option, -1)
+	budget, err := p.indexes.view.Schema.Options.Size(option, -1)
 	if err != nil || budget < 0 {
 		return err == nil, err
 	}

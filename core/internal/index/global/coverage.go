@@ -77,7 +77,7 @@ func (d *Definition) prepare(p *part) (ordered bool, err error) {
 	// Only pypaimon and paimon-rust, which record no source, write keys their own way.
 	key, unsourced := d.Fields[0].Type, p.Source() == 0
 	p.coarse = unsourced && len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9
-	boundsInByteOrder := unsourced && d.Kind == Bitmap && !key.IsText()
+	boundsInByteOrder := unsourced && d.Format.BoundsMayMislead(d.Fields)
 
 	p.metas = make([]*keys.Meta, len(p.Files))
 	for i, f := range p.Files {
@@ -111,7 +111,7 @@ func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 	if len(d.Groups) == 0 {
 		return nil, nil
 	}
-	v := d.catalog.view
+	v := d.indexes.view
 	past := &history{ctx: ctx, view: v}
 	prover := freshness.NewProver(provable(v), past)
 	distrust := strings.EqualFold(v.Schema.Options[UpdateAction], "IGNORE")

@@ -1,6 +1,10 @@
 package global
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"paimonidx/core/internal/index/kinds"
+)
 
 // Affordable returns how many matches an index may yield before scanning that many
 // rows is cheaper. Small answers always are: estimates are no finer than a block.
@@ -50,7 +54,7 @@ func (r *runner) estimatePath(path *Path) (int64, error) {
 		}
 	}
 	var total atomic.Int64
-	err := r.eachTarget(path.Definition, large, func(_ int, t target, file Reader) error {
+	err := r.eachTarget(path.Definition, large, func(_ int, t target, file kinds.Reader) error {
 		estimate, err := file.Estimate(t.intervals, t.Files[t.file].Rows)
 		total.Add(max(estimate-int64(len(t.intervals)), 0))
 		return err

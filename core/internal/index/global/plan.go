@@ -13,7 +13,7 @@ type Plan struct {
 	Root *Node // nil if no index serves the query
 
 	passed  []passed
-	catalog *Catalog
+	indexes *Indexes
 	scope   rowset.Set // the rows in question
 }
 

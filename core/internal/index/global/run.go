@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/value/rowset"
 )
 
@@ -57,7 +58,7 @@ func (p *Plan) Run(ctx context.Context, search Search) (*Answer, map[*Node]Outco
 		return nil, nil, nil
 	}
 	r := &runner{Plan: p, Search: search, outcomes: map[*Node]Outcome{}}
-	r.ctx, r.layout, r.single = ctx, p.catalog.view.Layout, p.Root.Paths != nil
+	r.ctx, r.layout, r.single = ctx, p.indexes.view.Layout, p.Root.Paths != nil
 	if !r.single {
 		r.estimates = map[*Node]int64{}
 	}
@@ -148,7 +149,7 @@ func (r *runner) probe(n *Node) (*result, error) {
 	out := &result{covered: n.Covered(), exact: n.exact}
 	for _, path := range n.Paths {
 		found := make([][]int64, len(path.targets))
-		err := r.eachTarget(path.Definition, path.targets, func(i int, t target, file Reader) (err error) {
+		err := r.eachTarget(path.Definition, path.targets, func(i int, t target, file kinds.Reader) (err error) {
 			if found[i], err = file.Find(t.intervals, nil); err != nil {
 				return err
 			}

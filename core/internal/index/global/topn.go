@@ -5,16 +5,17 @@ import (
 	"errors"
 	"slices"
 
+	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 )
 
-// PlanTop chooses the BTree that lists the rows of scope in the order of key.
-func (c *Catalog) PlanTop(ctx context.Context, key filter.SortKey, scope rowset.Set) (*Plan, error) {
-	p := planner{&Plan{catalog: c, scope: scope}, ctx}
-	d := c.Find(BTree, []int{key.Field.ID})
+// PlanTop chooses the index that lists the rows of scope in the order of key.
+func (x *Indexes) PlanTop(ctx context.Context, key filter.SortKey, scope rowset.Set) (*Plan, error) {
+	p := planner{&Plan{indexes: x, scope: scope}, ctx}
+	d := x.ordered(key.Field.ID)
 	if d == nil {
 		return p.Plan, nil
 	}
@@ -45,17 +46,17 @@ type top struct {
 // RunTop returns candidates for the first n live rows in the given order, whose
 // first key is the one that PlanTop was given. Ties go to the lower row id.
 func (p *Plan) RunTop(ctx context.Context, order []filter.SortKey, n int, coveredOnly bool) (*Answer, map[*Node]Outcome, error) {
-	s := &session{ctx: ctx, layout: p.catalog.view.Layout}
+	s := &session{ctx: ctx, layout: p.indexes.view.Layout}
 	path, best := p.Root.Paths[0], top{order, n}
 	eligible := path.Coverage.Rows.Intersect(p.scope)
 	found := make([][]ranked, len(path.targets))
-	err := s.eachTarget(path.Definition, path.targets, func(i int, t target, file Reader) (err error) {
+	err := s.eachTarget(path.Definition, path.targets, func(i int, t target, file kinds.Reader) (err error) {
 		found[i], err = best.fromFile(t, file, func(id int64) (bool, error) {
 			row := rowset.Range{Start: id, End: id + 1}
 			if !eligible.Covers(row) {
 				return false, nil
 			}
-			live, err := p.catalog.view.Live(ctx, rowset.Set{row})
+			live, err := p.indexes.view.Live(ctx, rowset.Set{row})
 			return live > 0, err
 		})
 		return err
@@ -76,7 +77,7 @@ func (p *Plan) RunTop(ctx context.Context, order []filter.SortKey, n int, covere
 	return a, map[*Node]Outcome{p.Root: {Matches: int64(len(ids))}}, nil
 }
 
-func (b top) fromFile(t target, file Reader, live func(id int64) (bool, error)) ([]ranked, error) {
+func (b top) fromFile(t target, file kinds.Reader, live func(id int64) (bool, error)) ([]ranked, error) {
 	var rows []ranked
 	add := func(key types.Value, local []int64) error {
 		ids := slices.Sorted(slices.Values(local))

@@ -13,12 +13,12 @@ import (
 
 // PlanKeys chooses the index for a list of key tuples, given as one column for
 // each of fields. Each tuple is probed as it is, so no cross product arises.
-func (c *Catalog) PlanKeys(ctx context.Context, fields []types.Field, columns []*vec.Vector, scope rowset.Set) (*Plan, error) {
-	p := planner{&Plan{catalog: c, scope: scope}, ctx}
+func (x *Indexes) PlanKeys(ctx context.Context, fields []types.Field, columns []*vec.Vector, scope rowset.Set) (*Plan, error) {
+	p := planner{&Plan{indexes: x, scope: scope}, ctx}
 	var best *Path
 	var bestBound int
 	var bestRows int64
-	for _, d := range c.Definitions {
+	for _, d := range x.Definitions {
 		bound := slices.IndexFunc(d.FieldIDs, func(id int) bool { return types.IndexOf(fields, id) < 0 })
 		if bound < 0 {
 			bound = len(d.FieldIDs)
@@ -55,7 +55,7 @@ func (c *Catalog) PlanKeys(ctx context.Context, fields []types.Field, columns []
 		prefix[i] = columns[types.IndexOf(fields, id)]
 	}
 	p.Root = &Node{Paths: []*Path{best}}
-	if err := p.Root.seekTuples(c.view.PartitionFields, fields, columns, prefix); err != nil {
+	if err := p.Root.seekTuples(x.view.PartitionFields, fields, columns, prefix); err != nil {
 		return nil, err
 	}
 	return p.Plan, p.aim(p.Root)

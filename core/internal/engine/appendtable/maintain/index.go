@@ -73,7 +73,7 @@ func PlanIndex(ctx context.Context, v *view.View, r IndexRequest) (IndexWork, er
 		return IndexWork{}, err
 	}
 	if d.Unusable != "" {
-		if r.Kind != global.BTree && r.Kind != global.Bitmap {
+		if d.Format == nil {
 			return IndexWork{}, errs.Unsupported("cannot build the index: %s", d.Unusable)
 		}
 		return IndexWork{}, errs.Invalid("cannot build the index: %s", d.Unusable)

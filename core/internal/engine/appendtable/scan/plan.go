@@ -118,14 +118,14 @@ func (p *Plan) chooseIndexes(ctx context.Context) error {
 	if err != nil || !enabled || q.NoIndex || len(p.scope) == 0 {
 		return err
 	}
-	switch catalog := global.Of(p.View); {
+	switch indexes := global.Of(p.View); {
 	case q.Keys != nil:
-		p.indexes, err = catalog.PlanKeys(ctx, q.Keys.Fields, q.Keys.Columns, p.scope)
+		p.indexes, err = indexes.PlanKeys(ctx, q.Keys.Fields, q.Keys.Columns, p.scope)
 	case !isConst(p.residual, true):
-		p.indexes, err = catalog.Plan(ctx, p.residual, p.partitions, p.scope)
+		p.indexes, err = indexes.Plan(ctx, p.residual, p.partitions, p.scope)
 	case len(q.Order) > 0 && q.Limit != nil && *q.Limit <= mostTopRows:
 		p.top = true
-		p.indexes, err = catalog.PlanTop(ctx, q.Order[0], p.scope)
+		p.indexes, err = indexes.PlanTop(ctx, q.Order[0], p.scope)
 	}
 	return err
 }

@@ -7,26 +7,22 @@ package global
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 )
 
-// The index types that we read and build.
-const (
-	BTree  = "btree"
-	Bitmap = "bitmap"
-)
-
-// Catalog lists the index definitions of a view. It is safe for concurrent use.
-type Catalog struct {
+// Indexes lists the index definitions of a view. It is safe for concurrent use.
+type Indexes struct {
 	Definitions []*Definition // by field ids, then type
 
 	view *view.View
@@ -39,10 +35,11 @@ type Definition struct {
 	Fields   []types.Field // nil if one was dropped
 	// Unusable says why its files are never opened; it is empty for most.
 	Unusable string
+	Format   *kinds.Kind // of its files; nil if we do not know the Kind
 	Codec    *keys.Codec // nil if Unusable
 	Groups   []*Group    // ascending by row id
 
-	catalog  *Catalog
+	indexes  *Indexes
 	mu       sync.Mutex
 	coverage *Coverage
 }
@@ -55,13 +52,13 @@ type Group struct {
 	Files     []*meta.IndexFile
 }
 
-// Of returns the catalog of a view.
-func Of(v *view.View) *Catalog { return view.Attached(v, newCatalog) }
+// Of returns the indexes of a view.
+func Of(v *view.View) *Indexes { return view.Attached(v, newIndexes) }
 
-func newCatalog(v *view.View) *Catalog {
-	c := &Catalog{view: v}
+func newIndexes(v *view.View) *Indexes {
+	x := &Indexes{view: v}
 	if !v.Evolving {
-		return c
+		return x
 	}
 	var files []*meta.IndexFile
 	for _, f := range v.State.Indexes {
@@ -70,19 +67,19 @@ func newCatalog(v *view.View) *Catalog {
 		}
 	}
 	slices.SortStableFunc(files, func(a, b *meta.IndexFile) int {
-		x, y := a.Global, b.Global
-		if order := slices.Compare(x.Fields, y.Fields); order != 0 {
+		p, q := a.Global, b.Global
+		if order := slices.Compare(p.Fields, q.Fields); order != 0 {
 			return order
 		}
-		return cmp.Or(cmp.Compare(b.Type, a.Type), cmp.Compare(x.Rows.Start, y.Rows.Start), cmp.Compare(x.Rows.End, y.Rows.End))
+		return cmp.Or(cmp.Compare(b.Type, a.Type), cmp.Compare(p.Rows.Start, q.Rows.Start), cmp.Compare(p.Rows.End, q.Rows.End))
 	})
 	var d *Definition
 	var g *Group
 	for _, f := range files {
 		if d == nil || !d.Is(f.Type, f.Global.Fields) {
 			d, g = Define(v.Layout, f.Type, f.Global.Fields), nil
-			d.catalog = c
-			c.Definitions = append(c.Definitions, d)
+			d.indexes = x
+			x.Definitions = append(x.Definitions, d)
 		}
 		if g == nil || g.Rows != f.Global.Rows {
 			g = &Group{Rows: f.Global.Rows, Partition: f.Partition}
@@ -90,46 +87,58 @@ func newCatalog(v *view.View) *Catalog {
 		}
 		g.Files = append(g.Files, f)
 	}
-	return c
+	return x
 }
 
 // Define returns a definition that has no files.
 func Define(l *view.Layout, kind string, fieldIDs []int) *Definition {
 	d := &Definition{Kind: kind, FieldIDs: fieldIDs}
+	var err error
+	d.Format, err = kinds.Named(kind)
 	for _, id := range fieldIDs {
 		i := types.IndexOf(l.Schema.Fields, id)
 		if i < 0 {
 			d.Fields, d.Unusable = nil, "a key column was dropped"
 			return d
 		}
-		field := l.Schema.Fields[i]
-		d.Fields = append(d.Fields, field)
-		if !keys.Indexable(field.Type) {
-			d.Unusable = fmt.Sprintf("column %q has type %s, which Paimon cannot index", field.Name, field.Type.Nullable())
-		}
+		d.Fields = append(d.Fields, l.Schema.Fields[i])
 	}
-	switch {
-	case kind != BTree && kind != Bitmap:
-		d.Unusable = fmt.Sprintf("index type %q is not supported; the types are btree and bitmap", kind)
-	case kind == Bitmap && len(fieldIDs) > 1:
-		d.Unusable = "a bitmap index takes one column; use a btree for several"
-	case d.Unusable == "":
-		var err error
-		if d.Codec, err = keys.NewCodec(types.TypesOf(d.Fields)); err != nil {
-			d.Unusable = err.Error()
-		}
+	if err == nil {
+		d.Codec, err = d.Format.Codec(d.Fields)
+	}
+	if err != nil {
+		d.Unusable = err.Error()
 	}
 	return d
 }
 
 // Find returns the definition with this identity, or nil.
-func (c *Catalog) Find(kind string, fieldIDs []int) *Definition {
-	for _, d := range c.Definitions {
+func (x *Indexes) Find(kind string, fieldIDs []int) *Definition {
+	for _, d := range x.Definitions {
 		if d.Is(kind, fieldIDs) {
 			return d
 		}
 	}
 	return nil
+}
+
+// ordered returns the definition on one field that lists its keys in order, or nil.
+func (x *Indexes) ordered(fieldID int) *Definition {
+	for _, d := range x.Definitions {
+		if len(d.FieldIDs) == 1 && d.FieldIDs[0] == fieldID && d.Format != nil && d.Format.Ordered {
+			return d
+		}
+	}
+	return nil
+}
+
+// Open opens a file of d, which must be usable. Its ids are local to its group.
+func (d *Definition) Open(ctx context.Context, l *view.Layout, f *meta.IndexFile) (kinds.Reader, error) {
+	path, err := l.Store.IndexPath(l.Schema, f)
+	if err != nil {
+		return nil, err
+	}
+	return d.Format.Open(ctx, l.Store.FS, path, f.Size, d.Codec)
 }
 
 // Is reports whether d has this identity.
