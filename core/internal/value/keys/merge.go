@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/vec"
 )
 
@@ -13,7 +14,7 @@ import (
 // pieces, and consecutive pieces form a window, whose spilled rows are read together.
 type merge struct {
 	runs   []*run
-	spill  *spillFile
+	file   *spill.File
 	layout layout // fits every run
 	// windows lists, for each piece, the sample key before which it ends. The last is nil.
 	windows [][][]byte
@@ -26,7 +27,7 @@ const (
 )
 
 func (s *Sorter) planMerge() *merge {
-	m := &merge{runs: s.runs, spill: &s.spill}
+	m := &merge{runs: s.runs, file: &s.file}
 	if len(s.runs) == 0 {
 		return m
 	}
@@ -35,7 +36,7 @@ func (s *Sorter) planMerge() *merge {
 	}
 	pieceSize := max(s.runRows*limbSize/4, len(s.runs)*minSliceBytes)
 	windowSize := s.memory
-	if s.spill.file != nil {
+	if s.file.Used() {
 		windowSize = min(s.memory/4, max(minWindowSize, int64(len(s.runs))*spillReadSize))
 	}
 
@@ -103,7 +104,7 @@ func (m *merge) load(r *run, c *cursor, end []byte) error {
 	}
 	v := &c.view
 	v.layout, v.data, v.starts = r.layout, resized(v.data, size), v.starts[:0]
-	if err := m.spill.read(v.data, r.spilledAt+int64(c.consumed)); err != nil {
+	if err := m.file.ReadAt(v.data, r.spilledAt+int64(c.consumed)); err != nil {
 		return err
 	}
 	if r.layout.limbs == 0 {

@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
-	"os"
 	"sort"
-	"sync"
 
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/value/vec"
 )
 
@@ -120,46 +117,4 @@ func (r *run) reach(key []byte) int {
 		return r.size
 	}
 	return r.samples[i].offset
-}
-
-// spillFile holds the runs that do not fit in memory. It is unlinked as soon as it is
-// made, so that nothing is left however the process ends.
-type spillFile struct {
-	mu   sync.Mutex
-	file *os.File
-	size int64
-}
-
-// append writes data, and returns its offset. It is safe for concurrent use.
-func (f *spillFile) append(data []byte) (offset int64, err error) {
-	f.mu.Lock()
-	if f.file == nil {
-		if f.file, err = os.CreateTemp("", "paimonidx-sort-"); err == nil {
-			err = os.Remove(f.file.Name())
-		}
-	}
-	file, offset := f.file, f.size
-	f.size += int64(len(data))
-	f.mu.Unlock()
-	if err == nil {
-		_, err = file.WriteAt(data, offset)
-	}
-	if err != nil {
-		return 0, errs.Storage("cannot spill sorted keys to %s (free space there, point TMPDIR elsewhere "+
-			"or raise the memory limit): %w", os.TempDir(), err)
-	}
-	return offset, nil
-}
-
-func (f *spillFile) read(data []byte, offset int64) error {
-	if _, err := f.file.ReadAt(data, offset); err != nil {
-		return errs.Storage("cannot read back the sorted keys spilled to %s: %w", os.TempDir(), err)
-	}
-	return nil
-}
-
-func (f *spillFile) close() {
-	if f.file != nil {
-		f.file.Close()
-	}
 }

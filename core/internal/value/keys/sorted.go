@@ -33,7 +33,7 @@ func SortedFrom(ts []*types.Type, next func() (columns []*vec.Vector, ids []int6
 func (s *Sorted) Len() int64 { return s.rows }
 
 // Spilled reports whether the rows were too many for memory.
-func (s *Sorted) Spilled() bool { return s.merge != nil && s.merge.spill.file != nil }
+func (s *Sorted) Spilled() bool { return s.merge != nil && s.merge.file.Used() }
 
 // Drain passes the rows, a stretch at a time, first to prepare, on several
 // goroutines, and then to consume, one call after another and in order. Both get the

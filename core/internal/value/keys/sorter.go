@@ -7,6 +7,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
@@ -26,12 +27,12 @@ type Sorter struct {
 	runRows  int
 	rowsHint int64
 
-	mu    sync.Mutex
-	idle  []*stage
-	runs  []*run
-	rows  int64
-	held  int64 // bytes of the runs in memory
-	spill spillFile
+	mu   sync.Mutex
+	idle []*stage
+	runs []*run
+	rows int64
+	held int64 // bytes of the runs in memory
+	file spill.File
 }
 
 const (
@@ -156,7 +157,7 @@ func (s *Sorter) seal(st *stage) error {
 		return nil
 	}
 	var err error
-	r.spilledAt, err = s.spill.append(r.data)
+	r.spilledAt, err = s.file.Append(r.data)
 	st.spare, r.records, r.spilled = r.records, records{}, true
 	return err
 }
@@ -197,7 +198,7 @@ func (s *Sorter) Sort(ctx context.Context) (*Sorted, error) {
 // Close frees the rows and the spill file.
 func (s *Sorter) Close() {
 	s.idle, s.runs = nil, nil
-	s.spill.close()
+	s.file.Close()
 }
 
 // commonLayout returns a layout that fits the rows of every run.

@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
@@ -30,7 +32,7 @@ func TestBucketsKeepTheirOrderAtAnyLimit(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if spilled := s.file != nil; spilled != (limit < 1<<30) {
+		if spilled := s.file.Used(); spilled != (limit < 1<<30) {
 			t.Errorf("limit %d: spilled is %v", limit, spilled)
 		}
 		if left, _ := os.ReadDir(dir); len(left) > 0 {
@@ -53,5 +55,24 @@ func TestUnusableDirectoryIsAStorageError(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
 	if err := New([]*types.Type{bigint}, 1).Add(0, batch(1)); !errors.Is(err, errs.ErrStorage) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestConcurrentAppendsKeepTheirPlaces(t *testing.T) {
+	var f File
+	defer f.Close()
+	err := par.EachOn(t.Context(), 8, 200, func(i int) error {
+		want, got := bytes.Repeat([]byte{byte(i)}, 1+37*i), make([]byte, 1+37*i)
+		offset, err := f.Append(want)
+		if err == nil {
+			err = f.ReadAt(got, offset)
+		}
+		if !bytes.Equal(got, want) {
+			t.Errorf("piece %d differs", i)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -219,7 +219,7 @@ func TestScratchBuffersNeverOverlap(t *testing.T) {
 	}
 }
 
-func TestSpillFormKeepsEveryRow(t *testing.T) {
+func TestEncodedFormKeepsEveryRow(t *testing.T) {
 	forRandomVectors(t, func(r *rand.Rand, _ *vec.Arena, v *vec.Vector) {
 		prefix, ts := r.IntN(9), []*types.Type{v.Type}
 		data := vec.AppendEncoded(make([]byte, prefix), single(v))[prefix:]

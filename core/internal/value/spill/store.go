@@ -1,26 +1,21 @@
-// Package spill holds batches in numbered buckets: in memory up to a limit, and
-// past it in a temporary file that has no name, so that nothing can leave it behind.
 package spill
 
 import (
 	"maps"
-	"os"
 	"slices"
 
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// Store is a set of buckets. Load may run concurrently with itself, but not with Add.
+// Store holds batches in numbered buckets: in memory up to a limit, and past it in a File.
+// Load may run concurrently with itself, but not with Add.
 type Store struct {
 	types   []*types.Type
 	limit   int64
 	buckets map[int64]*bucket
 	held    int64
-
-	file *os.File
-	end  int64
+	file    File
 }
 
 type bucket struct {
@@ -43,24 +38,16 @@ func (s *Store) Add(number int64, b vec.Batch) error {
 		to = &bucket{}
 		s.buckets[number] = to
 	}
-	const vectorOverhead = 160
+	const columnOverhead = 160
 	size := b.Size()
 	to.batches, to.size = append(to.batches, b), to.size+size
-	if s.held += size + int64(len(b.Columns))*vectorOverhead; s.held <= s.limit {
+	if s.held += size + int64(len(b.Columns))*columnOverhead; s.held <= s.limit {
 		return nil
 	}
 	return s.spill()
 }
 
-func (s *Store) spill() (err error) {
-	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "paimonidx-spill-"); err != nil {
-			return failure(err)
-		}
-		if err := os.Remove(s.file.Name()); err != nil {
-			return failure(err)
-		}
-	}
+func (s *Store) spill() error {
 	var data []byte
 	for _, b := range s.buckets {
 		if len(b.batches) == 0 {
@@ -71,19 +58,14 @@ func (s *Store) spill() (err error) {
 			return err
 		}
 		data = vec.AppendEncoded(data[:0], all)
-		if _, err := s.file.WriteAt(data, s.end); err != nil {
-			return failure(err)
+		offset, err := s.file.Append(data)
+		if err != nil {
+			return err
 		}
-		b.batches, b.spilled = nil, append(b.spilled, extent{s.end, int64(len(data))})
-		s.end += int64(len(data))
+		b.batches, b.spilled = nil, append(b.spilled, extent{offset, int64(len(data))})
 	}
 	s.held = 0
 	return nil
-}
-
-func failure(err error) error {
-	return errs.Storage("cannot spill rows to %s: %w; free space there, point TMPDIR elsewhere or raise memory_limit",
-		os.TempDir(), err)
 }
 
 // Runs lists the buckets in ascending order, in runs that fit the limit together if they can.
@@ -106,8 +88,8 @@ func (s *Store) Load(numbers ...int64) (vec.Batch, error) {
 		from := s.buckets[number]
 		for _, e := range from.spilled {
 			data := make([]byte, e.length)
-			if _, err := s.file.ReadAt(data, e.offset); err != nil {
-				return vec.Batch{}, failure(err)
+			if err := s.file.ReadAt(data, e.offset); err != nil {
+				return vec.Batch{}, err
 			}
 			b, err := vec.DecodeBatch(data, s.types)
 			if err != nil {
@@ -128,8 +110,4 @@ func concat(batches []vec.Batch) (vec.Batch, error) {
 }
 
 // Close frees the temporary file.
-func (s *Store) Close() {
-	if s.file != nil {
-		_ = s.file.Close() // its content no longer matters
-	}
-}
+func (s *Store) Close() { s.file.Close() }

@@ -10,13 +10,13 @@ import (
 	"paimonidx/core/internal/value/types"
 )
 
-// A spill file holds batches as they lie in memory, and is read only by the process that wrote it:
+// An encoded batch is its columns as they lie in memory, for spill files and the blocks of a distributed build:
 //
 //	batch  = rows:uint64 vector…
 //	vector = section(Nulls) section(Offsets, from zero) section(Data) vector…   (one for each child)
 //	section = length:uint64 bytes, padded with zeros to a multiple of 8
 
-var errBadSpill = errors.New("a spilled batch is cut short or inconsistent")
+var errBadBatch = errors.New("an encoded batch is cut short or inconsistent")
 
 // AppendEncoded appends b in the form that DecodeBatch reads.
 func AppendEncoded(dst []byte, b Batch) []byte {
@@ -53,17 +53,17 @@ func appendVector(dst []byte, v *Vector) []byte {
 // may share memory with data. An error has no kind: the caller names the file.
 func DecodeBatch(data []byte, ts []*types.Type) (Batch, error) {
 	if len(data) < 8 || binary.LittleEndian.Uint64(data) > math.MaxInt32 {
-		return Batch{}, errBadSpill
+		return Batch{}, errBadBatch
 	}
 	b := Batch{Len: int(binary.LittleEndian.Uint64(data)), Columns: make([]*Vector, len(ts))}
-	r := spillReader{rest: aligned(data[8:], 8)}
+	r := batchDecoder{rest: aligned(data[8:], 8)}
 	for c, t := range ts {
 		if b.Columns[c] = r.vector(t, b.Len); r.damaged {
-			return Batch{}, errBadSpill
+			return Batch{}, errBadBatch
 		}
 	}
 	if len(r.rest) > 0 {
-		return Batch{}, errBadSpill
+		return Batch{}, errBadBatch
 	}
 	return b, nil
 }
@@ -78,17 +78,17 @@ func aligned(data []byte, width int) []byte {
 	return moved
 }
 
-type spillReader struct {
+type batchDecoder struct {
 	rest    []byte
 	damaged bool
 }
 
-func (r *spillReader) require(sound bool) bool {
+func (r *batchDecoder) require(sound bool) bool {
 	r.damaged = r.damaged || !sound
 	return !r.damaged
 }
 
-func (r *spillReader) section() []byte {
+func (r *batchDecoder) section() []byte {
 	if !r.require(len(r.rest) >= 8 && binary.LittleEndian.Uint64(r.rest) <= uint64(len(r.rest)-8)&^7) {
 		return nil
 	}
@@ -97,7 +97,7 @@ func (r *spillReader) section() []byte {
 	return body[:n:n]
 }
 
-func (r *spillReader) vector(t *types.Type, rows int) *Vector {
+func (r *batchDecoder) vector(t *types.Type, rows int) *Vector {
 	nulls, offsets, data := r.section(), r.section(), r.section()
 	v := &Vector{Type: t, Len: rows, Nulls: ifAny(View[bool](nulls)), Data: data}
 	r.require((len(nulls) == 0 || len(nulls) == rows) && orAll(nulls)&^lowBits == 0)
