@@ -88,6 +88,7 @@ func (l *local) forget(path string) {
 }
 
 // localFile opens its descriptor at the first read: a lookup that the cache answers needs none.
+// If it may not keep one, each read opens its own.
 type localFile struct {
 	ctx            context.Context
 	counter        *Counter
@@ -96,7 +97,7 @@ type localFile struct {
 
 	opening sync.Once
 	inUse   sync.RWMutex // keeps Close from freeing the descriptor's number under a read
-	fd      int
+	fd      int          // -1 unless one is kept
 	err     error
 }
 
@@ -113,16 +114,18 @@ func (f *localFile) ReadAt(p []byte, offset int64) error {
 	}
 	f.inUse.RLock()
 	defer f.inUse.RUnlock()
-	f.opening.Do(func() {
-		if f.err == nil {
-			f.fd, f.err = openForReading(f.path)
+	f.opening.Do(f.openToKeep)
+	fd, err := f.fd, f.err
+	if fd < 0 && err == nil {
+		if fd, err = openForReading(f.path); err == nil {
+			defer unix.Close(fd)
 		}
-	})
-	if f.err != nil {
-		return readError(f.path, f.err)
+	}
+	if err != nil {
+		return readError(f.path, err)
 	}
 	for done := 0; done < len(p); {
-		n, err := uninterrupted(func() (int, error) { return unix.Pread(f.fd, p[done:], offset+int64(done)) })
+		n, err := uninterrupted(func() (int, error) { return unix.Pread(fd, p[done:], offset+int64(done)) })
 		if err != nil {
 			return readError(f.path, err)
 		}
@@ -135,11 +138,21 @@ func (f *localFile) ReadAt(p []byte, offset int64) error {
 	return nil
 }
 
+func (f *localFile) openToKeep() {
+	if f.err != nil || !reserveDescriptor() {
+		return
+	}
+	if f.fd, f.err = openForReading(f.path); f.err != nil {
+		releaseDescriptor()
+	}
+}
+
 func (f *localFile) Close() {
 	f.inUse.Lock()
 	defer f.inUse.Unlock()
 	if f.fd >= 0 {
 		_ = unix.Close(f.fd)
+		releaseDescriptor()
 	}
 	f.fd, f.err = -1, os.ErrClosed
 }

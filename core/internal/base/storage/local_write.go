@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -30,7 +31,14 @@ func (l *local) Create(ctx context.Context, location string) (Writer, error) {
 		return nil, err
 	}
 	l.forget(path)
-	return l.create(ctx, path)
+	w, err := l.create(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if w.reserved = reserveDescriptor(); !w.reserved {
+		_ = w.closeFile() // nothing is written yet, so nothing can be lost
+	}
+	return w, nil
 }
 
 func (l *local) create(ctx context.Context, path string) (*localWriter, error) {
@@ -83,8 +91,9 @@ func Uncached(ctx context.Context) context.Context {
 type localWriter struct {
 	ctx              context.Context
 	path             string
-	file             *os.File
-	written, started int64 // bytes written, and those of them on their way to the disk
+	file             *os.File // nil between writes, if no descriptor may be kept
+	reserved         bool     // file counts among the kept descriptors
+	written, started int64    // bytes written, and those of them on their way to the disk
 	ended            bool
 }
 
@@ -92,6 +101,21 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
+	if w.ended {
+		return 0, ioError("write", w.path, os.ErrClosed)
+	}
+	if w.file != nil {
+		return w.write(p)
+	}
+	var err error
+	if w.file, err = os.OpenFile(w.path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
+		return 0, ioError("write", w.path, err)
+	}
+	n, err := w.write(p)
+	return n, cmp.Or(err, w.closeFile())
+}
+
+func (w *localWriter) write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
 	if err != nil {
 		return n, ioError("write", w.path, err)
@@ -108,9 +132,27 @@ func (w *localWriter) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-func (w *localWriter) Close() error {
-	if err := w.file.Close(); err != nil {
+func (w *localWriter) closeFile() error {
+	if w.file == nil {
+		return nil
+	}
+	err := w.file.Close()
+	if w.reserved {
+		releaseDescriptor()
+	}
+	w.file, w.reserved = nil, false
+	if err != nil {
 		return ioError("write", w.path, err)
+	}
+	return nil
+}
+
+func (w *localWriter) Close() error {
+	if w.ended {
+		return ioError("write", w.path, os.ErrClosed)
+	}
+	if err := w.closeFile(); err != nil {
+		return err
 	}
 	w.ended = true
 	return nil
@@ -119,7 +161,7 @@ func (w *localWriter) Close() error {
 func (w *localWriter) Abort() {
 	if !w.ended {
 		w.ended = true
-		_ = w.file.Close()
+		_ = w.closeFile()
 		_ = os.Remove(w.path)
 	}
 }
