@@ -89,18 +89,3 @@ func TestABufferLastsUntilItsLastReference(t *testing.T) {
 		t.Errorf("%d bytes are still live", live)
 	}
 }
-
-func BenchmarkFreshGigabyte(b *testing.B) {
-	const size = 1 << 20
-	held := make([][]byte, 1024)
-	b.SetBytes(size * int64(len(held)))
-	for b.Loop() {
-		for i := range held {
-			held[i] = allocator{}.Allocate(size)
-			stamp(held[i], func(b *byte) { *b = 1 })
-		}
-		for _, buffer := range held {
-			allocator{}.Free(buffer)
-		}
-	}
-}
