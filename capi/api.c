@@ -1,5 +1,5 @@
 /*
- * The public functions. Each checks what C can check, enters Go if all is well,
+ * The public functions. Each checks what C can check, enters Go if that passes,
  * and then consumes its Arrow arguments, which Go only borrows.
  */
 #include "_cgo_export.h"
@@ -388,6 +388,25 @@ paimonidx_status paimonidx_remove_orphans(paimonidx_table *table, const paimonid
 paimonidx_status paimonidx_verify(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
                                   paimonidx_error *error) {
     return describe(goVerify, table, json, token, error);
+}
+
+/* ---- Logging ---- */
+
+paimonidx_status paimonidx_set_logger(int32_t min_level, paimonidx_log_callback callback, void *context,
+                                      paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    return ENTER(goSetLogger(&call, min_level, callback, (uintptr_t)context));
+}
+
+paimonidx_status paimonidx_queue_events(int32_t min_level, paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    return ENTER(goQueueEvents(&call, min_level));
+}
+
+paimonidx_status paimonidx_take_events(paimonidx_bytes *json, paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    OUTPUT(json);
+    return ENTER(goTakeEvents(&call, json));
 }
 
 /* ---- The process ---- */

@@ -23,7 +23,7 @@ func (a *arguments) fail(err error) {
 	}
 }
 
-// release lets go of the Arrow data that was imported.
+// release releases the Arrow data that was imported.
 func (a *arguments) release() {
 	for _, data := range a.imported {
 		data.Release()
@@ -38,7 +38,7 @@ func (a *arguments) required(name string, text C.pidx_text) string {
 	return value
 }
 
-func (a *arguments) natural(name string, number C.int64_t) int64 {
+func (a *arguments) nonNegative(name string, number C.int64_t) int64 {
 	if number < 0 {
 		a.fail(invalid("%s must not be negative, but is %d", name, int64(number)))
 	}

@@ -39,7 +39,7 @@ struct source {
     paimonidx_error error;
 };
 
-static void forget_error(struct source *source) {
+static void clear_error(struct source *source) {
     if (source->error.release) source->error.release(&source->error);
 }
 
@@ -56,7 +56,7 @@ static int to_errno(paimonidx_status status) {
 
 static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
     struct source *source = stream->private_data;
-    forget_error(source);
+    clear_error(source);
     pidx_call call = pidx_begin(source->handle, NULL, &source->error);
     pidx_output(&call, schema, sizeof *schema);
     if (call.status == PAIMONIDX_OK) goStreamSchema(&call, schema);
@@ -65,7 +65,7 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schem
 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *batch) {
     struct source *source = stream->private_data;
-    forget_error(source);
+    clear_error(source);
     return to_errno(source->status = paimonidx_next_batch(stream, batch, &source->error));
 }
 
@@ -77,7 +77,7 @@ static void release_stream(struct ArrowArrayStream *stream) {
     struct source *source = stream->private_data;
     pidx_call call = pidx_begin(source->handle, NULL, NULL);
     if (call.status == PAIMONIDX_OK) goCloseStream(&call);
-    forget_error(source);
+    clear_error(source);
     pidx_unreference(source);
     stream->release = NULL;
 }

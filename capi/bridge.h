@@ -27,9 +27,9 @@ bool pidx_forked(void);
 pidx_call pidx_begin(const void *handle, paimonidx_token *token, paimonidx_error *error);
 
 /* Records the call's first failure. */
-void pidx_fail(pidx_call *call, paimonidx_status status, const char *message, size_t size);
+void pidx_fail(pidx_call *call, paimonidx_status status, paimonidx_outcome outcome, const char *message, size_t size);
 
-/* Zeroes an output, which must not be NULL. Go must not see garbage where it stores a pointer. */
+/* Zeroes an output, which must not be NULL. Go must not see uninitialised bytes where it stores a pointer. */
 void pidx_output(pidx_call *call, void *output, size_t size);
 
 /* Copies options of any version, or NULL, into a struct of this version. */
@@ -41,6 +41,16 @@ void pidx_set_result(pidx_call *call, const paimonidx_write_result *result);
 
 bool pidx_set_bytes(paimonidx_bytes *bytes, const char *data, size_t size);
 bool pidx_report_progress(const paimonidx_index_options *options, int64_t done, int64_t total);
+
+/* ---- events.c ---- */
+
+/* Runs a log callback. text is the message and then count attribute strings, each ending with NUL. */
+void pidx_log(paimonidx_log_callback callback, uintptr_t context, int32_t level, const char *text, size_t count);
+
+/* Whether this thread is inside pidx_log. */
+bool pidx_logging(void);
+
+void pidx_set_has_events(bool has_events);
 
 /* ---- signals.c ---- */
 
@@ -58,7 +68,7 @@ uint32_t pidx_interrupts(void);
 /* Lies PIDX_ALIGNMENT bytes before each buffer. */
 typedef struct pidx_header {
     int64_t references; /* atomic; Go changes it too */
-    uintptr_t self;     /* the buffer's address, by which a stray pointer is noticed */
+    uintptr_t self;     /* the buffer's address, to detect a pointer that is not a buffer's */
     size_t size;
     void *origin; /* the malloc block, region or mapping that holds it */
 } pidx_header;

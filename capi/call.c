@@ -4,17 +4,17 @@
 
 #include "bridge.h"
 
-/* Above any options struct there will be: a larger size was never set. */
+/* No options struct will be this large, so a larger struct_size is uninitialised. */
 #define MAX_STRUCT_SIZE 4096
 
-#define FAIL(call, status, literal) pidx_fail(call, status, literal, sizeof literal - 1)
+#define FAIL(call, status, literal) pidx_fail(call, status, PAIMONIDX_NOT_COMMITTED, literal, sizeof literal - 1)
 
-static pid_t loader;
+static pid_t pid_at_load;
 
-__attribute__((constructor)) static void remember_loader(void) { loader = getpid(); }
+__attribute__((constructor)) static void record_pid(void) { pid_at_load = getpid(); }
 
 /* A child has none of the Go runtime's threads, and would hang at its first garbage collection. */
-bool pidx_forked(void) { return getpid() != loader; }
+bool pidx_forked(void) { return getpid() != pid_at_load; }
 
 pidx_call pidx_begin(const void *handle, paimonidx_token *token, paimonidx_error *error) {
     pidx_call call = {.handle = (uintptr_t)handle, .token = (uintptr_t)token, .error = error};
@@ -25,32 +25,51 @@ pidx_call pidx_begin(const void *handle, paimonidx_token *token, paimonidx_error
              "spawn (in Python, multiprocessing.get_context(\"spawn\")), or fork before the first call");
         return call;
     }
+    if (pidx_logging()) { /* it would wait for a lock that this thread holds */
+        FAIL(&call, PAIMONIDX_INVALID_INPUT, "a log callback must not call paimonidx");
+        return call;
+    }
     call.interrupts = pidx_interrupts();
     call.interruptible = pidx_prepare_sigint();
     return call;
 }
 
-static char *copy_text(const char *text, size_t size) {
-    char *copy = pidx_allocate(size + 1);
-    if (!copy) return NULL;
-    if (size) memcpy(copy, text, size);
-    copy[size] = '\0';
-    return copy;
+/* Returns a buffer with offset spare bytes, then text and a NUL. */
+static char *copy_text(size_t offset, const char *text, size_t size) {
+    char *buffer = pidx_allocate(offset + size + 1);
+    if (!buffer) return NULL;
+    if (size) memcpy(buffer + offset, text, size);
+    buffer[offset + size] = '\0';
+    return buffer;
 }
 
-static const char no_memory[] = "out of memory";
+/*
+ * Callers allocate paimonidx_error and it has no struct_size, so it cannot grow.
+ * The outcome is therefore the byte before the message.
+ */
+static const char *const no_memory[] = {
+    [PAIMONIDX_NOT_COMMITTED] = "\0out of memory",
+    [PAIMONIDX_COMMITTED] = "\1out of memory",
+    [PAIMONIDX_COMMIT_UNKNOWN] = "\2out of memory",
+};
 
 static void release_error(paimonidx_error *error) {
-    if (error->message != no_memory) pidx_unreference(error->message);
+    const char *buffer = error->message - 1;
+    if (buffer != no_memory[(int)*buffer]) pidx_unreference(buffer);
     *error = (paimonidx_error){0};
 }
 
-void pidx_fail(pidx_call *call, paimonidx_status status, const char *message, size_t size) {
+void pidx_fail(pidx_call *call, paimonidx_status status, paimonidx_outcome outcome, const char *message, size_t size) {
     if (call->status != PAIMONIDX_OK) return;
     call->status = status;
     if (!call->error) return;
-    const char *copy = copy_text(message, size);
-    *call->error = (paimonidx_error){copy ? copy : no_memory, release_error};
+    char *buffer = copy_text(1, message, size);
+    if (buffer) *buffer = (char)outcome;
+    *call->error = (paimonidx_error){(buffer ? buffer : no_memory[outcome]) + 1, release_error};
+}
+
+paimonidx_outcome paimonidx_error_outcome(const paimonidx_error *error) {
+    return error && error->release == release_error ? error->message[-1] : PAIMONIDX_COMMIT_UNKNOWN;
 }
 
 static void release_bytes(paimonidx_bytes *bytes) {
@@ -59,7 +78,7 @@ static void release_bytes(paimonidx_bytes *bytes) {
 }
 
 bool pidx_set_bytes(paimonidx_bytes *bytes, const char *data, size_t size) {
-    const char *copy = copy_text(data, size);
+    const char *copy = copy_text(0, data, size);
     if (copy) *bytes = (paimonidx_bytes){copy, size, release_bytes};
     return copy != NULL;
 }

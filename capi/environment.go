@@ -15,25 +15,25 @@ import (
 // storageOptions converts the options of a call that opens a store, and brings
 // the environment that the store falls back on up to date.
 func (a *arguments) storageOptions(texts C.pidx_list) map[string]string {
-	followEnvironment()
+	syncEnvironment()
 	return a.pairs("storage_options", texts)
 }
 
-func followed(name string) bool {
+func isSynced(name string) bool {
 	return strings.HasPrefix(name, "AWS_") || strings.HasSuffix(name, "_PROXY") || strings.HasSuffix(name, "_proxy") ||
 		slices.Contains([]string{"HOME", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR"}, name)
 }
 
 var environmentMu sync.Mutex
 
-// followEnvironment copies the host's present values. Go has its own copy of the environment,
+// syncEnvironment copies the host's present values. Go has its own copy of the environment,
 // as it was when the process began, so it would miss what setenv or os.environ did since.
-func followEnvironment() {
+func syncEnvironment() {
 	environmentMu.Lock()
 	defer environmentMu.Unlock()
 	host := map[string]string{}
 	for entry := C.environ; entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
-		if name, value, _ := strings.Cut(C.GoString(*entry), "="); followed(name) {
+		if name, value, _ := strings.Cut(C.GoString(*entry), "="); isSynced(name) {
 			host[name] = value
 		}
 	}
@@ -45,7 +45,7 @@ func followEnvironment() {
 	}
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if _, set := host[name]; !set && followed(name) {
+		if _, set := host[name]; !set && isSynced(name) {
 			_ = os.Unsetenv(name)
 		}
 	}

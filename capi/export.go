@@ -35,7 +35,7 @@ func (b *block) share() unsafe.Pointer {
 
 func aligned(size int) int { return (size + pointerSize - 1) &^ (pointerSize - 1) }
 
-func carve[T any](b *block, n int) []T {
+func take[T any](b *block, n int) []T {
 	if n == 0 {
 		return nil
 	}
@@ -47,14 +47,14 @@ func carve[T any](b *block, n int) []T {
 }
 
 func (b *block) text(s string) *C.char {
-	bytes := carve[byte](b, len(s)+1)
+	bytes := take[byte](b, len(s)+1)
 	copy(bytes, s)
 	return bytesPointer(bytes)
 }
 
-// carveChildren returns n structs and the array of pointers to them.
-func carveChildren[T any](b *block, n int) ([]T, **T) {
-	children, pointers := carve[T](b, n), carve[*T](b, n)
+// takeChildren returns n structs and the array of pointers to them.
+func takeChildren[T any](b *block, n int) ([]T, **T) {
+	children, pointers := take[T](b, n), take[*T](b, n)
 	for i := range children {
 		pointers[i] = &children[i]
 	}
@@ -91,7 +91,7 @@ func newSchemaNode(name, format string, nullable bool, fields []arrow.Field) sch
 }
 
 func (n *schemaNode) write(b *block, out *C.struct_ArrowSchema) {
-	children, pointers := carveChildren[C.struct_ArrowSchema](b, len(n.children))
+	children, pointers := takeChildren[C.struct_ArrowSchema](b, len(n.children))
 	for i := range children {
 		n.children[i].write(b, &children[i])
 	}
@@ -137,7 +137,7 @@ func exportBatch(batch arrow.RecordBatch, out *C.struct_ArrowArray) {
 	defer b.close()
 	var root C.struct_ArrowArray // so that a panic leaves out as it was
 	root.length = C.int64_t(batch.NumRows())
-	writeArrayNode(&b, &root, carve[unsafe.Pointer](&b, 1), columns)
+	writeArrayNode(&b, &root, take[unsafe.Pointer](&b, 1), columns)
 	*out = root
 }
 
@@ -162,7 +162,7 @@ func bufferCount(data arrow.ArrayData) int {
 
 func writeArray(b *block, out *C.struct_ArrowArray, data arrow.ArrayData) {
 	out.length, out.offset, out.null_count = C.int64_t(data.Len()), C.int64_t(data.Offset()), C.int64_t(data.NullN())
-	buffers, own := carve[unsafe.Pointer](b, bufferCount(data)), data.Buffers()
+	buffers, own := take[unsafe.Pointer](b, bufferCount(data)), data.Buffers()
 	for i := range buffers {
 		if i < len(own) && own[i] != nil && own[i].Len() > 0 {
 			buffers[i] = unsafe.Pointer(&own[i].Bytes()[0])
@@ -181,7 +181,7 @@ func writeArray(b *block, out *C.struct_ArrowArray, data arrow.ArrayData) {
 }
 
 func writeArrayNode(b *block, out *C.struct_ArrowArray, buffers []unsafe.Pointer, below []arrow.ArrayData) {
-	children, pointers := carveChildren[C.struct_ArrowArray](b, len(below))
+	children, pointers := takeChildren[C.struct_ArrowArray](b, len(below))
 	for i := range children {
 		writeArray(b, &children[i], below[i])
 	}

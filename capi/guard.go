@@ -17,7 +17,7 @@ import (
 func guard(call *C.pidx_call, body func(ctx context.Context) error) {
 	idle.enter()
 	defer idle.leave()
-	err := safely(func() error {
+	err := catchPanic(func() error {
 		ctx, err := tokenContext(call)
 		if err != nil {
 			return err
@@ -42,7 +42,7 @@ func fail(call *C.pidx_call, err error) {
 	if status == C.PAIMONIDX_INVALID_INPUT && interrupted(call) {
 		status = C.PAIMONIDX_CANCELLED // an interpreter's input stream fails at the same SIGINT
 	}
-	C.pidx_fail(call, status, bytesPointer(message), C.size_t(len(message)))
+	C.pidx_fail(call, status, outcomeOf(err), bytesPointer(message), C.size_t(len(message)))
 }
 
 // with guards a call on the object behind its handle.
@@ -60,14 +60,19 @@ func with[T any](call *C.pidx_call, objects *registry[T], body func(ctx context.
 	})
 }
 
-func safely(fn func() error) (err error) {
+func catchPanic(fn func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("internal error: %v\n%s", r, debug.Stack())
+			err = panicError(fmt.Sprintf("internal error: %v\n%s", r, debug.Stack()))
 		}
 	}()
 	return fn()
 }
+
+// panicError is a recovered panic, which may have come before or after a commit.
+type panicError string
+
+func (e panicError) Error() string { return string(e) }
 
 // statusError is a failure found in this package.
 type statusError struct {
@@ -104,4 +109,17 @@ func statusOf(err error) C.paimonidx_status {
 		return status
 	}
 	return C.PAIMONIDX_INTERNAL
+}
+
+var outcomes = map[core.Outcome]C.paimonidx_outcome{
+	core.NotCommitted:  C.PAIMONIDX_NOT_COMMITTED,
+	core.Committed:     C.PAIMONIDX_COMMITTED,
+	core.CommitUnknown: C.PAIMONIDX_COMMIT_UNKNOWN,
+}
+
+func outcomeOf(err error) C.paimonidx_outcome {
+	if _, ok := errors.AsType[panicError](err); ok {
+		return C.PAIMONIDX_COMMIT_UNKNOWN
+	}
+	return outcomes[core.ErrorOutcome(err)]
 }

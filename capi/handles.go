@@ -57,7 +57,7 @@ func (r *registry[T]) find(handle C.uintptr_t) (T, error) {
 	return object, nil
 }
 
-// close forgets the call's handle. Calls in progress keep the object alive.
+// close removes the call's handle. Calls in progress keep the object alive.
 func (r *registry[T]) close(call *C.pidx_call) {
 	guard(call, func(context.Context) error {
 		_, err := r.remove(call.handle)

@@ -38,7 +38,7 @@ func importSchema(schema *C.struct_ArrowSchema) (*arrow.Schema, error) {
 // borrowSchema copies a tree's structs, without their release callbacks, into one C buffer.
 func borrowSchema(schema *C.struct_ArrowSchema) *C.struct_ArrowSchema {
 	b := newBlock(schemaNodes(schema) * (C.sizeof_struct_ArrowSchema + pointerSize))
-	root := &carve[C.struct_ArrowSchema](&b, 1)[0]
+	root := &take[C.struct_ArrowSchema](&b, 1)[0]
 	copySchema(&b, root, schema)
 	return root
 }
@@ -56,13 +56,13 @@ func schemaNodes(schema *C.struct_ArrowSchema) int {
 
 func copySchema(b *block, to, from *C.struct_ArrowSchema) {
 	to.format, to.name, to.metadata, to.flags = from.format, from.name, from.metadata, from.flags
-	children, pointers := carveChildren[C.struct_ArrowSchema](b, int(from.n_children))
+	children, pointers := takeChildren[C.struct_ArrowSchema](b, int(from.n_children))
 	to.n_children, to.children = from.n_children, pointers
 	for i, child := range unsafe.Slice(from.children, from.n_children) {
 		copySchema(b, &children[i], child)
 	}
 	if from.dictionary != nil {
-		to.dictionary = &carve[C.struct_ArrowSchema](b, 1)[0]
+		to.dictionary = &take[C.struct_ArrowSchema](b, 1)[0]
 		copySchema(b, to.dictionary, from.dictionary)
 	}
 }
@@ -86,7 +86,7 @@ func openInput(name string, stream *C.struct_ArrowArrayStream) (*input, error) {
 	in.references.Store(1)
 	b := newBlock(C.sizeof_struct_ArrowSchema)
 	defer b.close()
-	schema := &carve[C.struct_ArrowSchema](&b, 1)[0]
+	schema := &take[C.struct_ArrowSchema](&b, 1)[0]
 	var message *C.char
 	if status := C.pidx_input_schema(stream, schema, &message); status != C.PAIMONIDX_OK {
 		return nil, in.failure(status, message)
@@ -114,7 +114,7 @@ func (in *input) Next() bool {
 func (in *input) fetch() (err error) {
 	b := newBlock(C.sizeof_struct_ArrowArray)
 	defer b.close()
-	array := &carve[C.struct_ArrowArray](&b, 1)[0]
+	array := &take[C.struct_ArrowArray](&b, 1)[0]
 	var message *C.char
 	if status := C.pidx_input_next(in.stream, array, &message); status != C.PAIMONIDX_OK {
 		return in.failure(status, message)

@@ -52,7 +52,7 @@ func withProgress(
 	}
 	reports, ended := make(chan report), make(chan error)
 	go func() {
-		ended <- safely(func() error {
+		ended <- catchPanic(func() error {
 			return build(ctx, func(done, total int64) {
 				r := report{done, total, make(chan struct{})}
 				reports <- r

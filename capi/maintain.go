@@ -28,7 +28,7 @@ func goListTags(call *C.pidx_call, out *C.paimonidx_bytes) {
 //export goCreateTag
 func goCreateTag(call *C.pidx_call, name C.pidx_text, snapshot C.int64_t) {
 	onTable(call, func(a *arguments) step {
-		name, snapshot := a.required("the tag's name", name), a.natural("snapshot_id", snapshot)
+		name, snapshot := a.required("the tag's name", name), a.nonNegative("snapshot_id", snapshot)
 		return func(ctx context.Context, t *core.Table) error { return t.CreateTag(ctx, name, snapshot) }
 	})
 }
@@ -44,7 +44,7 @@ func goDeleteTag(call *C.pidx_call, name C.pidx_text) {
 //export goRestore
 func goRestore(call *C.pidx_call, snapshot C.int64_t) {
 	onTable(call, func(a *arguments) step {
-		snapshot := a.natural("snapshot_id", snapshot)
+		snapshot := a.nonNegative("snapshot_id", snapshot)
 		return func(ctx context.Context, t *core.Table) error { return asResult(call)(t.Restore(ctx, snapshot)) }
 	})
 }
@@ -60,7 +60,7 @@ func goCompact(call *C.pidx_call, o *C.paimonidx_compact_options) {
 func goExpireSnapshots(call *C.pidx_call, o *C.paimonidx_expire_options, out *C.paimonidx_bytes) {
 	onTable(call, func(a *arguments) step {
 		options := core.ExpireOptions{
-			Keep:      a.natural("keep", o.keep),
+			Keep:      a.nonNegative("keep", o.keep),
 			OlderThan: instant(o.has_older_than, o.older_than_millis),
 		}
 		return func(ctx context.Context, t *core.Table) error { return asJSON(out)(t.ExpireSnapshots(ctx, options)) }

@@ -24,36 +24,36 @@ func init() {
 	}
 }
 
-// janitor gives memory back once the library has been left alone for a period.
+// idleTrimmer returns memory to the system once no call has run for a period.
 // Go would hold the garbage of a large build for minutes.
-type janitor struct {
+type idleTrimmer struct {
 	entered, left atomic.Int64
-	armed         atomic.Bool
+	timerSet      atomic.Bool
 }
 
 const (
 	idlePeriod = 10 * time.Second
-	// Below this, keeping the heap warm for the next call is worth more.
+	// Below this, the heap is kept for the next call to reuse.
 	maxIdleHeap = 128 << 20
 )
 
-var idle janitor
+var idle idleTrimmer
 
-func (j *janitor) enter() {
-	if calls := j.entered.Add(1); !j.armed.Load() && !j.armed.Swap(true) {
-		j.checkLater(calls)
+func (t *idleTrimmer) enter() {
+	if calls := t.entered.Add(1); !t.timerSet.Load() && !t.timerSet.Swap(true) {
+		t.checkLater(calls)
 	}
 }
 
-func (j *janitor) leave() { j.left.Add(1) }
+func (t *idleTrimmer) leave() { t.left.Add(1) }
 
-func (j *janitor) checkLater(calls int64) {
+func (t *idleTrimmer) checkLater(calls int64) {
 	time.AfterFunc(idlePeriod, func() {
-		if now := j.entered.Load(); now != calls || j.left.Load() != now {
-			j.checkLater(now)
+		if now := t.entered.Load(); now != calls || t.left.Load() != now {
+			t.checkLater(now)
 			return
 		}
-		j.armed.Store(false)
+		t.timerSet.Store(false)
 		trimPool()
 		if heldHeap() > maxIdleHeap {
 			debug.FreeOSMemory()
@@ -61,7 +61,7 @@ func (j *janitor) checkLater(calls int64) {
 	})
 }
 
-// heldHeap counts the bytes of the Go heap that the system has not got back, in use or not.
+// heldHeap counts the bytes of the Go heap that have not been returned to the system, in use or not.
 func heldHeap() uint64 {
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
 	metrics.Read(samples)
@@ -81,7 +81,7 @@ func goReleaseMemory(call *C.pidx_call) {
 func goSetCacheLimit(call *C.pidx_call, bytes C.int64_t) {
 	guard(call, func(context.Context) error {
 		var a arguments
-		if limit := a.natural("the cache limit", bytes); a.err == nil {
+		if limit := a.nonNegative("the cache limit", bytes); a.err == nil {
 			core.SetCacheLimit(limit)
 		}
 		return a.err

@@ -53,7 +53,7 @@ func goPlanScan(call *C.pidx_call, o *C.paimonidx_scan_options, out *C.uintptr_t
 			Deferred:   bool(o.deferred),
 		}
 		if o.has_limit {
-			options.Limit = new(a.natural("limit", o.limit))
+			options.Limit = new(a.nonNegative("limit", o.limit))
 		}
 		if o.keys != nil {
 			options.Keys = a.rows("keys", o.keys)
@@ -65,7 +65,7 @@ func goPlanScan(call *C.pidx_call, o *C.paimonidx_scan_options, out *C.uintptr_t
 //export goPlanChanges
 func goPlanChanges(call *C.pidx_call, from, to C.int64_t, out *C.uintptr_t) {
 	onTable(call, func(a *arguments) step {
-		from, to := a.natural("from_snapshot", from), a.natural("to_snapshot", to)
+		from, to := a.nonNegative("from_snapshot", from), a.nonNegative("to_snapshot", to)
 		return func(ctx context.Context, t *core.Table) error { return asScan(out)(t.Changes(ctx, from, to)) }
 	})
 }

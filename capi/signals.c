@@ -1,7 +1,8 @@
 /*
  * SIGINT. Any handler may run on one of Go's threads, whose stacks are too small
  * for it, so it needs SA_ONSTACK; Polars installs one without. And an interpreter
- * acts on SIGINT only between calls, so on request a relay sees it first.
+ * acts on SIGINT only between calls, so on request a relay handler runs first,
+ * to cancel the call.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -22,12 +23,12 @@ uint32_t pidx_interrupts(void) { return interrupts; }
 
 /*
  * Others install handlers over ours, call ours from theirs, and put ours back
- * later. Each handler that we displace therefore gets a relay of its own, which
+ * later. Each handler that we replace therefore gets a relay of its own, which
  * never changes its target: no order of installing makes a cycle or loses one.
  */
 enum { RELAYS = 6 };
-static struct sigaction displaced[RELAYS];
-static int displaced_count; /* only the main thread changes these two */
+static struct sigaction replaced[RELAYS];
+static int replaced_count; /* only the main thread changes these two */
 
 static void relay(int slot, int number, siginfo_t *info, void *context) {
     int saved = errno;
@@ -37,10 +38,10 @@ static void relay(int slot, int number, siginfo_t *info, void *context) {
         (void)written; /* a full pipe wakes its reader anyway */
     }
     errno = saved;
-    if (displaced[slot].sa_flags & SA_SIGINFO) {
-        displaced[slot].sa_sigaction(number, info, context);
+    if (replaced[slot].sa_flags & SA_SIGINFO) {
+        replaced[slot].sa_sigaction(number, info, context);
     } else {
-        displaced[slot].sa_handler(number);
+        replaced[slot].sa_handler(number);
     }
 }
 
@@ -52,12 +53,12 @@ static void (*const relays[RELAYS])(int, siginfo_t *, void *) = {relay0, relay1,
 /* Puts a relay in front of the action's handler, and reports whether that changed the action. */
 static bool add_relay(struct sigaction *action) {
     int slot = 0;
-    for (; slot < displaced_count; slot++) {
+    for (; slot < replaced_count; slot++) {
         if (action->sa_sigaction == relays[slot]) return false;
-        if (action->sa_sigaction == displaced[slot].sa_sigaction) break;
+        if (action->sa_sigaction == replaced[slot].sa_sigaction) break;
     }
     if (slot == RELAYS) return false;
-    if (slot == displaced_count) displaced[displaced_count++] = *action;
+    if (slot == replaced_count) replaced[replaced_count++] = *action;
     action->sa_sigaction = relays[slot];
     action->sa_flags |= SA_SIGINFO;
     return true;

@@ -25,19 +25,19 @@ type stream struct {
 
 var streams = newRegistry[*stream]("stream")
 
-// exportStream opens a reader whose context outlives the call: the token governs it throughout, and SIGINT only
+// exportStream opens a reader whose context outlives the call: the token can cancel it at any time, and SIGINT only
 // while a call is waiting for it.
 func exportStream(
 	ctx context.Context, call *C.pidx_call, out *C.struct_ArrowArrayStream,
 	open func(ctx context.Context) (*core.Reader, error),
 ) error {
-	lasting, err := tokenContext(call)
+	streamCtx, err := tokenContext(call)
 	if err != nil {
 		return err
 	}
-	lasting, cancel := context.WithCancel(lasting)
+	streamCtx, cancel := context.WithCancel(streamCtx)
 	defer context.AfterFunc(ctx, cancel)()
-	reader, err := open(lasting)
+	reader, err := open(streamCtx)
 	if err != nil {
 		cancel()
 		return err
@@ -55,7 +55,7 @@ func (s *stream) next(ctx context.Context, out *C.struct_ArrowArray) error {
 	defer s.mu.Unlock()
 	if s.reader != nil {
 		// After a panic too, the stream must not go on without the batch that it lost.
-		err := safely(func() error {
+		err := catchPanic(func() error {
 			batch, err := s.reader.Next()
 			if err == nil {
 				defer batch.Release()
@@ -104,7 +104,7 @@ func goStreamSchema(call *C.pidx_call, out *C.struct_ArrowSchema) {
 func goNextBatch(call *C.pidx_call, out *C.struct_ArrowArray) {
 	with(call, streams, func(ctx context.Context, s *stream) error {
 		err := s.next(ctx, out)
-		// A batch that was ready beats the signal. A native consumer would read on to the end.
+		// A ready batch is returned despite SIGINT, so cancel here, or a native consumer would read to the end.
 		if interrupted(call) {
 			s.cancel()
 		}

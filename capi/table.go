@@ -41,7 +41,7 @@ func goOpenTable(call *C.pidx_call, path C.pidx_text, o *C.paimonidx_open_option
 		var a arguments
 		path := a.required("path", path)
 		options := core.OpenOptions{
-			Snapshot:       a.natural("snapshot_id", o.snapshot_id),
+			Snapshot:       a.nonNegative("snapshot_id", o.snapshot_id),
 			Tag:            C.GoString(o.tag),
 			Branch:         C.GoString(o.branch),
 			AsOf:           instant(o.has_as_of, o.as_of_millis),
@@ -93,7 +93,7 @@ func goTableInfo(call *C.pidx_call, out *C.paimonidx_bytes) {
 	with(call, tables, func(ctx context.Context, t *core.Table) error { return asJSON(out)(t.Info(ctx)) })
 }
 
-// step is the part of a call that runs once all its arguments have proved good.
+// step is the part of a call that runs once all its arguments are valid.
 type step func(ctx context.Context, t *core.Table) error
 
 // onTable guards a call whose arguments need converting. What prepare imports lasts until its step has run.

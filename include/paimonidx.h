@@ -5,8 +5,8 @@
  * and paimonidx_upsert. These rules hold for every function.
  *
  * Errors. A call returns a status and takes a paimonidx_error last, which may
- *   be NULL. A write that fails leaves the table as it was, unless the message
- *   says that the outcome of its commit is unknown.
+ *   be NULL. Before repeating a write that failed or was cancelled, ask
+ *   paimonidx_error_outcome whether it was committed.
  * Handles. Tables, scans and tokens are opaque, and safe to use from several
  *   threads at once. Their values are never reused, so a NULL, closed or
  *   mistyped handle is PAIMONIDX_INVALID_INPUT, not a crash. They may be closed
@@ -112,7 +112,7 @@ enum {
     PAIMONIDX_ALREADY_EXISTS = 2, /* the table or tag to be created is there */
     PAIMONIDX_INVALID_INPUT = 3,  /* bad data, filter, argument or handle; an input stream failed */
     PAIMONIDX_UNSUPPORTED = 4,    /* a feature that this library lacks, named in the message */
-    PAIMONIDX_CONFLICT = 5,       /* other writers kept the commit from landing */
+    PAIMONIDX_CONFLICT = 5,       /* other writers committed first, at every retry */
     PAIMONIDX_CORRUPT = 6,        /* a file of the table, named in the message, is damaged */
     PAIMONIDX_STORAGE = 7,        /* the file system or object store failed */
     PAIMONIDX_CANCELLED = 8,      /* by a token, a progress callback or SIGINT */
@@ -127,6 +127,20 @@ typedef struct paimonidx_error {
     const char *message;
     void (*release)(struct paimonidx_error *);
 } paimonidx_error;
+
+typedef int32_t paimonidx_outcome;
+
+enum {
+    PAIMONIDX_NOT_COMMITTED = 0, /* the table is as it was, so the call may be repeated */
+    PAIMONIDX_COMMITTED = 1,     /* the change stands and a later step failed: do not repeat it */
+    PAIMONIDX_COMMIT_UNKNOWN = 2 /* the change may have been committed: check before repeating it */
+};
+
+/*
+ * Whether the failed call that set error changed the table. Any status can come with any outcome.
+ * Ask before releasing the error: one that is NULL or holds no failure gives PAIMONIDX_COMMIT_UNKNOWN.
+ */
+paimonidx_outcome paimonidx_error_outcome(const paimonidx_error *error);
 
 /* JSON text or a split: size bytes, then a NUL. Free it with bytes.release(&bytes). */
 typedef struct paimonidx_bytes {
@@ -155,13 +169,13 @@ paimonidx_status paimonidx_create_token(paimonidx_token **token, paimonidx_error
 
 /*
  * Makes every call and stream that has the token, now or later, end soon with
- * PAIMONIDX_CANCELLED. A write that has already committed succeeds, unless its
- * primary-key table still needs a lookup compaction: the message then says so.
+ * PAIMONIDX_CANCELLED. A write that has already committed either succeeds, or
+ * fails with the outcome PAIMONIDX_COMMITTED.
  * Call it from any thread, but not from a signal handler.
  */
 paimonidx_status paimonidx_cancel(paimonidx_token *token, paimonidx_error *error);
 
-/* How far the latest index build with this token has come. Both are 0 until it reports. */
+/* The progress of the latest index build with this token. Both are 0 until it reports. */
 paimonidx_status paimonidx_token_progress(paimonidx_token *token, int64_t *done, int64_t *total,
                                           paimonidx_error *error);
 
@@ -235,7 +249,7 @@ paimonidx_status paimonidx_rename_column(paimonidx_table *table, const char *nam
 paimonidx_status paimonidx_drop_column(paimonidx_table *table, const char *name, paimonidx_token *token,
                                        paimonidx_error *error);
 
-/* Stores the pairs in set and forgets the list of keys in unset. Either may be NULL. */
+/* Stores the pairs in set and removes the list of keys in unset. Either may be NULL. */
 paimonidx_status paimonidx_set_options(paimonidx_table *table, const char *const *set, const char *const *unset,
                                        paimonidx_token *token, paimonidx_error *error);
 
@@ -302,7 +316,7 @@ paimonidx_status paimonidx_commit_index(paimonidx_table *table, const char *plan
                                         paimonidx_write_result *result, paimonidx_token *token,
                                         paimonidx_error *error);
 
-/* Removes a plan's uncommitted files. Do not call it while a commit of the plan is under way or in doubt. */
+/* Removes a plan's uncommitted files. Do not call it while a commit of the plan runs or has an unknown outcome. */
 paimonidx_status paimonidx_abort_index(paimonidx_table *table, const char *plan, paimonidx_token *token,
                                        paimonidx_error *error);
 
@@ -346,7 +360,7 @@ paimonidx_status paimonidx_scan_schema(paimonidx_scan *scan, struct ArrowSchema 
 paimonidx_status paimonidx_scan_snapshot(paimonidx_scan *scan, int64_t *snapshot_id, paimonidx_error *error);
 
 /*
- * Streams the scan's rows in bounded memory. The token governs the whole
+ * Streams the scan's rows in bounded memory. The token applies to the whole
  * stream. Use a stream from one thread at a time; release its arrays from any.
  */
 paimonidx_status paimonidx_read_scan(paimonidx_scan *scan, struct ArrowArrayStream *stream, paimonidx_token *token,
@@ -477,7 +491,7 @@ paimonidx_status paimonidx_expire_snapshots(paimonidx_table *table, const paimon
 typedef struct paimonidx_orphan_options {
     size_t struct_size;
     bool has_older_than;
-    int64_t older_than_millis; /* since the epoch; by default a day ago, which spares running writes */
+    int64_t older_than_millis; /* since the epoch; by default a day ago, to keep the files of running writes */
     bool dry_run;              /* only report */
 } paimonidx_orphan_options;
 
@@ -485,9 +499,46 @@ typedef struct paimonidx_orphan_options {
 paimonidx_status paimonidx_remove_orphans(paimonidx_table *table, const paimonidx_orphan_options *options,
                                           paimonidx_bytes *json, paimonidx_token *token, paimonidx_error *error);
 
-/* Checks the metadata, the files, and each index against the data. {"problems": [text]} is empty if all is well. */
+/* Checks the metadata, the files, and each index against the data. {"problems": [text]} is empty if none is found. */
 paimonidx_status paimonidx_verify(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
                                   paimonidx_error *error);
+
+/*
+ * ---- Logging ----
+ *
+ * Events report retries, commits, upkeep, and failures that cost only speed. They hold no credentials and no values
+ * of rows. The process sends them to a callback or to a queue, whichever was chosen last, and at first to neither.
+ * An event below the chosen level is never formatted.
+ */
+
+enum { PAIMONIDX_LOG_DEBUG = 10, PAIMONIDX_LOG_INFO = 20, PAIMONIDX_LOG_WARNING = 30, PAIMONIDX_LOG_ERROR = 40 };
+
+/* attributes are pairs. All strings last only until the callback returns. */
+typedef void (*paimonidx_log_callback)(void *context, int32_t level, const char *message,
+                                       const char *const *attributes);
+
+/*
+ * Passes each event of min_level or above to callback, or with NULL turns logging off.
+ *
+ * The callback runs on any thread, the library's own included, but on one at a time, and the work that raised the
+ * event waits for it. It must return normally, and must not use the library: calls from it are
+ * PAIMONIDX_INVALID_INPUT. Once this function returns, the previous callback is not running and will not run again,
+ * so do not call it while holding a lock that the callback takes. Turn logging off before destroying context.
+ */
+paimonidx_status paimonidx_set_logger(int32_t min_level, paimonidx_log_callback callback, void *context,
+                                      paimonidx_error *error);
+
+/*
+ * Keeps events of min_level or above for paimonidx_take_events. This suits an interpreter, which cannot safely run
+ * code on the library's threads. The newest 1024 are kept, and a warning counts any that were dropped.
+ */
+paimonidx_status paimonidx_queue_events(int32_t min_level, paimonidx_error *error);
+
+/* Whether the queue has events; false in a forked child. It is cheap enough to ask after every call. */
+bool paimonidx_has_events(void);
+
+/* Empties the queue. [{"time_millis", "level", "message", "attributes": {name: value}}], oldest first. */
+paimonidx_status paimonidx_take_events(paimonidx_bytes *json, paimonidx_error *error);
 
 /* ---- The process ---- */
 

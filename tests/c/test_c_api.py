@@ -35,7 +35,7 @@ def build(source, directory):
     return program
 
 
-@pytest.mark.parametrize("source", ["main_job.c", "misuse.c", "threads.cpp"])
+@pytest.mark.parametrize("source", ["events.c", "file_limit.c", "main_job.c", "misuse.c", "threads.cpp"])
 def test_program(source, tmp_path):
     run(build(HERE / source, tmp_path), tmp_path / "shop.db" / "orders")
 
@@ -47,12 +47,13 @@ def test_the_library_exports_just_the_headers_functions():
 
 
 def test_python_agrees_with_the_headers_functions():
-    codes = {"paimonidx_token *token": "t", "int64_t": "i", "size_t": "z", "bool": "b"}
+    codes = {"paimonidx_token *token": "t", "int64_t": "i", "int32_t": "n", "size_t": "z", "bool": "b"}
     for name, signature in abi.SIGNATURES.items():
         declared = re.search(rf"paimonidx_status paimonidx_{name}\((.*?)\);", HEADER, re.DOTALL)[1]
         *parameters, error = (" ".join(parameter.split()) for parameter in declared.split(","))
         assert error == "paimonidx_error *error"
         assert "".join(codes.get(p) or ("p" if "*" in p else codes[p.split()[0]]) for p in parameters) == signature
+        assert name in abi.CHANGES or "paimonidx_write_result" not in declared
     assert f'#define PAIMONIDX_VERSION "{pi.__version__}"' in HEADER
 
 

@@ -43,7 +43,8 @@ def function_facts(function):
 
 def class_facts(name, kind):
     if issubclass(kind, Exception):
-        return {name: [f"is {base.__name__}" for base in kind.__mro__[1:-2]]}
+        own = {f"{name}.{key}": [f"defaults to {value}"] for key, value in vars(kind).items() if key[0] != "_"}
+        return {name: [f"is {base.__name__}" for base in kind.__mro__[1:-2]], **own}
     members = {key: value for key, value in inspect.getmembers(kind) if key[0] != "_" or key in PROTOCOLS}
     methods = {key: value for key, value in members.items() if inspect.isfunction(value)}
     attributes = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
@@ -140,7 +141,9 @@ def command_facts():
     with mock.patch.object(argparse.ArgumentParser, "parse_known_args", autospec=True, side_effect=SystemExit) as parse:
         cli.main(["info"])
     codes = [f"{kind.__name__} is {code}" for kind, code in cli._EXIT_CODES.items()]
-    return parser_facts(parse.call_args.args[0]) | {"paimonidx exit codes": codes}
+    outcomes = [f"committed {committed} is {code}" for committed, code in cli._OUTCOME_CODES.items()]
+    exits = {"paimonidx exit codes": codes, "paimonidx exit codes by outcome": outcomes}
+    return parser_facts(parse.call_args.args[0]) | exits
 
 
 def current():

@@ -8,10 +8,12 @@ from . import _native
 from ._input.lending import Inputs
 from ._native import abi, arguments
 from ._native.arguments import Location, Names, Options
+from ._native.outcome import reports_outcome
 from ._results import TableName, from_json
 from ._table import Table
 
 
+@reports_outcome
 def create_table(
     path: Location,
     schema: Any,

@@ -2,7 +2,13 @@
 
 
 class PaimonIdxError(Exception):
-    """The base of all our errors. Raised as itself, it means a bug or a broken installation."""
+    """The base of all our errors. Raised as itself, it means a bug or a broken installation.
+
+    committed says whether the failed call changed the table. False: it did not, and may be repeated. True: the change
+    stands and a later step failed, so do not repeat it. None: it is not known, so check the table first.
+    """
+
+    committed: bool | None = False
 
     def __init_subclass__(cls) -> None:
         if cls.__module__ == __name__:

@@ -6,18 +6,22 @@ import time
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from .._native.events import log as _log
+from .._native.outcome import reports_outcome
 from . import progress
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_log = logging.getLogger("paimonidx")
 is_enabled = _log.isEnabledFor
 
 
 def logged(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Logs the result and duration of a method of Table."""
+    """Logs the result and duration of a method of Table, and gives its exceptions their outcome."""
+    return reports_outcome(_timed(method))
 
+
+def _timed(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     @functools.wraps(method)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         if not is_enabled(logging.INFO):
@@ -32,9 +36,10 @@ def logged(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 
 
 def long_running(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Logs a method of Table, and shows on a terminal that it is still at work."""
-    inner = logged(method)
+    """Does what logged does, and shows on a terminal that the method is still at work."""
+    inner = _timed(method)
 
+    @reports_outcome
     @functools.wraps(method)
     def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         with progress.stopwatch(method.__name__):

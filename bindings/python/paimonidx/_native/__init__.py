@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from .._errors import BY_STATUS, CancelledError, PaimonIdxError
-from . import abi
+from . import abi, events, outcome
 
 _LIBRARY = "libpaimonidx.so"
 
@@ -69,22 +69,80 @@ def release(owner: ctypes.Structure) -> None:
 
 
 def call(name: str, *arguments: object) -> None:
-    """Calls paimonidx_<name>, and raises the exception for its status."""
+    """Calls paimonidx_<name>, logs the library's events, and raises the exception for its status."""
+    if events.log.getEffectiveLevel() != _queued_level:
+        _queue_events()
+    try:
+        _call(name, arguments)
+    finally:
+        if _has_events()():
+            _log_events()
+
+
+def _call(name: str, arguments: tuple[object, ...]) -> None:
     function, token = _function(name)
     error = abi.Error()
     try:
-        if status := function(*arguments, *token, byref(error)):
-            raise _exception(status, error.message.decode(errors="replace"))
+        if name in abi.CHANGES:
+            status = _change(function, (*arguments, *token), error)
+        else:
+            status = function(*arguments, *token, byref(error))
+        if status:
+            raise _exception(status, error)
     finally:
         if error.release:
             release(error)
 
 
-def _exception(status: int, message: str) -> BaseException:
+def _change(function: Callable[..., int], arguments: tuple[object, ...], error: abi.Error) -> int:
+    """Records the outcome from error alone: a signal handler that raises as the call returns loses its status."""
+    error.message = b"not called"  # every call overwrites it
+    try:
+        outcome.current.committed = None
+        return function(*arguments, byref(error))
+    finally:
+        outcome.current.committed = _committed(error) if error.release else error.message is None
+
+
+def _committed(error: abi.Error) -> bool | None:
+    return abi.COMMITTED[library().paimonidx_error_outcome(byref(error))]
+
+
+def _exception(status: int, error: abi.Error) -> BaseException:
     kind = BY_STATUS.get(status, PaimonIdxError)
     if kind is CancelledError and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         return KeyboardInterrupt()  # the handler's own was raised inside a callback, and lost there
-    return kind(message)
+    exception = kind(error.message.decode(errors="replace"))
+    exception.committed = _committed(error)
+    return exception
+
+
+_queued_level: int | None = None
+
+
+def _queue_events() -> None:
+    """Gives the library the logger's level, so that it never makes the events below it."""
+    global _queued_level
+    level = events.log.getEffectiveLevel()
+    _call("queue_events", (min(level, 2**31 - 1),))
+    _queued_level = level
+
+
+@functools.cache
+def _has_events() -> Callable[[], bool]:
+    """This prototype keeps the GIL, since the function only reads a flag."""
+    return ctypes.PYFUNCTYPE(ctypes.c_bool)(("paimonidx_has_events", library()))
+
+
+def _log_events() -> None:
+    output = abi.Bytes()
+    try:
+        _call("take_events", (byref(output),))
+        text = ctypes.string_at(output.data, output.size)
+    finally:
+        release(output)
+    for event in json.loads(text.decode(errors="replace")):
+        events.emit(event)
 
 
 def sized(struct: type[Struct], **fields: object) -> Struct:

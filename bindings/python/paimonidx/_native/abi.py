@@ -1,6 +1,6 @@
 """paimonidx.h as ctypes sees it."""
 
-from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_int64, c_size_t, c_void_p
+from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any
 
 VERSION = 1
@@ -109,10 +109,10 @@ class OrphanOptions(Structure):
     _fields_ = _sized(has_older_than=c_bool, older_than_millis=c_int64, dry_run=c_bool)
 
 
-ARGUMENT_TYPES: dict[str, Any] = {"p": c_void_p, "t": c_void_p, "i": c_int64, "z": c_size_t, "b": c_bool}
+ARGUMENT_TYPES: dict[str, Any] = {"p": c_void_p, "t": c_void_p, "i": c_int64, "n": c_int32, "z": c_size_t, "b": c_bool}
 
 # The functions that return a status, without their prefix and their last argument, the error.
-# p: pointer or handle, t: token, i: int64_t, z: size_t, b: bool.
+# p: pointer or handle, t: token, i: int64_t, n: int32_t, z: size_t, b: bool.
 SIGNATURES = {
     "create_table": "ppppt",
     "open_table": "pppt",
@@ -157,6 +157,33 @@ SIGNATURES = {
     "expire_snapshots": "pppt",
     "remove_orphans": "pppt",
     "verify": "ppt",
+    "queue_events": "n",
+    "take_events": "p",
     "set_cache_limit": "i",
     "release_memory": "",
 }
+
+# The functions that change a table.
+CHANGES = {
+    "create_table",
+    "add_columns",
+    "rename_column",
+    "drop_column",
+    "set_options",
+    "build_index",
+    "drop_index",
+    "commit_index",
+    "append",
+    "upsert",
+    "update",
+    "delete",
+    "create_tag",
+    "delete_tag",
+    "restore",
+    "compact",
+    "expire_snapshots",
+    "remove_orphans",
+}
+
+# By paimonidx_outcome.
+COMMITTED = (False, True, None)

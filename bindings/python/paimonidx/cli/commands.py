@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from .._catalog import create_table, open_table
-from .._errors import CorruptError, InvalidInputError
+from .._errors import CorruptError, InvalidInputError, PaimonIdxError
 from .._scan import Scan
 from .._table import Table
 from . import load
@@ -77,8 +77,10 @@ def create(args: Namespace) -> None:
     columns = ", ".join(f"{column['name']} {column['type']}" for column in table._describe()["columns"])
     try:
         result = table.append(load.typed_rows(cells, table.schema)) if cells else None
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{error}\nthe table was created, and is empty; load it with append") from error
+    except (PaimonIdxError, KeyboardInterrupt) as error:
+        if getattr(error, "committed", False) is False:
+            tell("note", "the table was created, and is empty; load it with append")
+        raise
     confirm(printable(f"created {args.table}: {columns}"))
     if result:
         _report(f"appended {counted(result.rows, 'row')}", result.snapshot_id)
@@ -91,9 +93,9 @@ def append(args: Namespace) -> None:
     if args.mode != "append" and cells.source.is_blank:
         raise InvalidInputError(f"{cells.source.name} is empty, so the table was not overwritten")
     result = table.append(load.typed_rows(cells, schema), mode=args.mode.replace("-", "_"))
+    _report(f"{'appended' if args.mode == 'append' else 'wrote'} {counted(result.rows, 'row')}", result.snapshot_id)
     if absent := [name for name in schema.names if name not in cells.names]:
         tell("note", printable(f"{cells.source.name} lacks {', '.join(absent)}: NULL in the new rows"))
-    _report(f"{'appended' if args.mode == 'append' else 'wrote'} {counted(result.rows, 'row')}", result.snapshot_id)
 
 
 def upsert(args: Namespace) -> None:

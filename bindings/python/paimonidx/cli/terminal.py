@@ -48,6 +48,9 @@ def confirm(text: str) -> None:
         flush()
     except OSError as error:
         tell("warning", f"cannot write to standard output ({error.strerror}), but the command succeeded: {text}")
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["committed"] = True
+        raise
 
 
 def tell(level: str, text: str) -> None:
