@@ -4,10 +4,12 @@
 #   make test     Python, C, C++, interop and Go tests (PYTEST_ARGS="-k upsert")
 #   make test-s3, make test-spark-4.0   tests against an S3 server, and on a Spark cluster
 #   make test-s3-all, make test-spark   also every table test on S3, and filter pushdown on Spark 4.1
+#   make test-release   the release's tables, splits, index plans and programs, on today's code
 #   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
 #   make fuzz     each fuzz target in turn (FUZZTIME=3m, FUZZ="btree|Split")
 #   make lint     formatters, linters and the type checker
 #   make bench    compare with other engines (ARGS="--suite main --engines paimonidx,lance --scale 1")
+#                 or with the release (ARGS="--suite main,keyed --engines paimonidx,release --rounds 2")
 #   make lib      build/out/lib/libpaimonidx.so
 #   make wheel, make sdist   the Python packages, in build/out/dist/
 #   make install  the C library, its header, and pkg-config and CMake files (PREFIX=/usr/local, DESTDIR=)
@@ -18,6 +20,7 @@ PREFIX ?= /usr/local
 FUZZTIME ?= 3m
 SOAK_SECONDS ?= 300
 GOLANGCI_VERSION := v2.15.0
+RELEASE_COMMIT := d9cb18ee59275e9a1cbd18b16b8c167f7e6ca61b
 
 OUT := build/out
 LIBRARY := $(OUT)/lib/libpaimonidx.so
@@ -34,6 +37,7 @@ S3_ENV := $(OUT)/venv-s3/.installed
 SPARK_ENV := $(OUT)/venv-spark/.installed
 PUSHDOWN_ENV := $(OUT)/venv-spark-pushdown/.installed
 SPARK_JAR := $(OUT)/spark/paimon-spark-4.0_2.13-2.1.0.jar
+RELEASE := $(OUT)/release/.built-$(RELEASE_COMMIT)
 JAVA_JARS := $(OUT)/java/.fetched
 JAVA_CLASSES := $(OUT)/java/.compiled
 GOLANGCI_STAMP := $(OUT)/bin/.golangci-lint-$(GOLANGCI_VERSION)
@@ -45,7 +49,7 @@ export AWS_EC2_METADATA_DISABLED := true
 unexport MAKEFLAGS MFLAGS
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
-.PHONY: sdist install test-packages
+.PHONY: sdist install test-packages test-release
 .PHONY: fuzz torture soak test-s3-all
 .DELETE_ON_ERROR:
 
@@ -94,6 +98,9 @@ test-spark-4.0: lib $(S3_ENV) $(SPARK_ENV) $(SPARK_JAR)
 test-packages: $(DEV_ENV)
 	$(BIN)/python -m pytest tests/packaging/fresh_environments.py $(PYTEST_ARGS)
 
+test-release: lib $(DEV_ENV) $(RELEASE)
+	$(BIN)/python -m pytest tests/release $(PYTEST_ARGS)
+
 fuzz:
 	build/fuzz.sh $(FUZZTIME) "$(FUZZ)"
 
@@ -119,7 +126,7 @@ lint-python: $(DEV_ENV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict bindings/python examples
 
-bench: lib $(BENCH_ENV) peers $(if $(HAVE_JAVA),$(SPARK_ENV) $(SPARK_JAR))
+bench: lib $(BENCH_ENV) peers $(if $(HAVE_JAVA),$(SPARK_ENV) $(SPARK_JAR)) $(if $(findstring release,$(ARGS)),$(RELEASE))
 	@PYTHONPATH=tests $(OUT)/venv-bench/bin/python -m bench $(ARGS)
 
 clean:
@@ -158,6 +165,10 @@ $(SPARK_ENV): tests/requirements-spark.txt
 
 $(PUSHDOWN_ENV): tests/requirements-spark-pushdown.txt
 	$(install-environment)
+
+$(RELEASE):
+	build/release.sh $(RELEASE_COMMIT) $(@D)
+	@touch $@
 
 $(SPARK_JAR):
 	mvn --batch-mode --quiet dependency:copy -Dartifact=org.apache.paimon:paimon-spark-4.0_2.13:2.1.0 \

@@ -24,6 +24,9 @@ jobs:
         command: [.ci/run, make test-s3-all, make test-spark]
     steps:
       - uses: actions/checkout@v5
+        with:
+          # .ci/run builds the release from the history.
+          fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod

@@ -1,0 +1,1 @@
+"""Holds today's code to what the release stored and to the programs written against it. Run `make test-release`."""
