@@ -11,31 +11,41 @@ import tempfile
 from pathlib import Path
 
 from . import BUILD, OUT
-from .engines import ENGINES
-from .report import Results
+from .engines import ENGINES, WITH_RELEASE, Release
+from .report import Results, over_rounds
 from .suites import SUITES
 
 
-def names_from(known):
+def names_from(known, default):
     def parse(text):
         names = text.split(",")
         if unknown := [name for name in names if name not in known]:
             raise argparse.ArgumentTypeError(f"{', '.join(unknown)} is not among {', '.join(known)}")
         return names
 
-    return {"type": parse, "default": list(known), "help": f"any of {','.join(known)} (default: all)"}
+    left_out = "".join(f" but {name}" for name in known if name not in default)
+    return {"type": parse, "default": list(default), "help": f"any of {','.join(known)} (default: all{left_out})"}
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--suite", **names_from(SUITES))
-    parser.add_argument("--engines", **names_from(ENGINES))
+    parser.add_argument("--suite", **names_from(SUITES, SUITES))
+    parser.add_argument("--engines", **names_from(WITH_RELEASE, ENGINES))
     parser.add_argument("--scale", type=float, default=1, help="1 is 6 million rows of lineitem (default: 1)")
-    parser.add_argument("--job", default="", help="run only the jobs whose label contains this")
+    parser.add_argument("--job", action="append", help="run only the jobs whose label contains this; may be repeated")
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        default=1,
+        help="run each job so often, reversing the engines' order each time (default: 1)",
+    )
     parser.add_argument(
         "--reuse", action="store_true", help="take what is not run now from the saved figures of this scale"
     )
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return arguments
 
 
 def hardware():
@@ -50,12 +60,22 @@ def run_job(suite, job, engine, scale):
     print(f"{suite}: {job.label}: {engine}", file=sys.stderr)
     job.dataset.prepare(scale)
     python = BUILD / "venv-pypaimon" / "bin" / "python" if engine == "pypaimon" else sys.executable
+    environment = Release.build.environment() if engine == Release.name else None
     os.sync()  # An earlier engine's unwritten pages must not slow this one.
     with tempfile.TemporaryDirectory(dir=OUT) as directory:
         command = [python, "-m", "bench.worker", suite, job.label, engine, str(scale), directory]
-        if subprocess.run(command, check=False).returncode:
+        if subprocess.run(command, env=environment, check=False).returncode:
             return None
         return json.loads(Path(directory, "result.json").read_text())
+
+
+def run_rounds(suite, job, arguments):
+    """Return each engine's results. Over an even number of rounds, no engine gains from its place in the order."""
+    results = {engine: [] for engine in job.engines if engine in arguments.engines}
+    for number in range(arguments.rounds):
+        for engine in reversed(results) if number % 2 else results:
+            results[engine].append(run_job(suite, job, engine, arguments.scale))
+    return results
 
 
 def run_suite(name, arguments):
@@ -65,12 +85,13 @@ def run_suite(name, arguments):
     if reused := arguments.reuse and file.exists():
         saved = json.loads(file.read_text())
     failed = []
-    for job in (job for job in suite.JOBS if arguments.job in job.label):
+    for job in (job for job in suite.JOBS if any(part in job.label for part in arguments.job or [""])):
         by_engine = saved["jobs"].setdefault(job.label, {})
-        for engine in (engine for engine in job.engines if engine in arguments.engines):
+        for engine, rounds in run_rounds(name, job, arguments).items():
             by_engine.pop(engine, None)
-            if result := run_job(name, job, engine, arguments.scale):
-                by_engine[engine], saved["versions"][engine] = result["figures"], result["version"]
+            if all(rounds):
+                by_engine[engine] = over_rounds([result["figures"] for result in rounds])
+                saved["versions"][engine] = rounds[0]["version"]
             else:
                 failed.append(f"{name}: {job.label}: {engine}")
     saved["one_run"] = not reused
@@ -81,7 +102,8 @@ def run_suite(name, arguments):
     print(", ".join(f"{engine} {version}" for engine, version in saved["versions"].items()))
     if reused:
         print("Some figures come from an earlier run, so the ratios are only a guide.")
-    print("\n" + "\n\n".join(suite.report(Results(saved["jobs"], arguments.scale))), flush=True)
+    results = Results(saved["jobs"], arguments.scale)
+    print("\n" + "\n\n".join([*suite.report(results), *results.against_release()]), flush=True)
     return failed
 
 

@@ -10,6 +10,8 @@ from importlib import import_module
 
 import pyarrow as pa
 
+from release import builds
+
 # Without `full`, Paimon's indexed reads silently miss the rows written since the build.
 PAIMON_OPTIONS = {"row-tracking.enabled": "true", "data-evolution.enabled": "true", "scalar-index.search-mode": "full"}
 
@@ -64,6 +66,13 @@ class PaimonIdx(Engine):
 
     def upsert(self, rows, key, **options):
         self.table.upsert(rows, on=key, **options)
+
+
+class Release(PaimonIdx):
+    """The last release. Its process is started with that package and library in place of today's."""
+
+    name = "release"
+    build = builds.Build(builds.RELEASE, builds.RELEASE)
 
 
 class Paimon(Engine):
@@ -222,6 +231,8 @@ class Delta(Engine):
 
 ENGINES = {engine.name: engine for engine in (PaimonIdx, Rust, Pypaimon, Lance, Delta)}
 OURS = PaimonIdx.name
+# The release is no peer: it runs only when asked for, and no target is measured against it.
+WITH_RELEASE = {OURS: PaimonIdx, Release.name: Release, **ENGINES}
 
 
 def sql_type(arrow):

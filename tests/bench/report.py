@@ -1,8 +1,9 @@
 """Figures and targets as Markdown tables."""
 
+import statistics
 from dataclasses import dataclass
 
-from .engines import ENGINES, OURS
+from .engines import ENGINES, OURS, Release
 
 ABSENT = "-"
 
@@ -28,6 +29,28 @@ class Results:
         names = dict.fromkeys(name for engine in engines for name in by_engine[engine])
         body = [[name, *(show(self.figure(job, name, engine)) for engine in engines)] for name in names]
         return markdown([job, *engines], body)
+
+    def against_release(self):
+        """Yield a table for each job that both today's code and the release ran. A ratio over 1 is a loss."""
+        for job, by_engine in self.jobs.items():
+            if OURS in by_engine and Release.name in by_engine:
+                body = [[name, *compare(ours, by_engine[Release.name][name])] for name, ours in by_engine[OURS].items()]
+                yield markdown([f"{job}, against the release", OURS, Release.name, "Ratio", "In each round"], body)
+
+
+def over_rounds(rounds):
+    """Merge an engine's figures of each round into their medians."""
+    merged = {}
+    for name, figure in rounds[0].items():
+        values = [figures[name]["value"] for figures in rounds]
+        runs = sum(figures[name]["runs"] for figures in rounds)
+        merged[name] = figure | {"value": statistics.median(values), "runs": runs, "rounds": values}
+    return merged
+
+
+def compare(ours, theirs):
+    each = (f"{a / b:.2f}" for a, b in zip(ours.get("rounds", []), theirs.get("rounds", []), strict=False))
+    return [show(ours), show(theirs), f"{ours['value'] / theirs['value']:.2f}x", " ".join(each)]
 
 
 @dataclass(frozen=True)

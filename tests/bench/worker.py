@@ -5,7 +5,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from .engines import ENGINES, OURS
+from .engines import WITH_RELEASE, PaimonIdx, Release
 from .model import Model
 from .suites import SUITES
 from .workload import Workload
@@ -13,10 +13,12 @@ from .workload import Workload
 
 def main(suite, label, engine_name, scale, directory):
     job = next(job for job in SUITES[suite].JOBS if job.label == label)
-    engine = ENGINES[engine_name](Path(directory))
+    engine = WITH_RELEASE[engine_name](Path(directory))
     workload = Workload(engine, Model(job.dataset, job.dataset.load(float(scale)), job.copies))
     job.run(workload)
-    version = engine.library.__version__ if engine_name == OURS else metadata.version(engine.package)
+    if engine_name == Release.name:
+        engine.build.check_loaded()
+    version = engine.library.__version__ if isinstance(engine, PaimonIdx) else metadata.version(engine.package)
     Path(directory, "result.json").write_text(json.dumps({"version": version, "figures": workload.figures}))
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from interop.peers import JavaPeer
 
 from ..datasets import LINEITEM, lineitem
-from ..engines import OURS, PaimonIdx, Pypaimon, Rust, sql_type
+from ..engines import OURS, PaimonIdx, Pypaimon, Release, Rust, sql_type
 from ..model import WrongAnswerError, replace
 from ..report import Target, targets
 from ..workload import Job, timed
@@ -76,7 +76,7 @@ def write_and_read(work):
     work.record("Data on disk", [sum(work.engine.bytes_on_disk().values())], "bytes")
     work.read(LOOKUP, work.one_key(DATASET.key))
     work.read(SCAN, [[]] * 3)
-    if work.engine.name == OURS:
+    if isinstance(work.engine, PaimonIdx):
         time_compactions(work, lambda copy: copy.table.compact(full=True), runs=3)
 
 
@@ -90,8 +90,8 @@ def compact_with_java(work):
 
 
 JOBS = [
-    Job(MAIN, DATASET, write_and_read, (OURS, Rust.name)),
-    Job(SMALL, FIFTIETH, write_and_read, (OURS, Rust.name, Pypaimon.name)),
+    Job(MAIN, DATASET, write_and_read, (OURS, Release.name, Rust.name)),
+    Job(SMALL, FIFTIETH, write_and_read, (OURS, Release.name, Rust.name, Pypaimon.name)),
     Job(JAVA, DATASET, compact_with_java, (OURS,)),
 ]
 

@@ -4,7 +4,7 @@ import os
 
 from .. import OUT, chart
 from ..datasets import LINEITEM
-from ..engines import ENGINES, OURS, Pypaimon, Rust
+from ..engines import ENGINES, OURS, WITH_RELEASE, PaimonIdx, Pypaimon, Release, Rust
 from ..report import Target, targets
 from ..workload import Job, Workload
 
@@ -30,7 +30,7 @@ def whole_workload(work):
     work.upsert("Upsert 100 whole rows", 100, size_name="Written by that upsert")
     work.upsert("Upsert 10,000 whole rows", 10_000, count=3)
     work.read("One order after the upserts", work.one_key())
-    if work.engine.name == OURS:
+    if isinstance(work.engine, PaimonIdx):
         work.upsert(PATCH, 100, count=3, strategy="patch")
     work.check_upserts()
 
@@ -44,7 +44,10 @@ def read_rusts_files(work):
     work.read("Whole table", [[]] * 3)
 
 
-JOBS = [Job(MAIN, LINEITEM, whole_workload), Job(ON_RUST, LINEITEM, read_rusts_files, (OURS,))]
+JOBS = [
+    Job(MAIN, LINEITEM, whole_workload, tuple(WITH_RELEASE)),
+    Job(ON_RUST, LINEITEM, read_rusts_files, (OURS, Release.name)),
+]
 
 
 def report(results):
@@ -82,7 +85,7 @@ def report(results):
         "Against Paimon's own libraries",
         [*(target(name, paimon, at_least=1) for name in faster), target("Whole table", rust, at_most=1.2)],
     )
-    if by_engine := results.jobs.get(MAIN):
+    if by_engine := {engine: figures for engine, figures in results.jobs.get(MAIN, {}).items() if engine in ENGINES}:
         file = OUT / f"main-{results.scale:g}.svg"
         title = f"TPC-H lineitem at scale {results.scale:g}: time for each operation (further left is faster)"
         file.write_text(chart.draw(title, by_engine))
