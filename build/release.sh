@@ -8,7 +8,10 @@ if ! git cat-file -e "$commit^{commit}" 2>/dev/null; then
     echo "A source archive has no history: clone the repository instead." >&2
     exit 1
 fi
-rm -rf "$directory"
-mkdir -p "$directory"
-git archive "$commit" | tar --extract --directory "$directory"
+# Go skips a hidden directory, so a `go test ./...` beside this never meets a tree that lacks its go.mod.
+partial=$(dirname "$directory")/.release
+rm -rf "$partial" "$directory"
+mkdir -p "$partial"
+git archive "$commit" | tar --extract --directory "$partial"
+mv "$partial" "$directory"
 make --directory "$directory" lib
