@@ -49,9 +49,6 @@ def _write(args: Namespace, rows: pa.RecordBatchReader) -> None:
 
 
 def create(args: Namespace) -> None:
-    for name, _ in args.option:
-        if name.lower().startswith(("s3.", "s3a.", "fs.s3", "aws_", "secret_access_key", "session_token")):
-            args.parser.error(f"--option would store {name} in the table, for every reader; use --storage-option")
     schema = None if args.schema is None else parse_schema(args.schema)
     cells = None if args.file is None else _cells(args, schema)
     if schema is None:
@@ -66,14 +63,19 @@ def create(args: Namespace) -> None:
     # A bad value must not leave an empty table in the way of the next attempt.
     for _ in load.typed_rows(cells, schema) if cells else ():
         pass
-    table = create_table(
-        args.table,
-        schema,
-        partition_by=_columns(args.partition_by, schema),
-        primary_key=key,
-        options=dict(args.option),
-        storage_options=dict(args.storage_option),
-    )
+    try:
+        table = create_table(
+            args.table,
+            schema,
+            partition_by=_columns(args.partition_by, schema),
+            primary_key=key,
+            options=dict(args.option),
+            storage_options=dict(args.storage_option),
+        )
+    except InvalidInputError as error:
+        if str(error).endswith("pass it in storage_options"):  # the wrong flag, so a usage error
+            args.parser.error(str(error).replace("in storage_options", "with --storage-option"))
+        raise
     columns = ", ".join(f"{column['name']} {column['type']}" for column in table._describe()["columns"])
     try:
         result = table.append(load.typed_rows(cells, table.schema)) if cells else None

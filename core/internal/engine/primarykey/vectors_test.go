@@ -55,6 +55,10 @@ func newScripted(t *testing.T, columns string, options ...meta.Options) *scripte
 		t.Fatal(err)
 	}
 	s.Table = &view.Table{Store: must(meta.NewStore(fs, root, ""))}
+	if size, set := all["write-buffer-size"]; set { // too small for Java, so it cannot be stored
+		s.Overrides = meta.Options{"write-buffer-size": size}
+		delete(all, "write-buffer-size")
+	}
 	if err := s.Store.PublishSchema(t.Context(), must(meta.NewSchema(fields, highestID, nil, []string{"k"}, all))); err != nil {
 		t.Fatal(err)
 	}

@@ -3,32 +3,32 @@ package meta
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
 // NewSchema returns the first schema of a table that both we and Java can use.
 func NewSchema(
-	fields []types.Field, highestID int, partitionBy, primaryKey []string, options map[string]string,
+	fields []types.Field, highestID int, partitionBy, primaryKey []string, given options.Map,
 ) (*Schema, error) {
-	s := (&Schema{Version: schemaVersion, Fields: fields, HighestFieldID: highestID, Options: options}).clone()
+	s := (&Schema{Version: schemaVersion, Fields: fields, HighestFieldID: highestID, Options: given}).clone()
 	s.TimeMillis = time.Now().UnixMilli()
 	var err error
-	if s.PartitionKeys, err = s.takeKeys("partition", partitionBy); err != nil {
+	if s.PartitionKeys, err = s.takeKeys(options.Partition, partitionBy); err != nil {
 		return nil, err
 	}
-	if s.PrimaryKeys, err = s.takeKeys("primary-key", primaryKey); err != nil {
+	if s.PrimaryKeys, err = s.takeKeys(options.PrimaryKey, primaryKey); err != nil {
 		return nil, err
 	}
 	for i, f := range s.Fields {
 		if slices.Contains(s.PrimaryKeys, f.Name) {
 			t := *f.Type
-			t.NotNull = !s.Options.is("primary-key.nullable", false)
+			t.NotNull = !options.PrimaryKeyNullable.Get(s.Options)
 			s.Fields[i].Type = &t
 		}
 	}
@@ -37,27 +37,27 @@ func NewSchema(
 }
 
 // takeKeys returns the key columns, which Paimon lets an option name too. The option is not stored.
-func (s *Schema) takeKeys(option string, given []string) ([]string, error) {
-	listed := s.Options.List(option)
+func (s *Schema) takeKeys(option options.Option[[]string], given []string) ([]string, error) {
+	listed := option.Get(s.Options)
 	if len(listed) > 0 && len(given) > 0 {
 		return nil, errs.Invalid("the option %s repeats an argument; give only one of them", option)
 	}
-	delete(s.Options, option)
+	delete(s.Options, option.Key())
 	return append(append([]string{}, given...), listed...), nil
 }
 
 // applyDefaults readies a table for indexes and upserts, unless its key or options ask for another kind of table.
 func (s *Schema) applyDefaults() {
 	o := s.Options
-	if len(s.PrimaryKeys) > 0 || s.bucketed() || !o.is(rowTrackingOption, true) || !o.is(dataEvolutionOption, true) {
+	if len(s.PrimaryKeys) > 0 || s.bucketed() || !options.RowTracking.Or(o, true) || !options.DataEvolution.Or(o, true) {
 		return
 	}
-	for _, key := range []string{rowTrackingOption, dataEvolutionOption, deletionVectorsOption} {
-		o[key] = o.String("true", key)
-	}
-	o[searchModeOption] = o.String("full", searchModeOption, "global-index.search-mode")
+	s.setIfUnset(options.RowTracking.Key(), "true")
+	s.setIfUnset(options.DataEvolution.Key(), "true")
+	s.setIfUnset(options.DeletionVectors.Key(), "true")
+	s.setIfUnset(options.SearchMode.Key(), options.SearchMode.Get(o))
 	if s.DeletionVectors() {
-		o[strategyOption] = o.String("auto", strategyOption)
+		s.setIfUnset(options.UpsertStrategy.Key(), "auto")
 	}
 }
 
@@ -118,7 +118,7 @@ func (s *Schema) RenameColumn(oldName, newName string) (*Schema, error) {
 			return errs.Unsupported("column %q is stored in blob or vector files and cannot be renamed", oldName)
 		}
 		next.Fields[i].Name = newName
-		next.Options = renameInOptions(next.Options, oldName, newName)
+		next.Options = options.RenameColumn(next.Options, oldName, newName)
 		return nil
 	})
 }
@@ -131,9 +131,7 @@ func (s *Schema) DropColumn(name string) (*Schema, error) {
 			return err
 		}
 		next.Fields = slices.Delete(next.Fields, i, i+1)
-		maps.DeleteFunc(next.Options, func(key, _ string) bool {
-			return strings.HasPrefix(key, "fields."+name+".") && !strings.HasSuffix(key, sequenceGroupSuffix)
-		})
+		options.DropColumn(next.Options, name)
 		return nil
 	})
 }
@@ -148,40 +146,11 @@ func (s *Schema) alterable(name, verb string) (int, error) {
 		return 0, errs.Invalid("column %q is part of the partition or primary key and cannot be %s", name, verb)
 	}
 	for _, option := range s.KeyIndexOptions() {
-		if slices.Contains(s.Options.List(option), name) {
+		if slices.Contains(option.Get(s.Options), name) {
 			return 0, errs.Invalid("column %q has the primary-key index %s and cannot be %s", name, option, verb)
 		}
 	}
 	return i, nil
-}
-
-// KeyIndexOptions returns the options that declare indexes on a primary-key table, in order.
-func (s *Schema) KeyIndexOptions() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Options)), func(key string) bool {
-		return !strings.HasPrefix(key, "pk-") || !strings.HasSuffix(key, ".index.columns") || !s.Options.has(key)
-	})
-}
-
-func renameInOptions(o Options, oldName, newName string) Options {
-	rename := func(list string) string {
-		names := splitList(list)
-		if i := slices.Index(names, oldName); i >= 0 {
-			names[i] = newName
-			return strings.Join(names, ",")
-		}
-		return list
-	}
-	renamed := make(Options, len(o))
-	for key, value := range o {
-		if listsColumns(key) {
-			value = rename(value)
-		}
-		if columns, setting, ok := cutFieldOption(key); ok {
-			key = "fields." + rename(columns) + "." + setting
-		}
-		renamed[key] = value
-	}
-	return renamed
 }
 
 // SetOptions returns the next schema, with options removed and then set.
@@ -197,99 +166,57 @@ func (s *Schema) SetOptions(set map[string]string, remove []string) (*Schema, er
 }
 
 // WithOverrides returns s with other options for one open table. It is never stored.
-func (s *Schema) WithOverrides(options map[string]string) (*Schema, error) {
-	if len(options) == 0 {
+func (s *Schema) WithOverrides(overrides options.Map) (*Schema, error) {
+	if len(overrides) == 0 {
 		return s, nil
 	}
 	c := s.clone()
-	maps.Copy(c.Options, options)
+	maps.Copy(c.Options, overrides)
 	if c.stored == nil {
 		c.stored = s
 	}
 	if err := s.checkOptionChanges(c); err != nil {
 		return nil, err
 	}
-	for _, fixed := range storedOnlyOptions {
-		if fixed.differs(s, c) {
-			return nil, errs.Invalid("option %s describes the table's files and cannot be overridden", fixed.key)
-		}
+	if err := options.CheckOverride(s.Options, c.Options); err != nil {
+		return nil, err
 	}
 	return c.validated(s)
 }
 
-type optionDefault struct{ key, value string }
-
-func (d optionDefault) differs(a, b *Schema) bool {
-	x, y := a.Options.String(d.value, d.key), b.Options.String(d.value, d.key)
-	if _, anyCase := optionRules[d.key]; anyCase {
-		return !strings.EqualFold(x, y)
-	}
-	return x != y
-}
-
-// immutableOptions are Java's CoreOptions.IMMUTABLE_OPTIONS.
-var immutableOptions = []optionDefault{
-	{"aggregation.remove-record-on-delete", "false"}, {"blob-descriptor-field", ""}, {"blob-field", ""},
-	{"blob-view-field", ""}, {"bucket-function.type", "default"}, {"bucket-key", ""}, {dataEvolutionOption, "false"},
-	{dataDirectoryOption, ""}, {"dynamic-bucket.initial-buckets", ""}, {"force-lookup", "false"},
-	{"index-file-in-data-file-dir", "false"}, {"merge-engine", "deduplicate"},
-	{"partial-update.remove-record-on-delete", "false"}, {"partial-update.remove-record-on-sequence-group", ""},
-	{"partition", ""}, {"pk-clustering-override", "false"}, {"primary-key", ""}, {"primary-key.nullable", "false"},
-	{rowTrackingOption, "false"}, {"rowkind.field", ""}, {"sequence.snapshot-ordering", "false"}, {"type", "table"},
-	{"video-frame-field", ""}, {"path", ""},
-}
-
-// partitionNameOptions may change in Java, which then no longer finds the existing files.
-var partitionNameOptions = []optionDefault{
-	{"partition.legacy-name", "true"}, {"partition.default-name", "__DEFAULT_PARTITION__"},
-}
-
-// storedOnlyOptions must be the same for all readers and writers of a schema.
-var storedOnlyOptions = []optionDefault{
-	{"bucket", "-1"}, {deletionVectorsOption, "false"}, {"deletion-vectors.bitmap64", "false"},
-	{writeColumnsOption, "false"}, {vectorFormatOption, ""},
-}
-
 // checkOptionChanges refuses changes that would give existing files another meaning.
 func (s *Schema) checkOptionChanges(next *Schema) error {
-	fixed := immutableOptions
-	if len(s.PartitionKeys) > 0 {
-		fixed = slices.Concat(fixed, partitionNameOptions)
+	if err := options.CheckChange(s.Options, next.Options, len(s.PartitionKeys) > 0); err != nil {
+		return err
 	}
-	for _, option := range fixed {
-		if option.differs(s, next) {
-			return errs.Invalid("option %s cannot change once the table exists", option.key)
-		}
-	}
-	for _, key := range []string{"ignore-delete", "ignore-update-before", nestedFieldsOption} {
-		if s.Options.is(key, false) && !next.Options.is(key, false) {
-			return errs.Invalid("option %s cannot be switched off again", key)
-		}
-	}
-	switch {
+	switch o := s.Options; {
 	case s.bucketed() != next.bucketed():
-		return errs.Invalid("option bucket cannot change to or from -1")
-	case s.DeletionVectors() != next.DeletionVectors() && !s.Options.is("deletion-vectors.modifiable", false):
-		return errs.Invalid("changing option %s can bring deleted rows back; if you are sure, "+
-			"set deletion-vectors.modifiable=true first", deletionVectorsOption)
+		return errs.Invalid("option %s cannot change to or from -1", options.Bucket)
+	case s.DeletionVectors() != next.DeletionVectors() && !options.DeletionVectorsModifiable.Get(o):
+		return errs.Invalid("changing option %s can bring deleted rows back; if you are sure, set %s=true first",
+			options.DeletionVectors, options.DeletionVectorsModifiable)
 	case s.foldsEveryLevel() != next.foldsEveryLevel() && s.DeletionVectors() == next.DeletionVectors():
-		return errs.Invalid("option changelog-producer cannot change to or from lookup with merge-engine=%s, for the "+
-			"stored records would merge into other rows; copy the rows to a new table", s.Options["merge-engine"])
-	case s.Options.has("sequence.field") && !s.needsLookup() && next.needsLookup() && !next.DeletionVectors():
-		return errs.Invalid("option changelog-producer cannot change to lookup with sequence.field, for a stored " +
-			"record that came late would replace its row; copy the rows to a new table")
+		return errs.Invalid("option %s cannot change to or from lookup with %s=%s, for the stored records would merge "+
+			"into other rows; copy the rows to a new table",
+			options.ChangelogProducer, options.MergeEngine, options.MergeEngine.Get(o))
+	case options.SequenceField.Get(o) != nil && !s.needsLookup() && next.needsLookup() && !next.DeletionVectors():
+		return errs.Invalid("option %s cannot change to lookup with %s, for a stored record that came late would "+
+			"replace its row; copy the rows to a new table", options.ChangelogProducer, options.SequenceField)
 	}
 	return nil
 }
 
-// foldsEveryLevel reports whether a row is built from its records on all levels. With lookup, one level has it whole.
-func (s *Schema) foldsEveryLevel() bool {
-	engine := s.Options.choice("merge-engine", "")
-	return (engine == "partial-update" || engine == "aggregation") && !s.needsLookup()
+// folds reports whether the merge engine builds a row from a key's records, rather than choosing one.
+func (s *Schema) folds() bool {
+	engine := options.MergeEngine.Get(s.Options)
+	return engine == "partial-update" || engine == "aggregation"
 }
+
+// foldsEveryLevel reports whether a row is built from its records on all levels. With lookup, one level has it whole.
+func (s *Schema) foldsEveryLevel() bool { return s.folds() && !s.needsLookup() }
 
 // needsLookup reports whether the options make a key's record on the lowest level above 0 supersede those beyond.
 func (s *Schema) needsLookup() bool {
 	o := s.Options
-	return o.choice("changelog-producer", "") == "lookup" || o.is("force-lookup", false) || s.DeletionVectors()
+	return options.ChangelogProducer.Get(o) == "lookup" || options.ForceLookup.Get(o) || s.DeletionVectors()
 }

@@ -42,8 +42,8 @@ func columns(list string) (fields []types.Field) {
 	return fields
 }
 
-// options parses "key=value key=value".
-func options(list string) Options {
+// pairs parses "key=value key=value".
+func pairs(list string) Options {
 	o := Options{}
 	for option := range strings.FieldsSeq(list) {
 		key, value, _ := strings.Cut(option, "=")
@@ -54,12 +54,12 @@ func options(list string) Options {
 
 func create(fields, partitionBy, primaryKey, settings string) (*Schema, error) {
 	parsed := columns(fields)
-	return NewSchema(parsed, len(parsed)-1, strings.Fields(partitionBy), strings.Fields(primaryKey), options(settings))
+	return NewSchema(parsed, len(parsed)-1, strings.Fields(partitionBy), strings.Fields(primaryKey), pairs(settings))
 }
 
 // foreign returns a schema as another engine might have stored it, unvalidated.
 func foreign(fields, partitionBy, settings string) *Schema {
-	return &Schema{Fields: columns(fields), PartitionKeys: strings.Fields(partitionBy), Options: options(settings)}
+	return &Schema{Fields: columns(fields), PartitionKeys: strings.Fields(partitionBy), Options: pairs(settings)}
 }
 
 func open(root string) *Store { return must(NewStore(storage.NewLocal(), root, "")) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/options"
 )
 
 // Options is a table's options. The getters parse values as Java does, and their errors are errs.ErrInvalidInput.
@@ -114,18 +115,8 @@ func (o Options) is(key string, def bool) bool {
 // choice returns an option that names one of a few things, in lower case.
 func (o Options) choice(key, def string) string { return strings.ToLower(o.String(def, key)) }
 
-// has reports whether key is set to more than blanks.
-func (o Options) has(key string) bool { return strings.TrimSpace(o[key]) != "" }
-
 // List returns the items of a comma-separated option.
-func (o Options) List(key string) []string { return splitList(o[key]) }
+func (o Options) List(key string) []string { return options.SplitList(o[key]) }
 
-func splitList(text string) []string {
-	var items []string
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
+// RefuseSecrets keeps a credential out of options that are stored or sent to other machines.
+func RefuseSecrets(given map[string]string) error { return options.RefuseSecrets(given) }

@@ -12,6 +12,7 @@ import (
 
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -68,13 +69,19 @@ func (s *Schema) UnmarshalJSON(data []byte) error {
 	}
 	*s = Schema(in)
 	if s.Version < 2 {
-		s.Options["bucket"] = s.Options.String("1", "bucket")
+		s.setIfUnset(options.Bucket.Key(), "1")
 	}
 	if s.Version < 3 {
-		s.Options["file.format"] = s.Options.String("orc", "file.format")
+		s.setIfUnset(options.FileFormat.Key(), "orc")
 	}
 	s.index()
 	return s.checkStructure()
+}
+
+func (s *Schema) setIfUnset(key, value string) {
+	if _, set := s.Options[key]; !set {
+		s.Options[key] = value
+	}
 }
 
 func (s *Schema) index() {
@@ -135,25 +142,29 @@ func (s *Schema) fieldsNamed(names []string) []types.Field {
 func (s *Schema) PartitionFields() []types.Field { return s.fieldsNamed(s.PartitionKeys) }
 
 // RowTracking reports whether rows have ids.
-func (s *Schema) RowTracking() bool { return s.Options.is(rowTrackingOption, false) }
+func (s *Schema) RowTracking() bool { return options.RowTracking.Get(s.Options) }
 
 // DataEvolution reports whether the columns of a row may lie in several files.
-func (s *Schema) DataEvolution() bool { return s.Options.is(dataEvolutionOption, false) }
+func (s *Schema) DataEvolution() bool { return options.DataEvolution.Get(s.Options) }
 
 // DeletionVectors reports whether rows may be deleted by deletion vectors.
-func (s *Schema) DeletionVectors() bool { return s.Options.is(deletionVectorsOption, false) }
+func (s *Schema) DeletionVectors() bool { return options.DeletionVectors.Get(s.Options) }
+
+func (s *Schema) bucketed() bool { return options.Bucket.Get(s.Options) != -1 }
+
+func (s *Schema) hasVectorFiles() bool { return !isBlank(options.VectorFileFormat.Get(s.Options)) }
 
 // InSideFiles reports whether a column is stored in blob or vector files instead of normal ones.
 func (s *Schema) InSideFiles(f types.Field) bool {
 	if keyword(f.Type) == "VECTOR" {
-		return s.Options.has(vectorFormatOption)
+		return s.hasVectorFiles()
 	}
 	t := f.Type
 	if t.Kind == types.Array || t.Kind == types.Map {
 		t = t.Children[len(t.Children)-1].Type
 	}
-	return keyword(t) == "BLOB" && !slices.Contains(s.Options.List("blob-descriptor-field"), f.Name) &&
-		!slices.Contains(s.Options.List("blob-view-field"), f.Name)
+	return keyword(t) == "BLOB" && !slices.Contains(options.BlobDescriptorField.Get(s.Options), f.Name) &&
+		!slices.Contains(options.BlobViewField.Get(s.Options), f.Name)
 }
 
 // keyword returns the first word of the name of a type that its Kind does not describe, such as BLOB.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -24,7 +23,7 @@ func TestSchemaVersions(t *testing.T) {
 	} {
 		s := must(parseSchema("p", []byte("{"+version+oldSchema[1:]))).schema
 		again := must(parseSchema("p", must(s.MarshalJSON()))).schema
-		if !maps.Equal(s.Options, options(want)) || !reflect.DeepEqual(s, again) {
+		if !maps.Equal(s.Options, pairs(want)) || !reflect.DeepEqual(s, again) {
 			t.Errorf("%s: read %+v, then %+v", version, s, again)
 		}
 	}
@@ -63,7 +62,7 @@ func TestDefaultsOfNewTables(t *testing.T) {
 		"data-evolution.enabled=false":    "",
 		"row-tracking.enabled=FALSE":      "",
 	} {
-		if got := must(create("a:INT", "", "", given)).Options; !maps.Equal(got, options(added+" "+given)) {
+		if got := must(create("a:INT", "", "", given)).Options; !maps.Equal(got, pairs(added+" "+given)) {
 			t.Errorf("%q gave %v", given, got)
 		}
 	}
@@ -163,33 +162,17 @@ func TestChangingOptions(t *testing.T) {
 	for option := range strings.FieldsSeq(`row-tracking.enabled=false bucket=4 partition.legacy-name=false
 		deletion-vectors.enabled=false index-file-in-data-file-dir=true commit.max-retries=-1`) {
 		key, _, _ := strings.Cut(option, "=")
-		wantError(t, second(s.SetOptions(options(option), nil)), errs.ErrInvalidInput, key)
-		wantError(t, second(s.WithOverrides(options(option))), errs.ErrInvalidInput, key)
+		wantError(t, second(s.SetOptions(pairs(option), nil)), errs.ErrInvalidInput, key)
+		wantError(t, second(s.WithOverrides(pairs(option))), errs.ErrInvalidInput, key)
 	}
-	wantError(t, second(s.SetOptions(nil, []string{dataEvolutionOption})), errs.ErrInvalidInput, dataEvolutionOption)
-	wantError(t, second(s.SetOptions(options("scan.tag-name=t"), nil)), errs.ErrUnsupported, "scan.tag-name")
+	wantError(t, second(s.SetOptions(nil, []string{"data-evolution.enabled"})), errs.ErrInvalidInput, "data-evolution.enabled")
+	wantError(t, second(s.SetOptions(pairs("scan.tag-name=t"), nil)), errs.ErrUnsupported, "scan.tag-name")
 
-	overridden := must(s.WithOverrides(options("mine=1 row-tracking.enabled=TRUE")))
-	next := must(overridden.SetOptions(options("ours=2"), nil))
-	if overridden.ID != 0 || !overridden.Options.has("mine") || next.Options.has("mine") || !next.Options.has("ours") {
+	overridden := must(s.WithOverrides(pairs("mine=1 row-tracking.enabled=TRUE")))
+	next := must(overridden.SetOptions(pairs("ours=2"), nil))
+	if overridden.ID != 0 || overridden.Options["mine"] == "" || next.Options["mine"] != "" || next.Options["ours"] == "" {
 		t.Errorf("overridden: %+v; next: %+v", overridden, next)
 	}
 	flawed := foreign("a:INT", "", "scan.tag-name=t file.format=orc")
 	check(must(flawed.SetOptions(nil, []string{"scan.tag-name"})).CheckReadable())
-}
-
-func TestQuantities(t *testing.T) {
-	for text, want := range map[string]int64{"7": 7, "64 kb": 64 << 10, " 128MB ": 128 << 20, "1 gibibytes": 1 << 30} {
-		if got, err := (Options{"k": text}).Size("k", 0); got != want || err != nil {
-			t.Errorf("%q: %d, %v", text, got, err)
-		}
-	}
-	for text, want := range map[string]time.Duration{"7": 7e6, "2 MIN": 2 * time.Minute, "3d": 72 * time.Hour} {
-		if got, err := (Options{"k": text}).Duration("k", 0); got != want || err != nil {
-			t.Errorf("%q: %v, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "kb", "-1", "1.5 mb", "1 k kb", "1 kib", "99999999999999999999"} {
-		wantError(t, second(Options{"key": text}.Size("key", 0)), errs.ErrInvalidInput, "key")
-	}
 }

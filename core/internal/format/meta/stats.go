@@ -2,13 +2,13 @@ package meta
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta/binaryrow"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -24,14 +24,10 @@ func NewDataFile(
 	if !slices.EqualFunc(fields, schema.Fields, func(a, b types.Field) bool { return a.ID == b.ID }) {
 		f.WriteColumns = types.Names(fields)
 	}
-	modes, err := schema.statsModes(fields)
-	if err != nil {
-		return nil, err
-	}
-	dense := schema.Options.is("metadata.stats-dense-store", true)
+	modes, dense := schema.statsModes(fields), options.StatsDense.Get(schema.Options)
 	keptFields, kept := make([]types.Field, 0, len(fields)), make([]types.Stats, 0, len(fields))
 	for i, field := range fields {
-		if s := modes[i].apply(field.Type, stats[i]); s.Nulls >= 0 || !s.Min.Null || !dense {
+		if s := trimStats(modes[i], field.Type, stats[i]); s.Nulls >= 0 || !s.Min.Null || !dense {
 			keptFields, kept = append(keptFields, field), append(kept, s)
 		}
 	}
@@ -51,64 +47,30 @@ func EncodeStats(ts []*types.Type, stats []types.Stats) StoredStats {
 	return StoredStats{Min: EncodeRow(ts, mins), Max: EncodeRow(ts, maxes), Nulls: nulls}
 }
 
-// statsMode is how much a manifest records about a column.
-type statsMode struct {
-	counts bool
-	length int // the code points or bytes of a bound; 0 for no bounds
-}
-
-func (o Options) statsMode(key string, def statsMode) (statsMode, error) {
-	text, ok := o[key]
-	if !ok {
-		return def, nil
-	}
-	switch text = strings.ToLower(text); text {
-	case "none":
-		return statsMode{}, nil
-	case "counts":
-		return statsMode{counts: true}, nil
-	case "full":
-		return statsMode{true, types.MaxLength}, nil
-	}
-	length, err := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(text, "truncate("), ")"), 10, 31)
-	if err != nil || length == 0 || !strings.HasPrefix(text, "truncate(") || !strings.HasSuffix(text, ")") {
-		return def, o.invalid(key, "none, counts, full or truncate(n)")
-	}
-	return statsMode{true, int(length)}, nil
-}
-
-func (s *Schema) statsModes(fields []types.Field) ([]statsMode, error) {
-	mode, err := s.Options.statsMode("metadata.stats-mode", statsMode{true, 16})
-	if err != nil {
-		return nil, err
-	}
-	leading, err := s.Options.Int("metadata.stats-keep-first-n-columns", -1)
-	if err != nil {
-		return nil, err
-	}
-	modes := make([]statsMode, len(fields))
+func (s *Schema) statsModes(fields []types.Field) []options.StatsMode {
+	mode, leading := options.Stats.Get(s.Options), options.StatsFirstOnly.Get(s.Options)
+	modes := make([]options.StatsMode, len(fields))
 	for i, f := range fields {
 		if int64(i) == leading {
-			mode = statsMode{}
+			mode = options.StatsMode{}
 		}
-		if modes[i], err = s.Options.statsMode("fields."+f.Name+".stats-mode", mode); err != nil {
-			return nil, err
-		}
+		modes[i] = options.ColumnStats.Of(f.Name).Or(s.Options, mode)
 	}
-	return modes, nil
+	return modes
 }
 
-func (m statsMode) apply(t *types.Type, s types.Stats) types.Stats {
-	if !m.counts {
+// trimStats leaves of s what a mode records.
+func trimStats(m options.StatsMode, t *types.Type, s types.Stats) types.Stats {
+	if !m.Counts {
 		s.Nulls = -1
 	}
-	bounded := m.length > 0 && t.IsScalar() && !s.Min.Null && !s.Max.Null
+	bounded := m.Length > 0 && t.IsScalar() && !s.Min.Null && !s.Max.Null
 	switch {
 	case bounded && t.IsText():
 		bounded = utf8.ValidString(s.Min.Bytes) && utf8.ValidString(s.Max.Bytes)
-		s.Min, s.Max = types.BytesValue(textPrefix(s.Min.Bytes, m.length)), textCeiling(s.Max.Bytes, m.length)
+		s.Min, s.Max = types.BytesValue(textPrefix(s.Min.Bytes, m.Length)), textCeiling(s.Max.Bytes, m.Length)
 	case bounded && t.IsBytes():
-		s.Min.Bytes, s.Max = s.Min.Bytes[:min(len(s.Min.Bytes), m.length)], bytesCeiling(s.Max.Bytes, m.length)
+		s.Min.Bytes, s.Max = s.Min.Bytes[:min(len(s.Min.Bytes), m.Length)], bytesCeiling(s.Max.Bytes, m.Length)
 	}
 	if !bounded || s.Max.Null {
 		s.Min, s.Max = types.Null, types.Null
@@ -162,7 +124,7 @@ func (f *DataFile) Columns(fileSchema *Schema) []types.Field {
 	switch {
 	case f.WriteColumns != nil:
 		return fileSchema.fieldsNamed(f.WriteColumns)
-	case fileSchema.DataEvolution() && fileSchema.Options.is(writeColumnsOption, false):
+	case fileSchema.DataEvolution() && options.OmitWriteColumns.Get(fileSchema.Options):
 		return slices.DeleteFunc(slices.Clone(fileSchema.Fields), fileSchema.InSideFiles)
 	}
 	return fileSchema.Fields

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -38,7 +39,7 @@ func TestTruncatedTextStillBounds(t *testing.T) {
 			runes[i] = alphabet[r.IntN(len(alphabet))]
 		}
 		v := types.BytesValue(string(runes))
-		s := statsMode{true, 2}.apply(&types.Type{Kind: types.VarChar}, bounds(v, v, 0))
+		s := trimStats(options.StatsMode{Counts: true, Length: 2}, &types.Type{Kind: types.VarChar}, bounds(v, v, 0))
 		if s.Max.Null && runes[0] == utf8.MaxRune && runes[1] == utf8.MaxRune {
 			continue
 		}
@@ -50,7 +51,7 @@ func TestTruncatedTextStillBounds(t *testing.T) {
 }
 
 func TestStatsFollowTheWrittenColumns(t *testing.T) {
-	schema := foreign("a:INT b:BLOB c:INT", "", dataEvolutionOption+"=true "+writeColumnsOption+"=true")
+	schema := foreign("a:INT b:BLOB c:INT", "", "data-evolution.enabled=true data-evolution.write-cols-optimization.enabled=true")
 	number, unknown := types.IntValue, types.UnknownStats(10)
 	low, high := bounds(number(1), number(2), 0), bounds(number(8), number(9), 3)
 	ts := []*types.Type{schema.Fields[0].Type, schema.Fields[0].Type}

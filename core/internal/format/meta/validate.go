@@ -1,12 +1,15 @@
 package meta
 
 import (
+	"errors"
+	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/events"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -52,8 +55,14 @@ func (s *Schema) validated(before *Schema) (*Schema, error) {
 		}
 		found = slices.DeleteFunc(found, func(err error) bool { return known[err.Error()] })
 	}
-	if err := found.first(); err != nil {
-		return nil, err
+	for _, err := range found {
+		// The option of "a.b" is as sound as it was, so it does not keep "a" from being renamed or dropped.
+		if m, ok := errors.AsType[missingPrefix](err); !ok || before == nil || before.Options[m.key] == "" {
+			return nil, err
+		}
+	}
+	for _, err := range found {
+		events.Log().Warn(err.Error())
 	}
 	return s, nil
 }
@@ -61,7 +70,7 @@ func (s *Schema) validated(before *Schema) (*Schema, error) {
 func (s *Schema) problems() (p problems) {
 	s.checkColumns(&p)
 	for _, key := range slices.Sorted(maps.Keys(s.Options)) {
-		p.add(s.Options.checkOption(key))
+		p.add(options.CheckStorable(key, s.Options[key]))
 		s.checkColumnsInOption(&p, key)
 	}
 	s.checkReading(&p)
@@ -69,6 +78,9 @@ func (s *Schema) problems() (p problems) {
 	s.checkBuckets(&p)
 	s.checkTableKind(&p)
 	s.checkRetention(&p)
+	s.checkRowKindField(&p)
+	s.checkFileIndexes(&p)
+	s.checkKeyIndexes(&p)
 	if len(s.PrimaryKeys) > 0 {
 		s.checkMerging(&p)
 	}
@@ -83,7 +95,7 @@ func (s *Schema) checkColumns(p *problems) {
 		p.invalidIf(slices.Contains(systemColumns, f.Name) || strings.HasPrefix(f.Name, "_KEY_"),
 			"the column name %q is reserved by Paimon", f.Name)
 	}
-	for _, f := range s.fieldsNamed(slices.Concat(s.PartitionKeys, s.PrimaryKeys, s.Options.List("bucket-key"))) {
+	for _, f := range s.fieldsNamed(slices.Concat(s.PartitionKeys, s.PrimaryKeys, options.BucketKey.Get(s.Options))) {
 		p.invalidIf(!f.Type.IsScalar(), "column %q has type %s, so it cannot be part of a key", f.Name, f.Type)
 	}
 	p.invalidIf(len(s.PrimaryKeys) > 0 && containsAll(s.PartitionKeys, s.PrimaryKeys),
@@ -96,35 +108,47 @@ func containsAll(all, some []string) bool {
 
 // checkColumnsInOption checks that the columns in an option's key and value exist.
 func (s *Schema) checkColumnsInOption(p *problems, key string) {
-	var names []string
-	if strings.HasPrefix(key, "fields.") && key != defaultAggregateOption {
-		columns, _, _ := cutFieldOption(key)
-		names = strings.Split(columns, ",")
-	}
-	switch {
-	case key == "bucket-key":
+	names := options.ColumnsIn(key, s.Options[key])
+	if key == options.BucketKey.Key() {
 		names = strings.Split(s.Options[key], ",") // Java does not trim these
-	case listsColumns(key):
-		names = append(names, s.Options.List(key)...)
 	}
 	for _, name := range names {
-		if s.position(name) < 0 && strings.HasPrefix(key, "file-index.") {
-			name, _, _ = strings.Cut(name, "[") // one key of a map
-		}
 		p.invalidIf(s.position(name) < 0, "option %s needs a column %q", key, name)
 	}
+	p.add(s.checkJavaFindsColumns(key))
 }
 
-func (s *Schema) bucketed() bool { return s.Options.String("-1", "bucket") != "-1" }
+// missingPrefix is an option of a column "a.b" in a table without a column "a".
+type missingPrefix struct{ key, column string }
+
+func (m missingPrefix) Error() string {
+	return fmt.Sprintf("Paimon Java takes option %s to be about a column %q, and cannot open the table without one; "+
+		"give the column a name without a dot", m.key, m.column)
+}
+
+// checkJavaFindsColumns repeats Java's check of a fields.* key, which ends a column's name at its first dot.
+func (s *Schema) checkJavaFindsColumns(key string) error {
+	if !strings.HasPrefix(key, "fields") || key == options.DefaultAggregate.Key() {
+		return nil
+	}
+	segments := append(strings.Split(key, "."), "")
+	for name := range strings.SplitSeq(segments[1], ",") {
+		if i := s.position(name); i < 0 {
+			return errs.Invalid("%w", missingPrefix{key, name})
+		} else if s.Fields[i].Type.Kind == types.Row && len(segments) > 4 && name == segments[1] {
+			return errs.Invalid("Paimon Java takes option %s to be about a member of the ROW %q, and refuses it", key, name)
+		}
+	}
+	return nil
+}
 
 func (s *Schema) checkBuckets(p *problems) {
-	o, keyed := s.Options, len(s.PrimaryKeys) > 0
-	bucketKey := o.List("bucket-key")
-	p.invalidIf(o["bucket"] == "0", "option bucket must be positive, or -1 for no fixed buckets")
-	p.invalidIf(len(bucketKey) > 0 && !s.bucketed(), "option bucket-key needs a positive option bucket")
-	p.invalidIf(keyed && !containsAll(s.PrimaryKeys, bucketKey), "option bucket-key must name primary key columns")
+	option, keyed := options.BucketKey, len(s.PrimaryKeys) > 0
+	bucketKey := option.Get(s.Options)
+	p.invalidIf(len(bucketKey) > 0 && !s.bucketed(), "option %s needs a positive option %s", option, options.Bucket)
+	p.invalidIf(keyed && !containsAll(s.PrimaryKeys, bucketKey), "option %s must name primary key columns", option)
 	for _, name := range bucketKey {
-		p.invalidIf(slices.Contains(s.PartitionKeys, name), "option bucket-key names the partition column %q", name)
+		p.invalidIf(slices.Contains(s.PartitionKeys, name), "option %s names the partition column %q", option, name)
 	}
 }
 
@@ -132,49 +156,60 @@ func (s *Schema) checkBuckets(p *problems) {
 func (s *Schema) checkTableKind(p *problems) {
 	o, keyed := s.Options, len(s.PrimaryKeys) > 0
 	p.invalidIf(s.RowTracking() && (keyed || s.bucketed()),
-		"option %s needs a table with neither a primary key nor buckets", rowTrackingOption)
-	p.invalidIf(s.DataEvolution() && !s.RowTracking(), "option %s needs %s=true", dataEvolutionOption, rowTrackingOption)
-	p.invalidIf(o.is("clustering.incremental", false) && (keyed || s.DataEvolution()),
-		"option clustering.incremental needs a table with neither a primary key nor %s", dataEvolutionOption)
-	p.invalidIf(o.is("data-evolution.compaction.rewrite-row-ids", false),
-		"Paimon no longer allows data-evolution.compaction.rewrite-row-ids=true")
-	p.invalidIf(!keyed && o.choice(strategyOption, "") == "move" && !s.DeletionVectors(),
-		"%s=move needs %s=true", strategyOption, deletionVectorsOption)
-	p.invalidIf(o.is("manifest-sort.enabled", false) && len(s.PartitionKeys) == 0 && !s.DataEvolution(),
-		"option manifest-sort.enabled needs a partitioned table")
-	p.invalidIf(o.has(vectorFormatOption) && !s.DataEvolution(),
-		"option %s needs %s=true", vectorFormatOption, dataEvolutionOption)
-	p.invalidIf(s.DeletionVectors() && o.choice("merge-engine", "") == "first-row",
-		"merge-engine=first-row cannot be combined with %s", deletionVectorsOption)
-	for _, key := range []string{"blob-field", "blob-descriptor-field", "blob-view-field", "vector-field"} {
-		for _, f := range s.fieldsNamed(o.List(key)) {
+		"option %s needs a table with neither a primary key nor buckets", options.RowTracking)
+	p.invalidIf(s.DataEvolution() && !s.RowTracking(), "option %s needs %s=true", options.DataEvolution, options.RowTracking)
+	p.invalidIf(options.ClusteringIncremental.Get(o) && (keyed || s.DataEvolution()),
+		"option %s needs a table with neither a primary key nor %s", options.ClusteringIncremental, options.DataEvolution)
+	p.invalidIf(options.RewriteRowIDs.Get(o), "Paimon no longer allows %s=true", options.RewriteRowIDs)
+	p.invalidIf(!keyed && options.UpsertStrategy.Get(o) == "move" && !s.DeletionVectors(),
+		"%s=move needs %s=true", options.UpsertStrategy, options.DeletionVectors)
+	if options.ManifestSort.Get(o) {
+		p.invalidIf(len(s.PartitionKeys) == 0 && !s.DataEvolution() && !s.bucketed(),
+			"option %s needs a table with partitions or buckets", options.ManifestSort)
+		field := options.ManifestSortField.Get(o)
+		p.invalidIf(field != "" && !slices.Contains(s.PartitionKeys, field),
+			"option %s must name a partition column", options.ManifestSortField)
+	}
+	p.invalidIf(s.hasVectorFiles() && !s.DataEvolution(),
+		"option %s needs %s=true", options.VectorFileFormat, options.DataEvolution)
+	p.invalidIf(s.DeletionVectors() && options.MergeEngine.Get(o) == "first-row",
+		"%s=first-row cannot be combined with %s", options.MergeEngine, options.DeletionVectors)
+	for _, option := range []options.Option[[]string]{
+		options.BlobField, options.BlobDescriptorField, options.BlobViewField, options.VideoFrameField, options.VectorField,
+	} {
+		for _, f := range s.fieldsNamed(option.Get(o)) {
 			if f.Type.Check(f.Name) == nil && f.Type.Source == "" {
-				p.add(errs.Unsupported("option %s is not supported: we cannot create BLOB or VECTOR columns", key))
+				p.add(errs.Unsupported("option %s is not supported: we cannot create BLOB or VECTOR columns", option))
 			}
 		}
 	}
-	if !keyed {
-		p.invalidIf(o.choice("changelog-producer", "none") != "none", "option changelog-producer needs a primary key")
-		p.invalidIf(o.has("full-compaction.delta-commits") && !s.bucketed(),
-			"option full-compaction.delta-commits needs a primary key")
-		for _, key := range []string{
-			"primary-key.nullable", "streaming-read-overwrite", "table-read.sequence-number.enabled",
-		} {
-			p.invalidIf(o.is(key, false), "option %s needs a primary key", key)
-		}
+	needsKey := func(asked bool, key string) { p.invalidIf(asked && !keyed, "option %s needs a primary key", key) }
+	needsKey(options.ChangelogProducer.Get(o) != "none", options.ChangelogProducer.Key())
+	needsKey(options.FullCompactionCommits.IsSet(o) && !s.bucketed(), options.FullCompactionCommits.Key())
+	for _, option := range []options.Option[bool]{
+		options.PrimaryKeyNullable, options.StreamOverwrites, options.ReadSequenceNumber,
+	} {
+		needsKey(option.Get(o), option.Key())
 	}
+	// An override is ours alone, and our buffer has no pages.
+	p.invalidIf(keyed && s.stored == nil && options.WriteBufferSize.Get(o)/3 < options.PageSize.Get(o),
+		"option %s must be at least three times %s, which is %d bytes",
+		options.WriteBufferSize, options.PageSize, options.PageSize.Get(o))
 }
 
 func (s *Schema) checkRetention(p *problems) {
-	least, most := int64(10), int64(math.MaxInt32)
-	for _, kind := range []string{"snapshot", "changelog"} { // the second defaults to the first
-		least, _ = s.Options.Int(kind+".num-retained.min", least)
-		most, _ = s.Options.Int(kind+".num-retained.max", most)
-		p.invalidIf(least > most, "option %s.num-retained.max is %d, below %[1]s.num-retained.min, which is %[3]d",
-			kind, most, least)
+	o := s.Options
+	checkRange := func(least, most options.Option[int64]) {
+		p.invalidIf(least.Get(o) > most.Get(o), "option %s is %d, below %s, which is %d", most, most.Get(o), least, least.Get(o))
 	}
-	for _, f := range s.fieldsNamed(s.Options.List("record-level.time-field")) {
+	checkRange(options.SnapshotsMin, options.SnapshotsMax)
+	checkRange(options.ChangelogsMin, options.ChangelogsMax)
+	timeField := options.RecordTimeField.Get(o)
+	p.invalidIf(len(timeField) > 1, "option %s takes one column", options.RecordTimeField)
+	p.invalidIf(len(s.PrimaryKeys) > 0 && options.RecordExpiry.IsSet(o) && timeField == nil,
+		"option %s needs %s", options.RecordExpiry, options.RecordTimeField)
+	for _, f := range s.fieldsNamed(timeField) {
 		p.invalidIf(f.Type.Kind != types.Int && f.Type.Kind != types.BigInt && !f.Type.IsTimestamp(),
-			"option record-level.time-field needs an INT, BIGINT or TIMESTAMP column, and %q is %s", f.Name, f.Type)
+			"option %s needs an INT, BIGINT or TIMESTAMP column, and %q is %s", options.RecordTimeField, f.Name, f.Type)
 	}
 }

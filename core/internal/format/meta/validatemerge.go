@@ -1,66 +1,65 @@
 package meta
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
-
-const defaultAggregateOption = "fields.default-aggregate-function"
 
 // checkMerging checks the options by which a primary-key table merges the records of a key.
 func (s *Schema) checkMerging(p *problems) {
 	o := s.Options
-	engine, producer := o.choice("merge-engine", "deduplicate"), o.choice("changelog-producer", "none")
-	exclude := func(both bool, first, second string) {
+	engine, producer := options.MergeEngine.Get(o), options.ChangelogProducer.Get(o)
+	withEngine, withProducer := options.MergeEngine.Key()+"="+engine, options.ChangelogProducer.Key()+"="+producer
+	exclude := func(both bool, first, second any) {
 		p.invalidIf(both, "%s cannot be combined with %s", first, second)
 	}
-	exclude(engine == "first-row" && producer != "none" && producer != "lookup",
-		"merge-engine=first-row", "changelog-producer="+producer)
-	exclude(s.DeletionVectors() && producer == "full-compaction", deletionVectorsOption, "changelog-producer="+producer)
-	exclude(o.has("full-compaction.delta-commits") && producer == "lookup",
-		"full-compaction.delta-commits", "changelog-producer=lookup")
-	exclude(o.is("streaming-read-overwrite", false) && (producer == "lookup" || producer == "full-compaction"),
-		"streaming-read-overwrite", "changelog-producer="+producer)
+	exclude(engine == "first-row" && producer != "none" && producer != "lookup", withEngine, withProducer)
+	exclude(s.DeletionVectors() && producer == "full-compaction", options.DeletionVectors, withProducer)
+	exclude(options.FullCompactionCommits.IsSet(o) && producer == "lookup", options.FullCompactionCommits, withProducer)
+	exclude(options.StreamOverwrites.Get(o) && (producer == "lookup" || producer == "full-compaction"),
+		options.StreamOverwrites, withProducer)
 
-	sequence := o.List("sequence.field")
-	exclude(len(sequence) > 0 && engine == "first-row", "sequence.field", "merge-engine=first-row")
+	sequence := options.SequenceField.Get(o)
+	exclude(len(sequence) > 0 && engine == "first-row", options.SequenceField, withEngine)
 	exclude(len(sequence) > 0 && !containsAll(s.PrimaryKeys, s.PartitionKeys),
-		"sequence.field", "a primary key that lacks a partition column")
+		options.SequenceField, "a primary key that lacks a partition column")
 	for i, name := range sequence {
-		p.invalidIf(slices.Contains(sequence[:i], name), "option sequence.field names column %q twice", name)
-		exclude(o.has(aggregateOption(name)), "sequence.field="+name, aggregateOption(name))
+		p.invalidIf(slices.Contains(sequence[:i], name), "option %s names column %q twice", options.SequenceField, name)
+		own := options.OwnAggregate.Of(name)
+		exclude(own.IsSet(o), options.SequenceField.Key()+"="+name, own)
 	}
 
 	if engine == "partial-update" {
-		const onDelete, onGroup = "partial-update.remove-record-on-delete", "partial-update.remove-record-on-sequence-group"
+		onDelete, onGroups := options.PartialUpdateRemoves.Get(o), options.RemovingGroups.Get(o)
 		ordering := s.checkSequenceGroups(p)
-		exclude(o.is(onDelete, false) && len(ordering) > 0, onDelete, "sequence groups")
-		exclude(o.is(onDelete, false) && o.is("ignore-delete", false), onDelete, "ignore-delete")
-		exclude(o.has(onGroup) && o.is("ignore-delete", false), onGroup, "ignore-delete")
-		p.invalidIf(!containsAll(ordering, o.List(onGroup)), "option %s must name columns that order a group", onGroup)
+		exclude(onDelete && len(ordering) > 0, options.PartialUpdateRemoves, "sequence groups")
+		exclude(onDelete && options.IgnoreDelete.Get(o), options.PartialUpdateRemoves, options.IgnoreDelete)
+		exclude(onGroups != nil && options.IgnoreDelete.Get(o), options.RemovingGroups, options.IgnoreDelete)
+		p.invalidIf(!containsAll(ordering, onGroups), "option %s must name columns that order a group", options.RemovingGroups)
 	}
-	if engine == "partial-update" || engine == "aggregation" {
+	if s.folds() {
 		for _, f := range s.Fields {
 			s.checkAggregate(p, f, engine)
 		}
 	}
 }
 
-func aggregateOption(column string) string { return "fields." + column + ".aggregate-function" }
+// checkRowKindField applies to every table, since Java reads the column on each write.
+func (s *Schema) checkRowKindField(p *problems) {
+	if option := options.RowKindField; option.IsSet(s.Options) {
+		named := s.fieldsNamed([]string{option.Get(s.Options)})
+		p.invalidIf(len(named) == 0 || !named[0].Type.IsText(), "option %s must name one text column", option)
+	}
+}
 
 // checkSequenceGroups returns the columns that order the groups.
 func (s *Schema) checkSequenceGroups(p *problems) (ordering []string) {
 	protected := map[string]bool{}
-	for _, key := range slices.Sorted(maps.Keys(s.Options)) {
-		columns, _, ok := cutFieldOption(key)
-		if !ok || !strings.HasSuffix(key, sequenceGroupSuffix) {
-			continue
-		}
-		ordering = append(ordering, splitList(columns)...)
-		for _, name := range s.Options.List(key) {
+	for _, columns := range options.SequenceGroup.Columns(s.Options) {
+		ordering = append(ordering, options.SplitList(columns)...)
+		for _, name := range options.SequenceGroup.Of(columns).Get(s.Options) {
 			p.invalidIf(protected[name], "column %q is in two sequence groups", name)
 			protected[name] = true
 		}
@@ -69,24 +68,24 @@ func (s *Schema) checkSequenceGroups(p *problems) (ordering []string) {
 		grouped := protected[f.Name] || slices.Contains(ordering, f.Name)
 		keyed := slices.Contains(s.PrimaryKeys, f.Name)
 		p.invalidIf(grouped && keyed, "the primary key column %q cannot be in a sequence group", f.Name)
-		function := s.Options.String("last_non_null_value", aggregateOption(f.Name), defaultAggregateOption)
+		function := options.AggregateFunction.Of(f.Name).Get(s.Options)
 		p.invalidIf(!grouped && !keyed && function != "last_non_null_value",
-			"with merge-engine=partial-update, column %q needs a sequence group to use %s", f.Name, function)
+			"with %s=partial-update, column %q needs a sequence group to use %s", options.MergeEngine, f.Name, function)
 	}
 	return ordering
 }
 
 func (s *Schema) checkAggregate(p *problems, f types.Field, engine string) {
 	o := s.Options
-	function := o.String("last_non_null_value", aggregateOption(f.Name), defaultAggregateOption)
+	function := options.AggregateFunction.Of(f.Name).Get(o)
 	known, fits := aggregateFits(function, f.Type)
 	p.invalidIf(!known, "there is no aggregate function %q", function)
-	passedThrough := slices.Contains(s.PrimaryKeys, f.Name) || slices.Contains(o.List("sequence.field"), f.Name)
+	passedThrough := slices.Contains(s.PrimaryKeys, f.Name) || slices.Contains(options.SequenceField.Get(o), f.Name)
 	p.invalidIf(known && !fits && !passedThrough,
 		"the aggregate function %s cannot take column %q, which is %s", function, f.Name, f.Type)
-	p.invalidIf(engine == "aggregation" && o.is("aggregation.remove-record-on-delete", false) &&
-		o.is("fields."+f.Name+".ignore-retract", false),
-		"aggregation.remove-record-on-delete cannot be combined with fields.%s.ignore-retract", f.Name)
+	ignoreRetract := options.IgnoreRetract.Of(f.Name)
+	p.invalidIf(engine == "aggregation" && options.AggregationRemoves.Get(o) && ignoreRetract.Get(o),
+		"%s cannot be combined with %s", options.AggregationRemoves, ignoreRetract)
 }
 
 func aggregateFits(function string, t *types.Type) (known, fits bool) {

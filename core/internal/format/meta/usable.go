@@ -1,0 +1,67 @@
+package meta
+
+import (
+	"maps"
+	"slices"
+
+	"paimonidx/core/internal/format/options"
+)
+
+// CheckReadable refuses, by name, an option that would make our answers differ from Java's.
+func (s *Schema) CheckReadable() error {
+	var p problems
+	s.checkReading(&p)
+	return p.first()
+}
+
+// CheckWritable also refuses what a writer must do for this table and we do not.
+// Primary keys, their buckets and their merge engines are for the caller to judge.
+func (s *Schema) CheckWritable() error {
+	var p problems
+	s.checkReading(&p)
+	s.checkWriting(&p)
+	return p.first()
+}
+
+// use adds to a use of the table whether it has a primary key.
+func (s *Schema) use(use options.Traits) options.Traits {
+	if len(s.PrimaryKeys) > 0 {
+		return use | options.Keyed
+	}
+	return use
+}
+
+func (s *Schema) checkReading(p *problems) {
+	*p = append(*p, options.CheckUse(s.Options, s.use(options.Reading))...)
+	p.add(checkDataDirectory(options.DataDirectory.Get(s.Options)))
+}
+
+func (s *Schema) checkWriting(p *problems) {
+	o := s.Options
+	*p = append(*p, options.CheckUse(o, s.use(options.Writing))...)
+	refuseIf := func(asked bool, key, why string) {
+		if asked {
+			p.add(options.Refusal(options.Writing, key, o[key], why))
+		}
+	}
+	refuseIf(s.bucketed() && len(s.PrimaryKeys) == 0, options.Bucket.Key(), "buckets need a primary key here")
+	refuseIf(options.DataExternalPaths.Get(o) != nil && options.ExternalPathStrategy.Get(o) != "none",
+		options.DataExternalPaths.Key(), "we write only inside the table's directory")
+	formats := slices.Collect(maps.Values(options.FormatPerLevel.Get(o)))
+	refuseIf(!containsAll([]string{"parquet"}, formats), options.FormatPerLevel.Key(), "we write only Parquet")
+	refuseIf(len(s.PartitionKeys) > 0 && options.MetastorePartitions.Get(o),
+		options.MetastorePartitions.Key(), "the metastore would not learn of new partitions")
+	refuseIf(s.hasVectorFiles() && slices.ContainsFunc(s.Fields, s.InSideFiles),
+		options.VectorFileFormat.Key(), "we cannot write vector files")
+	for _, f := range s.PartitionFields() {
+		p.add(s.checkPartitionType(f))
+	}
+}
+
+// WithoutSecrets returns s less the credentials that another engine stored in its options.
+func (s *Schema) WithoutSecrets() *Schema {
+	c := *s
+	c.Options = maps.Clone(s.Options)
+	maps.DeleteFunc(c.Options, func(key, _ string) bool { return options.IsSecret(key) })
+	return &c
+}

@@ -1,0 +1,105 @@
+package meta
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/value/types"
+)
+
+// checkFileIndexes checks the file-index.* options, from which Java builds an index of each file that it writes.
+func (s *Schema) checkFileIndexes(p *problems) {
+	o := s.Options
+	for _, kind := range options.FileIndex.Columns(o) {
+		option := options.FileIndex.Of(kind)
+		takes, known := fileIndexTakes[kind]
+		if !known {
+			p.add(errs.Invalid("option %s names no kind of file index; the kinds are %s",
+				option, strings.Join(slices.Sorted(maps.Keys(fileIndexTakes)), ", ")))
+			continue
+		}
+		for _, item := range option.Get(o) {
+			name, mapKey := options.CutMapKey(item)
+			for _, f := range s.fieldsNamed([]string{name}) {
+				t := f.Type
+				if mapKey != "" && (t.Kind != types.Map || !t.Children[0].Type.IsText()) {
+					p.add(errs.Invalid("option %s names %s, but column %q is no map with text keys", option, item, name))
+					continue
+				} else if mapKey != "" {
+					t = t.Children[1].Type
+				}
+				p.invalidIf(!t.IsScalar() || !takes(t), "option %s cannot take column %q, which is %s", option, item, t)
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		if kind, column, ok := options.FileIndexSetting(key); ok {
+			option := options.FileIndex.Of(kind)
+			p.invalidIf(!slices.ContainsFunc(option.Get(o), func(item string) bool {
+				name, _ := options.CutMapKey(item)
+				return item == column || name == column
+			}), "option %s needs %q in the option %s", key, column, option)
+		}
+	}
+}
+
+// fileIndexTakes says which scalar types each kind of file index can hold.
+var fileIndexTakes = map[string]func(*types.Type) bool{
+	"bloom-filter": func(t *types.Type) bool { return t.Kind != types.Boolean && t.Kind != types.Decimal },
+	"bitmap":       func(t *types.Type) bool { return !isBinary(t) && t.Kind != types.Decimal },
+	"bsi": func(t *types.Type) bool {
+		return !t.IsBytes() && !t.IsText() && !t.IsFloat() && t.Kind != types.Boolean
+	},
+	"range-bitmap": func(t *types.Type) bool {
+		return !isBinary(t) && (t.Kind != types.Decimal || t.Precision <= 18) && (!t.IsTimestamp() || t.Precision <= 6)
+	},
+}
+
+func isBinary(t *types.Type) bool { return t.IsBytes() && !t.IsText() }
+
+// KeyIndexOptions returns the options that declare indexes on a primary-key table.
+func (s *Schema) KeyIndexOptions() (declared []options.Option[[]string]) {
+	for _, option := range options.KeyIndexes {
+		if option.Get(s.Options) != nil {
+			declared = append(declared, option)
+		}
+	}
+	return declared
+}
+
+// checkKeyIndexes checks the pk-*.index.columns options. Such an index holds positions in compacted files.
+func (s *Schema) checkKeyIndexes(p *problems) {
+	o, indexed := s.Options, map[string]bool{}
+	for _, option := range s.KeyIndexOptions() {
+		columns := option.Get(o)
+		searches := option.Key() == options.KeyFullTextIndex.Key() || option.Key() == options.KeyVectorIndex.Key()
+		p.invalidIf(len(s.PrimaryKeys) == 0, "option %s needs a primary key", option)
+		p.invalidIf(!s.DeletionVectors() && (!searches || options.MergeEngine.Get(o) != "first-row"),
+			"option %s needs %s=true", option, options.DeletionVectors)
+		p.invalidIf(s.DeletionVectors() && options.DeletionVectorsMergeOnRead.Get(o),
+			"option %s cannot be combined with %s", option, options.DeletionVectorsMergeOnRead)
+		p.invalidIf(!s.bucketed(), "option %s needs a positive option %s", option, options.Bucket)
+		p.invalidIf(searches && len(columns) > 1, "option %s takes one column", option)
+		for _, f := range s.fieldsNamed(columns) {
+			p.invalidIf(indexed[f.Name], "option %s gives column %q a second primary-key index", option, f.Name)
+			indexed[f.Name] = true
+			p.invalidIf(!keyIndexTakes(option.Key(), f.Type), "option %s cannot take column %q, which is %s",
+				option, f.Name, f.Type)
+		}
+	}
+}
+
+func keyIndexTakes(key string, t *types.Type) bool {
+	switch key {
+	case options.KeyVectorIndex.Key():
+		return keyword(t) == "VECTOR"
+	case options.KeyFMIndex.Key(), options.KeyFullTextIndex.Key():
+		return t.IsText()
+	case options.KeyMultiValueIndex.Key():
+		return t.Kind == types.Array && keyIndexTakes("", t.Children[0].Type)
+	}
+	return t.IsScalar() && !isBinary(t)
+}
