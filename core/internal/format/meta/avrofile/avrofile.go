@@ -3,9 +3,14 @@
 //	"Obj" 0x01 | metadata map | 16-byte marker | blocks
 //	block: record count | byte length | compressed records | marker
 //
-// The Avro library codes the records. The framing is here because a manifest is
-// often a few hundred bytes, and parsing the schema in its header anew would cost
-// many times more than its records do.
+// The Avro library codes the records. Its own container, package ocf, is not used, for three reasons:
+//
+//   - It parses the schema in each file's header anew, so a manifest of 10 records takes about 10 times as
+//     long to read, and most manifests are that small. At 100,000 records, and in writing, the two are
+//     about level (BenchmarkContainer in package meta).
+//   - It takes a file that ends after any block for whole, and a damaged field name for a missing
+//     field. The checksum here refuses both, but a streaming writer cannot put it in the header.
+//   - It cannot copy blocks, which spares a commit encoding the unchanged part of the index manifest.
 package avrofile
 
 import (
@@ -44,9 +49,10 @@ type Block struct {
 
 // Encode returns blocks of n records, which record(i) hands over one at a time.
 func Encode[T any](schema *avro.Schema, codec Codec, n int, record func(i int) *T) (blocks []Block, err error) {
+	raw := make([]byte, 0, min(n*256, blockSize))
 	for next := 0; next < n; {
-		first, raw := next, make([]byte, 0, min((n-next)*256, blockSize))
-		for ; next < n && len(raw) < blockSize; next++ {
+		first := next
+		for raw = raw[:0]; next < n && len(raw) < blockSize; next++ {
 			if raw, err = schema.AppendEncode(raw, record(next)); err != nil {
 				return nil, err
 			}

@@ -42,9 +42,10 @@ var coders = sync.OnceValue(func() map[Codec]ocf.Codec {
 	}
 })
 
+// compress returns memory of its own.
 func (c Codec) compress(raw []byte) ([]byte, error) {
 	if c == Null {
-		return raw, nil
+		return bytes.Clone(raw), nil
 	}
 	return coders()[c].Compress(raw)
 }
