@@ -26,7 +26,7 @@ func (l Limit) Rows() int64 { return min(int64(l)/8, 1<<30) }
 func (l Limit) Batch() int64 { return min(int64(l)/64, 32<<20) }
 
 // Cache bounds the cache of file metadata and index blocks. All tables share it, so
-// the floor keeps one cramped table from turning it off for the others.
+// the floor keeps one table with a low limit from turning it off for the others.
 func (l Limit) Cache() int64 { return max(int64(l)/8, 8<<20) }
 
 // Default is half the memory of the machine, or of the container if that is less.

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// allowance is what any input may cost. Compression earns each of its bytes perByte more.
+// allowance is what any input may cost. Since it may be compressed, each of its bytes adds perByte.
 const (
 	allowance = 64 << 20
 	perByte   = 1 << 10

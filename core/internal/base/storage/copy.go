@@ -40,7 +40,7 @@ func Copy(ctx context.Context, fs FS, from, to string, size int64) error {
 	return w.Close()
 }
 
-// link makes the file young first, or the new name could pass for an old orphan before its commit.
+// link first sets the modification time to now, or orphan removal could take the new name before its commit.
 func (*local) link(ctx context.Context, from, to string) bool {
 	source, sourceErr := begin(ctx, from)
 	target, targetErr := LocalPath(to)

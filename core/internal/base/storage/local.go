@@ -43,7 +43,7 @@ func (l *local) Forget(location string) {
 	}
 }
 
-// missing reports whether a system call failed because its path leads nowhere.
+// missing reports whether a system call failed because its path does not exist.
 func missing(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) }
 
 // readError gives the failure of a read its kind.
@@ -61,7 +61,7 @@ func ioError(verb, path string, err error) error {
 	return errs.Storage("cannot %s %s: %w", verb, path, err)
 }
 
-// begin is the first step of each operation: it heeds ctx and resolves a URI.
+// begin is the first step of each operation: it checks ctx and resolves a URI.
 func begin(ctx context.Context, location string) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err

@@ -42,7 +42,7 @@ func TestFilesAgreeWithTheModel(t *testing.T) {
 	for _, typ := range Scalars {
 		for _, rows := range []int{1, 60, 1200} {
 			o := Options{BlockSize: []int{1, 200, 0}[rng.IntN(3)], Compression: sortedfile.Compression{ID: byte(rng.IntN(4))}}
-			m, store := Random(rng, []*types.Type{typ}, rows), &Store{Far: rng.IntN(2) == 0}
+			m, store := Random(rng, []*types.Type{typ}, rows), &Store{HighLatency: rng.IntN(2) == 0}
 			maxRows := 1 + rows/(1+rng.IntN(3))
 			m.CheckFiles(t, rng, write(t, store, m, maxRows, o), maxRows, func(path string) Index {
 				r := Must(open(t, store, path, m.Types))

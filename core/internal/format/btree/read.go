@@ -103,7 +103,7 @@ const (
 	cachedSpanBlocks = 8
 	cachedSpans      = 4096
 
-	cancelStep = 1024 // intervals between looks at the context
+	cancelStep = 1024 // intervals between checks of the context
 )
 
 // plan appends the spans of sorted intervals, from the index block and the Bloom filter.

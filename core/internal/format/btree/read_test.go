@@ -23,7 +23,7 @@ func TestFilesAgreeWithTheModel(t *testing.T) {
 				BlockSize: []int{1, 200, 0}[rng.IntN(3)], Version: 1 + rng.IntN(2), Bloom: rng.IntN(2) == 0,
 				Compression: sortedfile.Compression{ID: byte(rng.IntN(4))},
 			}
-			m, store := Random(rng, ts, rows), &Store{Far: rng.IntN(2) == 0}
+			m, store := Random(rng, ts, rows), &Store{HighLatency: rng.IntN(2) == 0}
 			maxRows := 1 + rows/(1+rng.IntN(3))
 			m.CheckFiles(t, rng, write(t, store, m, maxRows, o), maxRows, func(path string) Index {
 				return Must(open(t, store, path, ts))
@@ -109,7 +109,7 @@ func TestBloomFilterSparesMostBlocks(t *testing.T) {
 }
 
 func TestRemoteReadsAreFew(t *testing.T) {
-	m, store := grid(10_000), &Store{Far: true}
+	m, store := grid(10_000), &Store{HighLatency: true}
 	r := Must(open(t, store, write(t, store, m, 0, Options{BlockSize: 1024})[0].Path, m.Types))
 	var intervals []keys.Interval
 	for i := range 50 {

@@ -35,7 +35,7 @@ func Write(
 	return w.Close()
 }
 
-// encoded is the entries of a stretch but its first and last, which may be incomplete.
+// encoded is the entries of a piece but its first and last, which may be incomplete.
 type encoded struct {
 	data   []byte
 	ends   []int

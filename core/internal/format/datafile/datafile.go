@@ -18,7 +18,8 @@ type Column struct {
 	Type *types.Type
 }
 
-// Condition is a test of one column's values. It is no func, since a closure that passes through an interface is allocated.
+// Condition is a test of one column's values. It is not a func, since a closure
+// that is passed to a method of an interface is allocated.
 type Condition interface {
 	// MayMatch reports false only if no value with these statistics passes.
 	MayMatch(types.Stats) bool
@@ -39,7 +40,7 @@ type Reader interface {
 	// Read decodes the selected rows of some columns into a, on the calling goroutine.
 	// A column that the file lacks is all NULL. It may return vec.ErrTooLarge.
 	Read(a *vec.Arena, columns []Column, rows Rows) ([]*vec.Vector, error)
-	// Pages returns the number of pages, or of the format's like units, that this Reader has decoded.
+	// Pages returns the number of pages, or of the format's nearest equivalent, that this Reader has decoded.
 	Pages() int64
 	Close()
 }

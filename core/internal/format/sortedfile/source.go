@@ -126,7 +126,7 @@ func (s *Source) Held(h Handle) ([]byte, bool) {
 	return cache.Get[part](cache.Key{File: s.file.ID(), Part: h.Offset})
 }
 
-// Get returns one part. If w.Cache is set, it lasts for good.
+// Get returns one part. If w.Cache is set, it stays valid after Close.
 func (s *Source) Get(w Want) ([]byte, error) {
 	if p, ok := s.Held(w.Handle); ok {
 		return p, nil

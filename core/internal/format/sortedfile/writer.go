@@ -59,7 +59,7 @@ type Builder interface {
 	Finish(nulls *roaring64.Bitmap) error
 }
 
-// Writer cuts sorted rows into files, joins the keys that span stretches, and keeps each file's Meta.
+// Writer cuts sorted rows into files, joins the keys that span pieces, and keeps each file's Meta.
 type Writer[B Builder] struct {
 	ctx     context.Context
 	fs      storage.FS
@@ -88,7 +88,7 @@ func NewWriter[B Builder](
 	return &Writer[B]{ctx: ctx, fs: fs, newPath: newPath, maxRows: maxRows, start: start}
 }
 
-// Add adds a stretch of rows. If inner is not nil, it may be called to add all its keys
+// Add adds a piece of rows. If inner is not nil, it may be called to add all its keys
 // but the first and the last to the builder, when they all go into one file.
 func (w *Writer[B]) Add(e *keys.Entries, inner func(B) error) error {
 	last := e.Len() - 1

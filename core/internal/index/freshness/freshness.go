@@ -3,7 +3,7 @@
 //
 // In a data-evolution table a sequence number is a snapshot id. An index built
 // from snapshot S is fresh over a file unless a key column of that file changed
-// after S. The table's update policy proves nothing, since some writers slip past it.
+// after S. The table's update policy proves nothing, since some writers ignore it.
 package freshness
 
 import (
@@ -12,7 +12,7 @@ import (
 	"paimonidx/core/internal/value/rowset"
 )
 
-// Place is a partition and bucket. An index speaks only of the files in its own.
+// Place is a partition and bucket. An index covers only the files in its own.
 type Place struct {
 	Partition string
 	Bucket    int32
@@ -44,7 +44,7 @@ type Index struct {
 	Untrusted bool
 }
 
-// History answers from the retained snapshots. It is asked only where the live files leave doubt.
+// History answers from the retained snapshots. It is asked only where the live files do not decide.
 type History interface {
 	// Added returns the first retained snapshot that holds an index file, and
 	// whether that is known to be the one that added it.
@@ -66,8 +66,8 @@ type Prover struct {
 	work    atomic.Int64
 }
 
-// NewProver takes over the live files of a snapshot. A file that first brought
-// its rows may be left out: every index of those rows has seen it.
+// NewProver keeps and may change the live files of a snapshot. A file that first added
+// its rows may be left out: every index of those rows was built after it.
 func NewProver(files []File, history History) *Prover {
 	places := map[Place][]*File{}
 	for i := range files {
@@ -117,13 +117,13 @@ func (p *Prover) Judge(index Index) (Verdict, error) {
 		case f.Rows == everyRow:
 			unproven = append(unproven, f.Rows)
 		case exact && (changed > built || !certain):
-			// A known key update stays held against the index when history expires.
+			// A known key update still makes the index stale once history has expired.
 			stale = append(stale, f.Rows)
 		case changed <= built:
 			// The build landed after the change, but may have read a snapshot before it.
 			unproven = append(unproven, f.Rows)
 		default:
-			// A compaction blurred the sequences; the updates it merged may still be on record.
+			// A compaction left only an upper bound of the sequence; retained snapshots may still list the updates it merged.
 			updates, err := p.history.Updates(built, changed)
 			if err != nil {
 				return Verdict{}, err

@@ -27,12 +27,12 @@ func (x *Indexes) Plan(ctx context.Context, e, given filter.Expr, scope rowset.S
 	if p.Root, err = p.expression(e, conditionsOf(given)); err != nil {
 		return nil, err
 	}
-	return p.Plan, p.aim(p.Root)
+	return p.Plan, p.selectFiles(p.Root)
 }
 
-func (p planner) pass(d *Definition, format string, args ...any) {
-	if !slices.ContainsFunc(p.passed, func(x passed) bool { return x.definition == d }) {
-		p.passed = append(p.passed, passed{d, format, args})
+func (p planner) reject(d *Definition, format string, args ...any) {
+	if !slices.ContainsFunc(p.rejected, func(x rejected) bool { return x.definition == d }) {
+		p.rejected = append(p.rejected, rejected{d, format, args})
 	}
 }
 
@@ -68,7 +68,7 @@ func (p planner) expression(e filter.Expr, outer map[int]*filter.In) (*Node, err
 		case *filter.In:
 			if unserved[conjunct.Field.ID] == nil {
 				if d := p.indexes.ordered(conjunct.Field.ID); d != nil {
-					p.pass(d, "a composite index serves its condition")
+					p.reject(d, "a composite index serves its condition")
 				}
 				continue
 			}
@@ -127,7 +127,7 @@ func (p planner) disjunction(branches filter.Or, outer map[int]*filter.In) (*Nod
 		if child == nil {
 			or.EachProbe(func(probe *Node) {
 				for _, path := range probe.Paths {
-					p.pass(path.Definition, "no index serves the OR branch %s", branch)
+					p.reject(path.Definition, "no index serves the OR branch %s", branch)
 				}
 			})
 			return nil, nil
@@ -152,7 +152,7 @@ func (p planner) disjunction(branches filter.Or, outer map[int]*filter.In) (*Nod
 }
 
 // composite returns a probe of the best multi-field definition for some unserved
-// condition, and strikes off the conditions that it answers.
+// condition, and removes the conditions that it answers from unserved.
 func (p planner) composite(known, unserved map[int]*filter.In) (*Node, error) {
 	var best *Path
 	var chosen access
@@ -171,7 +171,7 @@ func (p planner) composite(known, unserved map[int]*filter.In) (*Node, error) {
 		if !slices.ContainsFunc(d.FieldIDs[:a.bound], func(id int) bool { return unserved[id] != nil }) {
 			continue
 		}
-		if ok, err := p.worthwhile(path, a); !ok {
+		if ok, err := p.acceptComposite(path, a); !ok {
 			if err != nil {
 				return nil, err
 			}
@@ -181,7 +181,7 @@ func (p planner) composite(known, unserved map[int]*filter.In) (*Node, error) {
 			best, path, chosen = path, best, a
 		}
 		if path != nil {
-			p.pass(path.Definition, "%s fits the conditions better", best.Definition)
+			p.reject(path.Definition, "%s fits the conditions better", best.Definition)
 		}
 	}
 	if best == nil {
@@ -200,9 +200,9 @@ func prefer(x *Path, a access, y *Path, b access) bool {
 	return cmp.Or(a.bound-b.bound, a.equal-b.equal, len(y.Definition.Fields)-len(x.Definition.Fields)) > 0
 }
 
-// worthwhile turns down a composite that is over its scan budget, or that binds
+// acceptComposite rejects a composite that is over its scan budget, or that binds
 // only a first field which scalar indexes cover as well.
-func (p planner) worthwhile(path *Path, a access) (bool, error) {
+func (p planner) acceptComposite(path *Path, a access) (bool, error) {
 	d := path.Definition
 	if a.bound == 1 {
 		var scalar rowset.Set
@@ -216,7 +216,7 @@ func (p planner) worthwhile(path *Path, a access) (bool, error) {
 			}
 		}
 		if len(path.Coverage.Rows.Intersect(p.scope).Subtract(scalar)) == 0 {
-			p.pass(d, "only %s is bound, and its own index covers the same rows", d.Fields[0].Name)
+			p.reject(d, "only %s is bound, and its own index covers the same rows", d.Fields[0].Name)
 			return false, nil
 		}
 	}
@@ -246,7 +246,7 @@ func (p planner) scalar(in *filter.In) (*Node, error) {
 			probe = &Node{Conditions: []filter.Expr{in}, intervals: a.intervals, exact: true}
 		}
 		if len(covered) > 0 && len(path.Coverage.Rows.Intersect(p.scope).Subtract(covered)) == 0 {
-			p.pass(d, "%s covers the same rows", probe.Paths[0].Definition)
+			p.reject(d, "%s covers the same rows", probe.Paths[0].Definition)
 			continue
 		}
 		if needsBudget(in.Field.Type, in.Domain) {
@@ -278,9 +278,9 @@ func (p planner) open(d *Definition) (*Path, error) {
 		return &Path{Definition: d, Coverage: coverage}, nil
 	}
 	if len(coverage.Stale) > 0 {
-		p.pass(d, "it is stale: its keys, or their type, changed after it was built")
+		p.reject(d, "it is stale: its keys, or their type, changed after it was built")
 	} else {
-		p.pass(d, "it covers none of these rows")
+		p.reject(d, "it covers none of these rows")
 	}
 	return nil, nil
 }
@@ -293,7 +293,7 @@ func (p planner) withinBudget(path *Path, intervals []keys.Interval) (bool, erro
 	if err != nil || budget < 0 {
 		return err == nil, err
 	}
-	path.aim(&Node{intervals: intervals}, p.scope)
+	path.selectFiles(&Node{intervals: intervals}, p.scope)
 	sizes := map[*part]int64{}
 	over := budget == 0 && len(path.Definition.Fields) == 1
 	for _, t := range path.targets {
@@ -301,16 +301,16 @@ func (p planner) withinBudget(path *Path, intervals []keys.Interval) (bool, erro
 		over = over || sizes[t.part] > budget
 	}
 	if over {
-		p.pass(path.Definition, "the range would scan more than %s allows", option)
+		p.reject(path.Definition, "the range would scan more than %s allows", option)
 	}
 	return !over, nil
 }
 
-// aim finds the files that each probe must open.
-func (p planner) aim(root *Node) error {
+// selectFiles finds the files that each probe must open.
+func (p planner) selectFiles(root *Node) error {
 	root.EachProbe(func(probe *Node) {
 		for _, path := range probe.Paths {
-			path.aim(probe, p.scope)
+			path.selectFiles(probe, p.scope)
 		}
 	})
 	return p.ctx.Err()

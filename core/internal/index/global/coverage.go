@@ -30,8 +30,8 @@ type part struct {
 	*Group
 	fresh rowset.Set
 	metas []*keys.Meta // parallel to Files; nil where the bounds are absent or not to be relied on
-	// coarse marks keys that pypaimon may have cut from nanoseconds to microseconds.
-	coarse bool
+	// truncated marks keys that pypaimon may have cut from nanoseconds to microseconds.
+	truncated bool
 }
 
 // Coverage returns the rows for which d can be trusted.
@@ -76,7 +76,7 @@ func (d *Definition) cover(stale rowset.Set) (*Coverage, error) {
 func (d *Definition) prepare(p *part) (ordered bool, err error) {
 	// Only pypaimon and paimon-rust, which record no source, write keys their own way.
 	key, unsourced := d.Fields[0].Type, p.Source() == 0
-	p.coarse = unsourced && len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9
+	p.truncated = unsourced && len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9
 	boundsInByteOrder := unsourced && d.Format.BoundsMayMislead(d.Fields)
 
 	p.metas = make([]*keys.Meta, len(p.Files))
@@ -98,7 +98,7 @@ func (d *Definition) prepare(p *part) (ordered bool, err error) {
 	return true, nil
 }
 
-// explainFailure adds the way out to an error about a damaged or missing file of d.
+// explainFailure adds the remedy to an error about a damaged or missing file of d.
 func (d *Definition) explainFailure(err error) error {
 	if kind := errs.Kind(err); kind != errs.ErrCorrupt && kind != errs.ErrNotFound { //nolint:errorlint // kinds are sentinels
 		return err
@@ -113,8 +113,8 @@ func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 	}
 	v := d.indexes.view
 	past := &history{ctx: ctx, view: v}
-	prover := freshness.NewProver(provable(v), past)
-	distrust := strings.EqualFold(v.Schema.Options[UpdateAction], "IGNORE")
+	prover := freshness.NewProver(laterFiles(v), past)
+	needsProof := strings.EqualFold(v.Schema.Options[UpdateAction], "IGNORE")
 	retyped := int64(0)
 	if d.Unusable == "" {
 		var err error
@@ -139,7 +139,7 @@ func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 			return nil, err
 		}
 		stale = append(stale, verdict.Stale...)
-		if distrust {
+		if needsProof {
 			stale = append(stale, verdict.Unproven...)
 		}
 	}
@@ -167,8 +167,8 @@ func describe(g *Group, fieldIDs []int, snapshot int64) freshness.Index {
 	return index
 }
 
-// provable lists the files of a view that a write after their rows' first may have made.
-func provable(v *view.View) []freshness.File {
+// laterFiles lists the files of a view that may have been written after their rows were first added.
+func laterFiles(v *view.View) []freshness.File {
 	var files []freshness.File
 	for _, g := range v.Groups {
 		for _, f := range g.Files {

@@ -28,7 +28,7 @@ type addition struct {
 	certain  bool
 }
 
-// Added implements freshness.History by bisection: a file, once added, stays until it is dropped for good.
+// Added implements freshness.History by bisection: a file, once added, stays until it is dropped, and never returns.
 func (h *history) Added(name string) (int64, bool, error) {
 	store := h.view.Store
 	key := cache.Key{File: maphash.Comparable(historySeed, [3]string{store.Root, store.Branch, name})}

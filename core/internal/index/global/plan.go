@@ -8,17 +8,17 @@ import (
 	"paimonidx/core/internal/value/rowset"
 )
 
-// Plan is the way through the indexes for one query. Making it opens no index file.
+// Plan is the indexes chosen for one query. Making it opens no index file.
 type Plan struct {
 	Root *Node // nil if no index serves the query
 
-	passed  []passed
-	indexes *Indexes
-	scope   rowset.Set // the rows in question
+	rejected []rejected
+	indexes  *Indexes
+	scope    rowset.Set // the rows in question
 }
 
-// passed is an index that the planner looked at and did not take. The reason is formatted only on request.
-type passed struct {
+// rejected is an index that the planner looked at and did not take. The reason is formatted only on request.
+type rejected struct {
 	definition *Definition
 	format     string
 	args       []any
@@ -26,7 +26,7 @@ type passed struct {
 
 // WhyNot says why the plan does not use d.
 func (p *Plan) WhyNot(d *Definition) string {
-	for _, x := range p.passed {
+	for _, x := range p.rejected {
 		if x.definition == d {
 			return fmt.Sprintf(x.format, x.args...)
 		}
@@ -93,8 +93,8 @@ type target struct {
 	intervals []keys.Interval
 }
 
-// aim finds the files that may hold the keys of a probe among the rows of scope.
-func (path *Path) aim(probe *Node, scope rowset.Set) {
+// selectFiles finds the files that may hold the keys of a probe among the rows of scope.
+func (path *Path) selectFiles(probe *Node, scope rowset.Set) {
 	path.targets, path.Files = path.targets[:0], 0
 	for i := range path.Coverage.parts {
 		p := &path.Coverage.parts[i]
@@ -105,7 +105,7 @@ func (path *Path) aim(probe *Node, scope rowset.Set) {
 		if probe.byPartition != nil {
 			sought = probe.byPartition[p.Partition.Key]
 		}
-		if p.coarse {
+		if p.truncated {
 			sought = toMicroseconds(sought)
 		}
 		for file, bounds := range p.metas {

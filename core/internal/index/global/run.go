@@ -33,7 +33,7 @@ type Outcome struct {
 type Search struct {
 	// CoveredOnly leaves out the rows that no index covers: Paimon's fast mode.
 	CoveredOnly bool
-	// MaxMatches is the estimate above which a probe gives way to a scan.
+	// MaxMatches is the estimate above which a scan replaces a probe.
 	MaxMatches int64
 }
 
@@ -46,7 +46,7 @@ type result struct {
 type runner struct {
 	*Plan
 	Search
-	session
+	openFiles
 	outcomes map[*Node]Outcome
 	// estimates spares a node being estimated again for each level above it. A lone probe needs none.
 	estimates map[*Node]int64
@@ -153,12 +153,12 @@ func (r *runner) probe(n *Node) (*result, error) {
 			if found[i], err = file.Find(t.intervals, nil); err != nil {
 				return err
 			}
-			return t.globalise(found[i])
+			return t.toRowIDs(found[i])
 		})
 		if err != nil {
 			return nil, err
 		}
-		out.exact = out.exact && !slices.ContainsFunc(path.targets, func(t target) bool { return t.coarse })
+		out.exact = out.exact && !slices.ContainsFunc(path.targets, func(t target) bool { return t.truncated })
 		out.rows = out.rows.Union(rowset.FromIDs(slices.Concat(found...)).Subtract(path.Coverage.Stale))
 	}
 	out.rows = out.rows.Intersect(r.scope)
@@ -169,8 +169,8 @@ func (r *runner) probe(n *Node) (*result, error) {
 	return out, nil
 }
 
-// globalise turns a file's row ids into the table's.
-func (t target) globalise(ids []int64) error {
+// toRowIDs turns a file's row ids into the table's.
+func (t target) toRowIDs(ids []int64) error {
 	for i, id := range ids {
 		if id < 0 || id >= t.Rows.Len() {
 			return errs.Corrupt(t.Files[t.file].Name, "it names row %d of %d", id, t.Rows.Len())

@@ -23,12 +23,12 @@ func (x *Indexes) PlanTop(ctx context.Context, key filter.SortKey, scope rowset.
 	if path == nil {
 		return p.Plan, err
 	}
-	if slices.ContainsFunc(path.Coverage.parts, func(p part) bool { return p.coarse }) {
-		p.pass(d, "its keys may be cut to microseconds, so they give no exact order")
+	if slices.ContainsFunc(path.Coverage.parts, func(p part) bool { return p.truncated }) {
+		p.reject(d, "its keys may be cut to microseconds, so they give no exact order")
 		return p.Plan, nil
 	}
 	p.Root = &Node{Paths: []*Path{path}, intervals: []keys.Interval{{}}}
-	return p.Plan, p.aim(p.Root)
+	return p.Plan, p.selectFiles(p.Root)
 }
 
 // ranked is a live row with its sort key.
@@ -46,11 +46,11 @@ type top struct {
 // RunTop returns candidates for the first n live rows in the given order, whose
 // first key is the one that PlanTop was given. Ties go to the lower row id.
 func (p *Plan) RunTop(ctx context.Context, order []filter.SortKey, n int, coveredOnly bool) (*Answer, map[*Node]Outcome, error) {
-	s := &session{ctx: ctx, layout: p.indexes.view.Layout}
+	files := &openFiles{ctx: ctx, layout: p.indexes.view.Layout}
 	path, best := p.Root.Paths[0], top{order, n}
 	eligible := path.Coverage.Rows.Intersect(p.scope)
 	found := make([][]ranked, len(path.targets))
-	err := s.eachTarget(path.Definition, path.targets, func(i int, t target, file kinds.Reader) (err error) {
+	err := files.eachTarget(path.Definition, path.targets, func(i int, t target, file kinds.Reader) (err error) {
 		found[i], err = best.fromFile(t, file, func(id int64) (bool, error) {
 			row := rowset.Range{Start: id, End: id + 1}
 			if !eligible.Covers(row) {
@@ -61,7 +61,7 @@ func (p *Plan) RunTop(ctx context.Context, order []filter.SortKey, n int, covere
 		})
 		return err
 	})
-	a := &Answer{Blocks: s.close()}
+	a := &Answer{Blocks: files.close()}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,7 +81,7 @@ func (b top) fromFile(t target, file kinds.Reader, live func(id int64) (bool, er
 	var rows []ranked
 	add := func(key types.Value, local []int64) error {
 		ids := slices.Sorted(slices.Values(local))
-		if err := t.globalise(ids); err != nil {
+		if err := t.toRowIDs(ids); err != nil {
 			return err
 		}
 		if b.order[0].Field.Type.IsFloat() && !key.Null && key.Float() == 0 {

@@ -40,14 +40,14 @@ func (x *Indexes) PlanKeys(ctx context.Context, fields []types.Field, columns []
 			best, path, bestBound, bestRows = path, best, bound, rows
 		}
 		if path != nil {
-			p.pass(path.Definition, "%s fits the keys better", best.Definition)
+			p.reject(path.Definition, "%s fits the keys better", best.Definition)
 		}
 	}
 	if best == nil {
 		return p.Plan, nil
 	}
 	if n := int64(columns[0].Len); n > Affordable(bestRows) {
-		p.pass(best.Definition, "scanning is cheaper than probing %d keys", n)
+		p.reject(best.Definition, "scanning is cheaper than probing %d keys", n)
 		return p.Plan, nil
 	}
 	prefix := make([]*vec.Vector, bestBound)
@@ -58,7 +58,7 @@ func (x *Indexes) PlanKeys(ctx context.Context, fields []types.Field, columns []
 	if err := p.Root.seekTuples(x.view.PartitionFields, fields, columns, prefix); err != nil {
 		return nil, err
 	}
-	return p.Plan, p.aim(p.Root)
+	return p.Plan, p.selectFiles(p.Root)
 }
 
 // seekTuples sets the intervals of a probe. Tuples that name their partition are sought in that one only.

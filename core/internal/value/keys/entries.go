@@ -8,8 +8,8 @@ import (
 	"paimonidx/core/internal/value/types"
 )
 
-// Entries is a stretch of sorted rows, grouped by key. Its first key may continue the
-// stretch before it, and its last may go on in the next.
+// Entries is a piece of sorted rows, grouped by key. Its first key may continue the
+// piece before it, and its last may go on in the next.
 type Entries struct {
 	// Keys holds the stored form of each key; key i is Keys[KeyStarts[i]:KeyStarts[i+1]].
 	Keys      []byte

@@ -97,7 +97,7 @@ func (m *merge) advance(ctx context.Context, cursors []cursor, ends [][]byte) er
 
 // load reads the rows of a spilled run that may lie before end.
 func (m *merge) load(r *run, c *cursor, end []byte) error {
-	size := r.reach(end) - c.consumed
+	size := r.offsetLimit(end) - c.consumed
 	// Sorted input gives each window to a few runs, which must not all keep its memory.
 	if cap(c.view.data) > 4*size {
 		c.view = run{}

@@ -53,8 +53,8 @@ func newLayout(lanes []lane) layout {
 	return layout{lanes, limbs}
 }
 
-// deposit stores values in lane i of words, where that lane is still zero.
-func (y layout) deposit(words []uint64, i int, values []int64) {
+// setLane stores values in lane i of words, where that lane is still zero.
+func (y layout) setLane(words []uint64, i int, values []int64) {
 	l := y.lanes[i]
 	limb, shift := l.shift/64, uint(l.shift)%64
 	switch {
@@ -128,7 +128,7 @@ func (y layout) repack(dst, src []uint64, from layout, buffer []int64) {
 					}
 				}
 			}
-			y.deposit(dst, i, values)
+			y.setLane(dst, i, values)
 		}
 		dst, src = dst[len(values)*y.limbs:], src[len(values)*from.limbs:]
 	}
@@ -206,7 +206,7 @@ func (c *laneColumns) layout() layout {
 			c.values[i] = values
 		}
 		if i%2 == 1 && len(c.values[i-1]) > 0 {
-			lanes[i] = levelNulls(values, c.values[i-1])
+			lanes[i] = fillNulls(values, c.values[i-1])
 			continue
 		}
 		low, high := values[0], values[0]
@@ -218,8 +218,8 @@ func (c *laneColumns) layout() layout {
 	return newLayout(lanes)
 }
 
-// levelNulls gives every NULL the least of the other values, and returns their range.
-func levelNulls(values, flags []int64) lane {
+// fillNulls gives every NULL the least of the other values, and returns their range.
+func fillNulls(values, flags []int64) lane {
 	l := lane{min: math.MaxInt64, max: math.MinInt64}
 	for row, n := range values {
 		if flags[row] == 0 {
@@ -243,7 +243,7 @@ func (c *laneColumns) pack(words []uint64, y layout) {
 		clear(words[start*y.limbs : min(start+packStep, c.rows)*y.limbs])
 		for i, values := range c.values {
 			if len(values) > 0 {
-				y.deposit(words[start*y.limbs:], i, values[start:min(start+packStep, c.rows)])
+				y.setLane(words[start*y.limbs:], i, values[start:min(start+packStep, c.rows)])
 			}
 		}
 	}

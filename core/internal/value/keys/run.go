@@ -110,8 +110,8 @@ func (r *run) seek(key []byte, start, step int) int {
 	return start + sort.Search(end-start, func(i int) bool { return r.compare(start+i, key) >= 0 })
 }
 
-// reach returns an offset in the data that no row below key lies past.
-func (r *run) reach(key []byte) int {
+// offsetLimit returns an offset in the data that no row below key lies past.
+func (r *run) offsetLimit(key []byte) int {
 	i := sort.Search(len(r.samples), func(i int) bool { return bytes.Compare(r.samples[i].key, key) >= 0 })
 	if key == nil || i == len(r.samples) {
 		return r.size

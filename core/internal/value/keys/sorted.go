@@ -35,7 +35,7 @@ func (s *Sorted) Len() int64 { return s.rows }
 // Spilled reports whether the rows were too many for memory.
 func (s *Sorted) Spilled() bool { return s.merge != nil && s.merge.file.Used() }
 
-// Drain passes the rows, a stretch at a time, first to prepare, on several
+// Drain passes the rows, a piece at a time, first to prepare, on several
 // goroutines, and then to consume, one call after another and in order. Both get the
 // same T, which is reused, as the Entries are, once consume has returned.
 func Drain[T any](ctx context.Context, s *Sorted, prepare func(*Entries, *T), consume func(*Entries, *T) error) error {
@@ -115,15 +115,15 @@ func inOrder[W any](ctx context.Context, workers []W, n int, first func(w *W, jo
 	})
 }
 
-// streamStretch is the size in bytes of the records that make one stretch of a stream.
-const streamStretch = 1 << 20
+// streamPieceSize is the size in bytes of the records that make one piece of a stream.
+const streamPieceSize = 1 << 20
 
 func (s *Sorted) drainStream(ctx context.Context, consume func(*Entries) error) error {
 	if s.err != nil {
 		return s.err
 	}
 	var (
-		stretch records
+		piece   records
 		entries Entries
 		last    []byte
 	)
@@ -133,18 +133,18 @@ func (s *Sorted) drainStream(ctx context.Context, consume func(*Entries) error) 
 			return nil
 		}
 		for row := 0; err == nil && row < len(ids); {
-			for stretch.reset(); row < len(ids) && len(stretch.data) < streamStretch; row++ {
-				start := len(stretch.data)
-				if err := stretch.addKey(columns, row, ids[row]); err != nil {
+			for piece.reset(); row < len(ids) && len(piece.data) < streamPieceSize; row++ {
+				start := len(piece.data)
+				if err := piece.addKey(columns, row, ids[row]); err != nil {
 					return err
 				}
-				body := bodyAt(stretch.data, start)
+				body := bodyAt(piece.data, start)
 				if ids[row] < 0 || bytes.Compare(last, body) >= 0 {
 					return errs.Invalid("index rows must ascend by key and then by row id, and row id %d does not", ids[row])
 				}
 				last = append(last[:0], body...)
 			}
-			entries.fromRecords(s.codec, &stretch)
+			entries.fromRecords(s.codec, &piece)
 			if err = ctx.Err(); err == nil {
 				err = consume(&entries)
 			}

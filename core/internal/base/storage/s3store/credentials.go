@@ -58,8 +58,8 @@ func mergedOptions(ctx context.Context, access storage.Access) (map[string]strin
 	return options, nil
 }
 
-// signIn fetches the keys ahead of a request, so that their lack is told apart from other faults.
-func (s *store) signIn(ctx context.Context) (*keys, error) {
+// currentKeys fetches the keys ahead of a request, so that their lack is told apart from other faults.
+func (s *store) currentKeys(ctx context.Context) (*keys, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	if s.source != nil {

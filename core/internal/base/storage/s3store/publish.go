@@ -88,7 +88,7 @@ func (s *store) beginWrite(ctx context.Context, location string) (object, error)
 // probe checks that a conditional put fails on an object that exists.
 func (s *store) probe(ctx context.Context) error {
 	o := object{s.root.bucket, s.root.prefix() + ".conditional-put-" + uuid.NewString() + ".tmp"}
-	defer tidy(ctx, func(ctx context.Context) error { return s.remove(ctx, o) })
+	defer cleanUp(ctx, func(ctx context.Context) error { return s.remove(ctx, o) })
 	if err := s.put(ctx, o, []byte("1")); err != nil {
 		return err
 	}
@@ -106,10 +106,10 @@ func (s *store) probe(ctx context.Context) error {
 		"could overwrite each other's commit; it can only be read", s.root, fault)
 }
 
-// tidy runs a clean-up for a short while, even after ctx is cancelled. What it leaves behind is harmless.
-func tidy(ctx context.Context, cleanUp func(context.Context) error) {
-	const patience = 5 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+// cleanUp runs remove for a short while, even after ctx is cancelled. What it leaves behind is harmless.
+func cleanUp(ctx context.Context, remove func(context.Context) error) {
+	const timeout = 5 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
-	_ = cleanUp(ctx)
+	_ = remove(ctx)
 }

@@ -38,7 +38,7 @@ func (s *store) do(
 	timeout := s.timeout + time.Duration(size)*(time.Second/slowestRate)
 	renewed := false
 	for spent, pause := 0, firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
-		keys, err := s.signIn(ctx)
+		keys, err := s.currentKeys(ctx)
 		if err != nil {
 			return cmp.Or(ctx.Err(), errs.Storage("cannot %s %s: %w", verb, o, err))
 		}
@@ -112,7 +112,7 @@ func transient(status int, code string) bool {
 }
 
 func diagnose(err error) *failure {
-	// Slow and hopeless faults use up the retries sooner, so that their error comes promptly.
+	// Faults that are slow, or unlikely to pass, use up the retries sooner, so that their error comes promptly.
 	const timeoutCost, unreachableCost = 2, 4
 	f := &failure{text: err.Error()}
 	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)

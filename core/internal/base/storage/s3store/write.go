@@ -167,7 +167,7 @@ func (w *writer) Abort() {
 	if uploadID == nil {
 		return
 	}
-	tidy(w.ctx, func(ctx context.Context) error {
+	cleanUp(w.ctx, func(ctx context.Context) error {
 		return s.do(ctx, "abort the upload of", o, 0, func(ctx context.Context, prepare option) error {
 			request := s3.AbortMultipartUploadInput{Bucket: &o.bucket, Key: &o.key, UploadId: uploadID}
 			_, err := s.AbortMultipartUpload(ctx, &request, prepare)

@@ -99,7 +99,7 @@ func (dict *dictionary) gatherStrings(out *text, positions []uint32) error {
 	if !gatherShort(ends, dst, len(out.data), dict.Offsets, dict.Data, positions) {
 		return errPosition
 	}
-	out.settle()
+	out.finishExtend()
 	return nil
 }
 
@@ -137,6 +137,6 @@ func (dict *dictionary) gatherLong(out *text, positions []uint32) error {
 		end += copy(dst[end:], dict.Bytes(int(at)))
 		ends[i] = int32(end)
 	}
-	out.settle()
+	out.finishExtend()
 	return nil
 }

@@ -15,7 +15,7 @@ const (
 	// A local read takes in further wanted pages while the gaps cost less than a
 	// system call, and the whole stays in the processor's cache.
 	localGap, localSpan = 4 << 10, 256 << 10
-	// A request costs as much as about a megabyte; but large ranges arrive sooner in parallel pieces.
+	// A request takes as long as reading about a megabyte, but large ranges arrive sooner in parallel pieces.
 	remoteGap, remoteSpan = 256 << 10, 8 << 20
 	remoteRequests        = 16
 )

@@ -28,7 +28,7 @@ func (r *Reader) Matching(c datafile.Column, condition datafile.Condition) (rows
 	defer d.release()
 	ranges, err := d.matching(stored.node, c.Type, condition)
 	if err != nil {
-		return nil, r.blame(c.Name, err)
+		return nil, r.fileError(c.Name, err)
 	}
 	return rowset.Of(ranges...), nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// trustedPageSize is the largest raw size that is allocated on the word of a page header alone.
+	// trustedPageSize is the largest raw size that is allocated without checking it against the stored size.
 	trustedPageSize = 4 << 20
 	// maxPageLevels bounds the levels of one page that are held in memory.
 	maxPageLevels = 1 << 26

@@ -40,7 +40,7 @@ func Open(ctx context.Context, fs storage.FS, path string, size int64) (datafile
 	r := &Reader{ctx: ctx, file: file, remote: fs.Capabilities().HighLatency}
 	if r.footer, err = r.loadFooter(); err != nil {
 		file.Close()
-		return nil, r.blame("", err)
+		return nil, r.fileError("", err)
 	}
 	return r, nil
 }
@@ -78,7 +78,7 @@ func (r *Reader) Read(a *vec.Arena, columns []datafile.Column, rows datafile.Row
 	defer d.release()
 	if r.remote {
 		if err := d.prefetch(columns, rows); err != nil {
-			return nil, r.blame("", err)
+			return nil, r.fileError("", err)
 		}
 	}
 	vectors, slab := make([]*vec.Vector, len(columns)), make([]vec.Vector, len(columns))
@@ -98,7 +98,7 @@ func (r *Reader) Read(a *vec.Arena, columns []datafile.Column, rows datafile.Row
 			err = d.readFlat(a, stored.node, c.Type, rows, vectors[i])
 		}
 		if err != nil {
-			return nil, r.blame(c.Name, err)
+			return nil, r.fileError(c.Name, err)
 		}
 	}
 	return vectors, nil
@@ -114,8 +114,8 @@ func (r *Reader) checkRows(rows datafile.Rows) error {
 	return rows.CheckPicks()
 }
 
-// blame names the file in an error. One without a kind comes from a parser, and means that the file is damaged.
-func (r *Reader) blame(column string, err error) error {
+// fileError names the file in an error. One without a kind comes from a parser, and means that the file is damaged.
+func (r *Reader) fileError(column string, err error) error {
 	kind := errs.Kind(err)
 	unsupported := errors.Is(kind, errs.ErrUnsupported)
 	if kind != nil && !unsupported || errors.Is(err, vec.ErrTooLarge) ||

@@ -28,15 +28,15 @@ var errSchema = errors.New("its schema is not a tree")
 // schemaTree turns the depth-first list of elements into a tree.
 func schemaTree(elements []format.Element) (node, error) {
 	root := node{Element: &elements[0]}
-	rest, err := root.adopt(elements[1:], 0)
+	rest, err := root.takeChildren(elements[1:], 0)
 	if err == nil && len(rest) > 0 {
 		err = errSchema
 	}
 	return root, err
 }
 
-// adopt takes the node's descendants from the front of elements and returns the others.
-func (n *node) adopt(elements []format.Element, depth int) (rest []format.Element, err error) {
+// takeChildren takes the node's descendants from the front of elements and returns the others.
+func (n *node) takeChildren(elements []format.Element, depth int) (rest []format.Element, err error) {
 	n.endLeaf = n.firstLeaf
 	if n.Children == 0 && n.Physical != format.Group {
 		n.endLeaf++
@@ -58,7 +58,7 @@ func (n *node) adopt(elements []format.Element, depth int) (rest []format.Elemen
 		if child.Repetition == format.Repeated {
 			child.rep++
 		}
-		if elements, err = child.adopt(elements[1:], depth+1); err != nil {
+		if elements, err = child.takeChildren(elements[1:], depth+1); err != nil {
 			return nil, err
 		}
 		n.endLeaf = child.endLeaf

@@ -35,7 +35,7 @@ func (t *text) push(value []byte) {
 }
 
 // extend adds n strings of at most size bytes in all. The caller stores their ends, writes their bytes
-// from the old length of t.data on in the returned buffer, which has slack, and then calls settle.
+// from the old length of t.data on in the returned buffer, which has slack, and then calls finishExtend.
 func (t *text) extend(n, size int) (ends []int32, data []byte, err error) {
 	if len(t.data)+size > math.MaxInt32 {
 		return nil, nil, vec.ErrTooLarge
@@ -45,7 +45,7 @@ func (t *text) extend(n, size int) (ends []int32, data []byte, err error) {
 	return t.offsets[len(t.offsets)-n:], t.data[:cap(t.data)], nil
 }
 
-func (t *text) settle() { t.data = t.data[:t.offsets[t.len()]] }
+func (t *text) finishExtend() { t.data = t.data[:t.offsets[t.len()]] }
 
 // doubled makes room for n more elements, at least doubling the capacity if it has to move them.
 func doubled[T any](s []T, n int) []T {

@@ -34,7 +34,7 @@ func (e *encoder) spliceChunk(a *vec.Arena, l *leaf, p *patch, group datafile.Ro
 	defer s.source.release()
 	e.reset(l)
 	if ok, err := s.open(p); err != nil {
-		return nil, p.parquet.blame(p.From.Name, err)
+		return nil, p.parquet.fileError(p.From.Name, err)
 	} else if !ok {
 		return nil, nil
 	}
@@ -45,7 +45,7 @@ func (e *encoder) spliceChunk(a *vec.Arena, l *leaf, p *patch, group datafile.Ro
 	}
 	c, err := s.splice(patched)
 	if err != nil {
-		return nil, p.parquet.blame(p.From.Name, err)
+		return nil, p.parquet.fileError(p.From.Name, err)
 	}
 	return c, nil
 }

@@ -87,7 +87,7 @@ func plainStrings(out *text, data []byte, s selection) (err error) {
 	if !copyPlain(ends, dst, len(out.data), data) {
 		return encoding.ErrDamaged
 	}
-	out.settle()
+	out.finishExtend()
 	return nil
 }
 
@@ -170,7 +170,7 @@ func (t *text) addRun(offsets []int32, data []byte) error {
 	for i, end := range offsets[1:] {
 		ends[i] = end + shift
 	}
-	t.settle()
+	t.finishExtend()
 	return nil
 }
 

@@ -134,7 +134,7 @@ func Random(rng *rand.Rand, ts []*types.Type, n int) Model {
 	for row, id := range rng.Perm(n) {
 		key := make([]types.Value, len(ts))
 		for i, t := range ts {
-			// Calm stretches give the runs of a sorter different ranges.
+			// Rows without extreme values give the runs of a sorter different ranges.
 			key[i] = Value(rng, t, spread+row/300, edges && row/300%2 == 0)
 		}
 		m.Rows = append(m.Rows, Row{key, int64(id) * stride})

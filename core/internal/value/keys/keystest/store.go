@@ -16,9 +16,9 @@ import (
 // Store keeps files in memory, and can only create and open them.
 type Store struct {
 	storage.FS
-	Far   bool // whether the latency is high
-	Reads atomic.Int64
-	files []*file
+	HighLatency bool
+	Reads       atomic.Int64
+	files       []*file
 }
 
 type file struct {
@@ -62,7 +62,9 @@ func (s *Store) Open(_ context.Context, path string, _ int64) (storage.File, err
 }
 
 // Capabilities implements storage.FS.
-func (s *Store) Capabilities() storage.Capabilities { return storage.Capabilities{HighLatency: s.Far} }
+func (s *Store) Capabilities() storage.Capabilities {
+	return storage.Capabilities{HighLatency: s.HighLatency}
+}
 
 func (f *file) Path() string { return f.path }
 func (f *file) Size() int64  { return int64(f.Len()) }

@@ -34,7 +34,7 @@ func Unpack32(dst []uint32, src []byte, width, first int) {
 		dst[0], dst = uint32(Get(src, width, first)), dst[1:]
 	}
 	src = src[min(first/8*width, len(src)):]
-	done := unpackVector(dst, src, width)
+	done := unpackSIMD(dst, src, width)
 	if done < len(dst) {
 		unpack(dst[done:], src[done/8*width:], width)
 	}

@@ -2,8 +2,8 @@ package bitpack
 
 import "golang.org/x/sys/cpu"
 
-// maxVectorWidth is the widest value that lies within four bytes wherever it starts.
-const maxVectorWidth = 25
+// maxSIMDWidth is the widest value that lies within four bytes wherever it starts.
+const maxSIMDWidth = 25
 
 // layout tells the kernel where eight values lie in two 16-byte loads, the second at byte 4*width/8.
 type layout struct {
@@ -12,7 +12,7 @@ type layout struct {
 	mask    uint32
 }
 
-var layouts = func() (all [maxVectorWidth + 1]layout) {
+var layouts = func() (all [maxSIMDWidth + 1]layout) {
 	for width := range all {
 		l := &all[width]
 		l.mask = 1<<width - 1
@@ -27,9 +27,9 @@ var layouts = func() (all [maxVectorWidth + 1]layout) {
 	return all
 }()
 
-// unpackVector unpacks as many leading groups of eight as it can, and returns the number of values.
-func unpackVector(dst []uint32, src []byte, width int) int {
-	if !cpu.X86.HasAVX2 || width > maxVectorWidth || len(dst) < 8 || len(src) < 32 {
+// unpackSIMD unpacks as many leading groups of eight as it can, and returns the number of values.
+func unpackSIMD(dst []uint32, src []byte, width int) int {
+	if !cpu.X86.HasAVX2 || width > maxSIMDWidth || len(dst) < 8 || len(src) < 32 {
 		return 0
 	}
 	groups := len(dst) / 8

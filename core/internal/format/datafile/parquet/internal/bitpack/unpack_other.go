@@ -2,5 +2,5 @@
 
 package bitpack
 
-// unpackVector leaves every value to the portable kernel.
-func unpackVector([]uint32, []byte, int) int { return 0 }
+// unpackSIMD leaves every value to the portable kernel.
+func unpackSIMD([]uint32, []byte, int) int { return 0 }

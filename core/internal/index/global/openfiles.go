@@ -10,8 +10,8 @@ import (
 	"paimonidx/core/internal/table/view"
 )
 
-// session keeps the files of one query open, so that no block is read twice.
-type session struct {
+// openFiles keeps the files of one query open, so that no block is read twice.
+type openFiles struct {
 	ctx    context.Context
 	layout *view.Layout
 	single bool // each file is searched once at most
@@ -25,62 +25,62 @@ type session struct {
 const maxOpenFiles = 512
 
 // with calls use on a reader of f. No two calls may overlap on one file.
-func (s *session) with(d *Definition, f *meta.IndexFile, use func(kinds.Reader) error) error {
-	s.mu.Lock()
-	r := s.open[f]
-	s.mu.Unlock()
+func (o *openFiles) with(d *Definition, f *meta.IndexFile, use func(kinds.Reader) error) error {
+	o.mu.Lock()
+	r := o.open[f]
+	o.mu.Unlock()
 	if r != nil {
 		return use(r)
 	}
-	r, err := d.Open(s.ctx, s.layout, f)
+	r, err := d.Open(o.ctx, o.layout, f)
 	if err != nil {
 		return err
 	}
-	if s.single {
+	if o.single {
 		r.SinglePass()
 	}
-	defer s.keep(f, r)
+	defer o.keep(f, r)
 	return use(r)
 }
 
-func (s *session) keep(f *meta.IndexFile, r kinds.Reader) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.open == nil {
-		s.open = map[*meta.IndexFile]kinds.Reader{}
+func (o *openFiles) keep(f *meta.IndexFile, r kinds.Reader) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.open == nil {
+		o.open = map[*meta.IndexFile]kinds.Reader{}
 	}
-	if len(s.open) < maxOpenFiles {
-		s.open[f] = r
+	if len(o.open) < maxOpenFiles {
+		o.open[f] = r
 		return
 	}
-	s.blocks += r.Blocks()
+	o.blocks += r.Blocks()
 	r.Close()
 }
 
 // close returns the number of blocks read.
-func (s *session) close() int64 {
-	for _, r := range s.open {
-		s.blocks += r.Blocks()
+func (o *openFiles) close() int64 {
+	for _, r := range o.open {
+		o.blocks += r.Blocks()
 		r.Close()
 	}
-	return s.blocks
+	return o.blocks
 }
 
 // eachTarget visits the files of targets, together where that pays.
-func (s *session) eachTarget(d *Definition, targets []target, visit func(i int, t target, file kinds.Reader) error) error {
+func (o *openFiles) eachTarget(d *Definition, targets []target, visit func(i int, t target, file kinds.Reader) error) error {
 	const remoteRequests, manyProbes = 32, 512
 	probes := 0
 	for _, t := range targets {
 		probes += len(t.intervals) - 1
 	}
 	workers := 1
-	if s.layout.Store.FS.Capabilities().HighLatency {
+	if o.layout.Store.FS.Capabilities().HighLatency {
 		workers = remoteRequests
 	} else if probes >= manyProbes {
 		workers = par.Cores()
 	}
-	return d.explainFailure(par.EachOn(s.ctx, workers, len(targets), func(i int) error {
+	return d.explainFailure(par.EachOn(o.ctx, workers, len(targets), func(i int) error {
 		t := targets[i]
-		return s.with(d, t.Files[t.file], func(file kinds.Reader) error { return visit(i, t, file) })
+		return o.with(d, t.Files[t.file], func(file kinds.Reader) error { return visit(i, t, file) })
 	}))
 }
