@@ -13,35 +13,36 @@ import (
 )
 
 // patch is a column to write.
-type patch struct {
-	datafile.ColumnPatch
-	parquet *Reader // Source, if that is a Parquet file, whose pages may be copied
+type patch datafile.ColumnPatch
+
+// parquet returns the source if it is a Parquet file, whose pages may be copied, and otherwise nil.
+func (p *patch) parquet() *Reader {
+	r, _ := p.Source.(*Reader)
+	return r
 }
 
 // WritePatched writes a file of the given columns, each with its Rows replaced by its Values.
 // Where a source allows, pages without such rows are copied undecoded, and Stats are then only bounds.
 func (o Options) WritePatched(
-	ctx context.Context, fs storage.FS, path string, rows int64, patches []datafile.ColumnPatch,
+	ctx context.Context, fs storage.FS, path string, rows int64, columns []datafile.ColumnPatch,
 ) (datafile.Written, error) {
-	columns := make([]patch, len(patches))
 	fields, sizes := make([]types.Field, len(columns)), make([]int64, len(columns))
-	for i, p := range patches {
-		source, _ := p.Source.(*Reader)
-		columns[i] = patch{p, source}
-		if err := columns[i].check(rows); err != nil {
+	for i := range columns {
+		p := patch(columns[i])
+		if err := p.check(rows); err != nil {
 			return datafile.Written{}, err
 		}
-		fields[i], sizes[i] = columns[i].Field, columns[i].size(rows)
+		fields[i], sizes[i] = p.Field, p.size(rows)
 	}
 	out, err := newOutput(ctx, fs, path, fields, o)
 	if err != nil {
 		return datafile.Written{}, err
 	}
-	largest := slices.Index(sizes, slices.Max(sizes))
+	largest := patch(columns[slices.Index(sizes, slices.Max(sizes))])
 	for start := int64(0); start < rows; {
-		group := datafile.Rows{Start: start, End: columns[largest].groupEnd(start, rows)}
+		group := datafile.Rows{Start: start, End: largest.groupEnd(start, rows)}
 		err := out.addGroup(group.End-start, sizes, func(e *encoder, field int) ([]*chunkBuilder, error) {
-			return e.patchField(field, columns[field].within(group), group)
+			return e.patchField(field, patch(columns[field]).within(group), group)
 		})
 		if err != nil {
 			return datafile.Written{}, err
@@ -78,8 +79,8 @@ func (p *patch) size(rows int64) int64 {
 // can be copied, unless that would put too much of this column in memory.
 func (p *patch) groupEnd(start, rows int64) int64 {
 	end := rows
-	if p.parquet != nil {
-		end = p.parquet.footer.starts[p.parquet.footer.groupAt(start)+1]
+	if source := p.parquet(); source != nil {
+		end = source.footer.starts[source.footer.groupAt(start)+1]
 	}
 	limit := max(min(2*maxGroupRows, 2*maxGroupBytes/(p.size(rows)/rows)), 1)
 	return min(end, start+limit)
@@ -124,7 +125,7 @@ func (p *patch) apply(a *vec.Arena, rows datafile.Rows, positions []int32) (v *v
 func (e *encoder) patchField(field int, p patch, group datafile.Rows) ([]*chunkBuilder, error) {
 	a := vec.Scratch()
 	defer a.Free()
-	if top := &e.root.children[field]; top.isLeaf() && p.parquet != nil {
+	if top := &e.root.children[field]; top.isLeaf() && p.parquet() != nil {
 		c, err := e.spliceChunk(a, &e.leaves[top.firstLeaf], &p, group)
 		if c != nil || err != nil {
 			return []*chunkBuilder{c}, err

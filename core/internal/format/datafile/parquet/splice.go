@@ -30,11 +30,11 @@ func (e *encoder) spliceChunk(a *vec.Arena, l *leaf, p *patch, group datafile.Ro
 	if !ok {
 		return nil, nil
 	}
-	s := splicer{encoder: e, source: newDecoder(p.parquet), old: old}
+	s := splicer{encoder: e, source: newDecoder(p.parquet()), old: old}
 	defer s.source.release()
 	e.reset(l)
 	if ok, err := s.open(p); err != nil {
-		return nil, p.parquet.fileError(p.From.Name, err)
+		return nil, p.parquet().fileError(p.From.Name, err)
 	} else if !ok {
 		return nil, nil
 	}
@@ -45,14 +45,14 @@ func (e *encoder) spliceChunk(a *vec.Arena, l *leaf, p *patch, group datafile.Ro
 	}
 	c, err := s.splice(patched)
 	if err != nil {
-		return nil, p.parquet.fileError(p.From.Name, err)
+		return nil, p.parquet().fileError(p.From.Name, err)
 	}
 	return c, nil
 }
 
 // copyableChunk returns the source's chunk for exactly these rows, if it is stored as the new one must be.
 func (e *encoder) copyableChunk(l *leaf, p *patch, group datafile.Rows) (chunk, bool) {
-	f := p.parquet.footer
+	f := p.parquet().footer
 	g, stored := f.groupAt(group.Start), f.columns[p.From.Name]
 	if stored == nil || f.starts[g] != group.Start || f.starts[g+1] != group.End || !p.From.Type.SameValues(l.typ) {
 		return chunk{}, false
