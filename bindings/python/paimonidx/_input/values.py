@@ -4,7 +4,6 @@ The library converts arrays to the table's types, and names what does not fit. S
 as a hint, where the values alone leave their meaning open: pyarrow, given the type, would truncate 1.5 to 1.
 """
 
-import importlib
 from collections.abc import KeysView, Mapping, Sequence, ValuesView
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -43,10 +42,9 @@ def _convert(values: Sequence[Any], hint: Hint) -> Array:
         return _lists(values, hint)
     if _all(kinds, date) and not kinds <= {date}:
         return _timestamps(values)
-    if isinstance(hint, pa.Decimal128Type) and _all(kinds, int, float, Decimal) and bool not in kinds:
+    numbers = _all(kinds, int, float, Decimal) and bool not in kinds
+    if isinstance(hint, pa.Decimal128Type) and numbers and not _all(kinds, float):
         return _decimals(values, hint)
-    if float in kinds and hint == pa.float32() and kinds <= {int, float}:
-        return _singles(values)
     if any(issubclass(kind, date | time) for kind in kinds) and not (_all(kinds, date) or _all(kinds, time)):
         raise ValueError("some are dates or times and some are not")  # pyarrow would count a number from 1970
     if time in kinds and any(isinstance(value, time) and value.tzinfo for value in values):
@@ -72,22 +70,12 @@ def _infer(values: Sequence[Any], arrow_type: Hint = None) -> Array:
 
 
 def _decimals(values: Sequence[Any], hint: pa.DataType) -> Array:
-    """Reads a float as the digits that it prints: 19.99 is 19.99."""
+    """Gives mixed numbers one type. A float among them is the digits that it prints, as it is to the library."""
     exact = [value if value is None else Decimal(str(value) if isinstance(value, float) else value) for value in values]
     try:
         return _infer(exact, hint)
     except pa.ArrowInvalid:
         return _infer(exact)  # the library names the row that does not fit
-
-
-def _singles(values: Sequence[Any]) -> Array:
-    """Rounds the floats that keep their digits in single precision, as 0.1 does: Python cannot write them closer."""
-    compute: Any = importlib.import_module("pyarrow.compute")  # slow to import, and seldom needed
-    doubles = _infer(values)
-    singles = doubles.cast(pa.float32(), safe=False)
-    same = compute.equal(singles.cast(pa.string()).cast(pa.float64()), doubles)
-    rounded: Array = compute.if_else(same, singles.cast(pa.float64()), doubles)
-    return rounded
 
 
 def _timestamps(values: Sequence[Any]) -> Array:

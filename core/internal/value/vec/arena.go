@@ -47,9 +47,9 @@ func (a *Arena) Free() {
 	a.buffers = a.buffers[:0]
 }
 
-// handOver gives up the allocation that begins with data, and returns it. It
+// transfer gives up the allocation that begins with data, and returns it. It
 // returns nil if there is none, or if a result would pin far more than it uses.
-func (a *Arena) handOver(data []byte) []byte {
+func (a *Arena) transfer(data []byte) []byte {
 	const tolerated = 4096
 	if a == nil {
 		return nil

@@ -85,7 +85,7 @@ func bigPow10(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewI
 
 // rescaleBig is rescale for a number of any size.
 func rescaleBig(x *big.Int, scale int, to *types.Type) rescaled {
-	// Clamping keeps a wild scale from making a huge power; the outcome is the same.
+	// Clamping keeps an extreme scale from making a huge power; the outcome is the same.
 	shift := min(max(to.Scale-scale, -x.BitLen()-1), types.MaxPrecision+1)
 	size, exact := new(big.Int).Abs(x), true
 	if shift >= 0 {

@@ -68,7 +68,7 @@ func errTypeCast(from, to *types.Type) error {
 
 func errValueCast(v *Vector, row int, to *types.Type) error {
 	return errs.Unsupported("a column changed from %s to %s, and its older value %s cannot be cast",
-		v.Type.Nullable(), to.Nullable(), show(v, row))
+		v.Type.Nullable(), to.Nullable(), formatValue(v, row))
 }
 
 // localZoneIsUTC reports whether a JVM on this machine would cast between zoned and unzoned types unchanged.
@@ -92,11 +92,11 @@ func retyped(v *Vector, to *types.Type) *Vector {
 }
 
 func evolveNested(a *Arena, v *Vector, to *types.Type) (*Vector, error) {
-	shown, err := withoutHidden(v)
+	visible, err := withoutHidden(v)
 	if err != nil {
 		return nil, err
 	}
-	out := shown.as(to)
+	out := visible.as(to)
 	out.Children = make([]*Vector, len(to.Children))
 	for c, field := range to.Children {
 		old := c
@@ -107,7 +107,7 @@ func evolveNested(a *Arena, v *Vector, to *types.Type) (*Vector, error) {
 			out.Children[c] = AllNull(a, field.Type, v.Len)
 			continue
 		}
-		child := shown.Children[old]
+		child := visible.Children[old]
 		if out.Children[c], err = evolve(a, child, field.Type); err != nil {
 			return nil, err
 		}
@@ -120,7 +120,7 @@ func evolveNested(a *Arena, v *Vector, to *types.Type) (*Vector, error) {
 
 // toDecimals rounds each value half away from zero, and makes it NULL if it overflows.
 func toDecimals[From Fixed](a *Arena, v *Vector, to *types.Type, convert func(From) rescaled) *Vector {
-	out, nulls := sibling(a, v, to), Make[bool](a, v.Len)
+	out, nulls := emptyLike(a, v, to), Make[bool](a, v.Len)
 	into := Values[Int128](out)
 	for i, x := range Values[From](v) {
 		into[i], nulls[i] = Int128{}, true

@@ -95,7 +95,7 @@ func (e *exporter) bytes(data []byte) *memory.Buffer {
 	if len(data) == 0 {
 		return nil
 	}
-	if whole := e.arena.handOver(data); whole != nil {
+	if whole := e.arena.transfer(data); whole != nil {
 		return memory.NewBufferWithAllocator(whole, e.to)
 	}
 	buffer := e.allocate(len(data))

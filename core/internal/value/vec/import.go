@@ -23,12 +23,12 @@ func Import(arr arrow.Array, to types.Field, firstRow int64) (*Vector, error) {
 		v, err = convert(v, arr.DataType(), to.Type)
 	}
 	if err == nil && to.Type.NotNull && v.Nulls != nil {
-		err = nullMisfit(firstSet(v.Nulls), to.Type)
+		err = nullError(firstSet(v.Nulls), to.Type)
 	}
 	if err == nil {
 		return v, nil
 	}
-	m, ok := errors.AsType[*misfit](err)
+	m, ok := errors.AsType[*conversionError](err)
 	switch {
 	case !ok:
 		return nil, errs.Invalid("column %q: %w", to.Name, err)
@@ -50,25 +50,25 @@ func ImportAny(arr arrow.Array) (*Vector, error) {
 	return Import(arr, types.Field{Name: name, Type: t}, 0)
 }
 
-// misfit is a value or type that cannot be converted.
-type misfit struct {
+// conversionError is a value or type that cannot be converted.
+type conversionError struct {
 	row    int    // -1 if the type as a whole is at fault
 	member string // the way into a ROW, such as ".address.zip"
 	reason string
 }
 
-func (m *misfit) Error() string { return m.reason }
+func (m *conversionError) Error() string { return m.reason }
 
-func misfitAt(row int, format string, args ...any) error {
-	return &misfit{row: row, reason: fmt.Sprintf(format, args...)}
+func errorAt(row int, format string, args ...any) error {
+	return &conversionError{row: row, reason: fmt.Sprintf(format, args...)}
 }
 
-func nullMisfit(row int, to *types.Type) error {
-	return misfitAt(row, "NULL is not allowed in %s; fill in the missing values", to)
+func nullError(row int, to *types.Type) error {
+	return errorAt(row, "NULL is not allowed in %s; fill in the missing values", to)
 }
 
-// mismatch refuses a type, unless v holds no value of it: dataframes guess the type of an empty column.
-func mismatch(v *Vector, from arrow.DataType, to *types.Type, remedy string) (*Vector, error) {
+// typeMismatch refuses a type, unless v holds no value of it: dataframes guess the type of an empty column.
+func typeMismatch(v *Vector, from arrow.DataType, to *types.Type, remedy string) (*Vector, error) {
 	if v.NullCount() == v.Len {
 		return AllNull(nil, to, v.Len), nil
 	}
@@ -76,16 +76,16 @@ func mismatch(v *Vector, from arrow.DataType, to *types.Type, remedy string) (*V
 	value := "a value"
 	if natural, err := types.Infer(from, ""); err == nil && natural.IsScalar() {
 		if one, err := convert(v.Slice(row, row+1), from, natural); err == nil {
-			value = show(one, 0)
+			value = formatValue(one, 0)
 		}
 	}
-	return nil, misfitAt(row, "%s of the Arrow type %s cannot be stored as %s; %s", value, from, to.Nullable(), remedy)
+	return nil, errorAt(row, "%s of the Arrow type %s cannot be stored as %s; %s", value, from, to.Nullable(), remedy)
 }
 
 const castFirst = "cast the column first"
 
-// show returns a row of a scalar vector for a message.
-func show(v *Vector, row int) string {
+// formatValue returns a row of a scalar vector for a message.
+func formatValue(v *Vector, row int) string {
 	const longest = 60
 	value := v.Value(row)
 	if len(value.Bytes) > longest {
@@ -136,7 +136,7 @@ func convert(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
 	case v.Type.IsNested() && to.IsNested():
 		return convertNested(v, from, to)
 	default:
-		return mismatch(v, from, to, castFirst)
+		return typeMismatch(v, from, to, castFirst)
 	}
 }
 
@@ -151,30 +151,30 @@ type source struct {
 func nullSource(rows int) source { return source{AllNull(nil, booleanType, rows), arrow.Null} }
 
 func convertNested(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
-	shown, err := withoutHidden(v)
+	visible, err := withoutHidden(v)
 	if err != nil {
 		return nil, err
 	}
 	var sources []source
 	switch list, isList := from.(arrow.ListLikeType); {
 	case !isList && to.Kind == types.Row:
-		sources, err = memberSources(shown, from.(*arrow.StructType), to)
+		sources, err = memberSources(visible, from.(*arrow.StructType), to)
 	case isList && to.Kind == types.Array:
-		sources, err = []source{{shown.Children[0], list.Elem()}}, checkListLength(shown, to)
+		sources, err = []source{{visible.Children[0], list.Elem()}}, checkListLength(visible, to)
 	case isList && to.Kind == types.Map:
-		sources, err = entrySources(shown, list)
+		sources, err = entrySources(visible, list)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if sources == nil {
-		return mismatch(v, from, to, castFirst)
+		return typeMismatch(v, from, to, castFirst)
 	}
-	out := shown.as(to)
+	out := visible.as(to)
 	out.Children = make([]*Vector, len(sources))
 	for c, s := range sources {
 		if out.Children[c], err = convertChild(out, c, s); err != nil {
-			if m, ok := errors.AsType[*misfit](err); ok {
+			if m, ok := errors.AsType[*conversionError](err); ok {
 				m.member = "." + to.Children[c].Name + m.member
 				if m.row >= 0 {
 					m.row = out.parentRow(m.row)
@@ -192,13 +192,13 @@ func convertChild(parent *Vector, c int, s source) (*Vector, error) {
 	if err != nil || !needsValue(parent.Type, c) {
 		return child, err
 	}
-	switch row := parent.firstShownNull(child); {
+	switch row := parent.firstVisibleNull(child); {
 	case row < 0:
 		return child, nil
 	case parent.Type.Kind == types.Map && c == 0:
-		return nil, misfitAt(row, "the key of a MAP cannot be NULL")
+		return nil, errorAt(row, "the key of a MAP cannot be NULL")
 	default:
-		return nil, nullMisfit(row, to)
+		return nil, nullError(row, to)
 	}
 }
 
@@ -208,9 +208,9 @@ func memberSources(v *Vector, from *arrow.StructType, to *types.Type) ([]source,
 	for i, field := range from.Fields() {
 		switch c := slices.Index(names, field.Name); {
 		case c < 0:
-			return nil, misfitAt(-1, "%v", errs.UnknownColumn(field.Name, names))
+			return nil, errorAt(-1, "%v", errs.UnknownColumn(field.Name, names))
 		case sources[c].values != nil:
-			return nil, misfitAt(-1, "the field %q appears twice", field.Name)
+			return nil, errorAt(-1, "the field %q appears twice", field.Name)
 		default:
 			sources[c] = source{v.Children[i], field.Type}
 		}
@@ -243,7 +243,7 @@ func entrySources(v *Vector, from arrow.ListLikeType) ([]source, error) {
 		}
 	}
 	if row := firstSet(entries.Nulls); row >= 0 {
-		return nil, misfitAt(v.parentRow(row), "an entry of a MAP cannot be NULL")
+		return nil, errorAt(v.parentRow(row), "an entry of a MAP cannot be NULL")
 	}
 	return []source{{entries.Children[key], pair.Field(key).Type}, {entries.Children[value], pair.Field(value).Type}}, nil
 }
@@ -255,7 +255,7 @@ func checkListLength(v *Vector, to *types.Type) error {
 	}
 	for row := range v.Len {
 		if from, end := v.extent(row, row+1); !v.IsNull(row) && end-from != to.Length {
-			return misfitAt(row, "a list of %d values does not fit %s", end-from, to.Nullable())
+			return errorAt(row, "a list of %d values does not fit %s", end-from, to.Nullable())
 		}
 	}
 	return nil

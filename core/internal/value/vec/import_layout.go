@@ -13,7 +13,7 @@ import (
 )
 
 // The first half of Import undoes Arrow's many layouts, without looking at what the values mean.
-// Its vectors have stand-in types that give only a layout: integers for all values of their
+// Its vectors have placeholder types that give only a layout: integers for all values of their
 // width, BYTES for strings and fixed-size binaries and 256-bit decimals, ARRAY for lists and maps.
 
 var errMalformed = errors.New("the Arrow array is malformed: an offset, index or length is out of range")
@@ -129,8 +129,8 @@ func (w window) fixed(t arrow.FixedWidthDataType) (*Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	if standIn := typeOfWidth[width]; standIn != nil && t.ID() != arrow.FIXED_SIZE_BINARY {
-		return &Vector{Type: standIn, Len: w.n, Data: data}, nil
+	if layout := typeOfWidth[width]; layout != nil && t.ID() != arrow.FIXED_SIZE_BINARY {
+		return &Vector{Type: layout, Len: w.n, Data: data}, nil
 	}
 	if len(data) > math.MaxInt32 {
 		return nil, ErrTooLarge

@@ -11,9 +11,9 @@ import (
 	"paimonidx/core/internal/value/types"
 )
 
-// lossy refuses a value that its column cannot hold.
-func lossy(row int, value string, to *types.Type) error {
-	return misfitAt(row, "%s does not fit %s exactly; round or cast it first, or use a wider column", value, to.Nullable())
+// lossError refuses a value that its column cannot hold.
+func lossError(row int, value string, to *types.Type) error {
+	return errorAt(row, "%s does not fit %s exactly; round or cast it first, or use a wider column", value, to.Nullable())
 }
 
 func convertIntegers(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
@@ -49,12 +49,20 @@ func convertIntegers(v *Vector, from arrow.DataType, to *types.Type) (*Vector, e
 		out, bad = mapValues(nil, v, to, func(n int64) (Int128, bool) { return rescale(int128(n), 0, to).lossless() })
 	}
 	if bad >= 0 {
-		return nil, lossy(bad, show(v, bad), to)
+		return nil, lossError(bad, formatValue(v, bad), to)
 	}
 	return out, nil
 }
 
 func fitsFloat(f float64) bool { return float64(float32(f)) == f || math.IsNaN(f) }
+
+// printsAsFloat reports whether the FLOAT nearest to f has the same shortest text, as for 0.1.
+// Nothing that was written is then lost, and most languages cannot write a FLOAT any closer.
+func printsAsFloat(f float64) bool {
+	var buffer [32]byte
+	back, err := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], float64(float32(f)), 'e', -1, 32)), 64)
+	return err == nil && back == f
+}
 
 // wholeFloat returns f as an integer, if it is one.
 func wholeFloat(f float64) (int64, bool) {
@@ -93,7 +101,7 @@ func convertFloats(v *Vector, from arrow.DataType, to *types.Type) (*Vector, err
 	switch {
 	case to.IsFloat():
 		if out, bad = fromDoubles(nil, doubles, to), -1; to.Kind == types.Float {
-			bad = firstRefused(doubles, fitsFloat)
+			bad = firstRefused(doubles, func(f float64) bool { return fitsFloat(f) || printsAsFloat(f) })
 		}
 	case to.IsInteger():
 		out, bad = mapValues(nil, doubles, bigIntType, func(f float64) (int64, bool) {
@@ -106,10 +114,10 @@ func convertFloats(v *Vector, from arrow.DataType, to *types.Type) (*Vector, err
 	case to.Kind == types.Decimal:
 		out, bad = mapValues(nil, doubles, to, func(f float64) (Int128, bool) { return floatToDecimal(f, v.Type, to) })
 	default:
-		return mismatch(doubles, arrow.PrimitiveTypes.Float64, to, castFirst)
+		return typeMismatch(doubles, arrow.PrimitiveTypes.Float64, to, castFirst)
 	}
 	if bad >= 0 {
-		return nil, lossy(bad, show(v, bad), to)
+		return nil, lossError(bad, formatValue(v, bad), to)
 	}
 	return out, nil
 }
@@ -143,7 +151,7 @@ func convertDecimals(v *Vector, from arrow.DecimalType, to *types.Type) (*Vector
 		v, _ = mapValues(nil, toBigInts(nil, v), wholeType, func(n int64) (Int128, bool) { return int128(n), true })
 	}
 	if from.ID() == arrow.DECIMAL256 || scale < 0 || scale > types.MaxPrecision {
-		return convertOddDecimals(v, scale, to)
+		return convertOversizedDecimals(v, scale, to)
 	}
 	return convertWideDecimals(v, scale, to)
 }
@@ -176,7 +184,7 @@ func convertWideDecimals(v *Vector, scale int, to *types.Type) (*Vector, error) 
 		}
 	}
 	if bad >= 0 {
-		return nil, lossy(bad, types.FormatDecimal(Values[Int128](v)[bad].big(), scale), to)
+		return nil, lossError(bad, types.FormatDecimal(Values[Int128](v)[bad].big(), scale), to)
 	}
 	return out, nil
 }
@@ -201,14 +209,14 @@ func decimalToFloat(x Int128, scale int, to *types.Type) (float64, bool) {
 	return f, ok && back == x
 }
 
-// convertOddDecimals converts decimals that are too wide for a DECIMAL, or have a scale outside its range.
-func convertOddDecimals(v *Vector, scale int, to *types.Type) (*Vector, error) {
+// convertOversizedDecimals converts decimals that are too wide for a DECIMAL, or have a scale outside its range.
+func convertOversizedDecimals(v *Vector, scale int, to *types.Type) (*Vector, error) {
 	via := to
 	if to.Kind != types.Decimal {
 		const floatScale = 18 // leaves as many digits again for the whole part
 		via = &types.Type{Kind: types.Decimal, Precision: types.MaxPrecision, Scale: min(max(scale, 0), floatScale)}
 	}
-	out := sibling(nil, v, via)
+	out := emptyLike(nil, v, via)
 	for row := range v.Len {
 		if v.IsNull(row) {
 			continue
@@ -216,7 +224,7 @@ func convertOddDecimals(v *Vector, scale int, to *types.Type) (*Vector, error) {
 		x := unscaled(v, row)
 		var ok bool
 		if Values[Int128](out)[row], ok = rescaleBig(x, scale, via).lossless(); !ok {
-			return nil, lossy(row, x.String()+"e"+strconv.Itoa(-scale), to)
+			return nil, lossError(row, x.String()+"e"+strconv.Itoa(-scale), to)
 		}
 	}
 	return convertWideDecimals(out, via.Scale, to)

@@ -11,8 +11,8 @@ func convertBytes(v *Vector) (*Vector, error) {
 	t := v.Type
 	if t.IsText() {
 		if row := firstInvalidText(v); row >= 0 {
-			return nil, misfitAt(row, "%s is not valid UTF-8; decode it first, or use a binary column",
-				show(v.as(bytesType), row))
+			return nil, errorAt(row, "%s is not valid UTF-8; decode it first, or use a binary column",
+				formatValue(v.as(bytesType), row))
 		}
 	}
 	if t.Length == types.MaxLength {
@@ -27,7 +27,7 @@ func convertBytes(v *Vector) (*Vector, error) {
 			length, unit = utf8.RuneCount(v.Bytes(row)), "characters"
 		}
 		if length > t.Length {
-			return nil, misfitAt(row, "%s has %d %s, too many for %s", show(v, row), length, unit, t.Nullable())
+			return nil, errorAt(row, "%s has %d %s, too many for %s", formatValue(v, row), length, unit, t.Nullable())
 		}
 	}
 	return v, nil

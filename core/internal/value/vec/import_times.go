@@ -23,11 +23,11 @@ func convertInstants(v *Vector, from arrow.DataType, to *types.Type) (*Vector, e
 	}
 	switch {
 	case to.Kind != types.Date && !to.IsTimestamp():
-		return mismatch(v, from, to, castFirst)
+		return typeMismatch(v, from, to, castFirst)
 	case zoned && to.Kind != types.TimestampLTZ:
-		return mismatch(v, from, to, "the column has no time zone, so drop the zone first (pandas: dt.tz_localize(None))")
+		return typeMismatch(v, from, to, "the column has no time zone, so drop the zone first (pandas: dt.tz_localize(None))")
 	case !zoned && to.Kind == types.TimestampLTZ:
-		return mismatch(v, from, to, "the column needs a time zone, so give the values one (pandas: dt.tz_localize('UTC'))")
+		return typeMismatch(v, from, to, "the column needs a time zone, so give the values one (pandas: dt.tz_localize('UTC'))")
 	}
 	step, toPerDay, width := int64(1), ticksPerDay(to), to.Width()
 	if to.IsTimestamp() {
@@ -42,7 +42,7 @@ func convertInstants(v *Vector, from arrow.DataType, to *types.Type) (*Vector, e
 		return ticks, fits && exact && ticks%step == 0 && fitsWidth(ticks, width)
 	})
 	if bad >= 0 {
-		return nil, lossy(bad, formatTicks(Values[int64](v)[bad], perDay, "2006-01-02 15:04:05.999999999"), to)
+		return nil, lossError(bad, formatTicks(Values[int64](v)[bad], perDay, "2006-01-02 15:04:05.999999999"), to)
 	}
 	return fromBigInts(nil, out, to), nil
 }
@@ -53,14 +53,14 @@ func convertTimes(v *Vector, from arrow.TemporalWithUnit, to *types.Type) (*Vect
 	perDay := unitsPerDay(from.TimeUnit())
 	v = toBigInts(nil, v)
 	if bad := firstRefused(v, func(x int64) bool { return x >= 0 && x < perDay }); bad >= 0 {
-		return nil, misfitAt(bad, "%s %s is not a time of day", show(v, bad), from.TimeUnit())
+		return nil, errorAt(bad, "%s %s is not a time of day", formatValue(v, bad), from.TimeUnit())
 	}
 	out, bad := mapValues(nil, v, to, func(x int64) (int32, bool) {
 		millis, _, exact := changeUnit(x, perDay, millisPerDay)
 		return int32(millis), exact
 	})
 	if bad >= 0 {
-		return nil, misfitAt(bad, "%s does not fit %s, as Paimon keeps times in milliseconds; round it first",
+		return nil, errorAt(bad, "%s does not fit %s, as Paimon keeps times in milliseconds; round it first",
 			formatTicks(Values[int64](v)[bad], perDay, "15:04:05.999999999"), to.Nullable())
 	}
 	return out, nil

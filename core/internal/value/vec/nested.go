@@ -34,18 +34,18 @@ func withoutHidden(v *Vector) (*Vector, error) {
 		}
 		return &out, nil
 	}
-	var shown []span
+	var visible []span
 	out.Offsets = make([]int32, v.Len+1)
 	for i := range v.Len {
 		out.Offsets[i+1] = out.Offsets[i]
 		if !v.IsNull(i) {
-			shown = extend(shown, span{v, i, i + 1})
+			visible = extend(visible, span{v, i, i + 1})
 			out.Offsets[i+1] += v.Offsets[i+1] - v.Offsets[i]
 		}
 	}
 	for c, child := range v.Children {
 		var err error
-		if out.Children[c], err = sliceOrJoin(child.Type, childSpans(v.Type, shown, c)); err != nil {
+		if out.Children[c], err = sliceOrJoin(child.Type, childSpans(v.Type, visible, c)); err != nil {
 			return nil, err
 		}
 	}
@@ -68,8 +68,8 @@ func (v *Vector) parentRow(i int) int {
 	return sort.Search(v.Len, func(row int) bool { return int(v.Offsets[row+1]) > i })
 }
 
-// firstShownNull returns the first NULL row of a child that does not lie under a NULL of v, or -1.
-func (v *Vector) firstShownNull(child *Vector) int {
+// firstVisibleNull returns the first NULL row of a child that does not lie under a NULL of v, or -1.
+func (v *Vector) firstVisibleNull(child *Vector) int {
 	if v.Type.Kind != types.Row || v.Nulls == nil {
 		return firstSet(child.Nulls)
 	}

@@ -22,14 +22,14 @@ func (v *Vector) as(t *types.Type) *Vector {
 	return &out
 }
 
-// sibling returns a fixed-width vector of type t with the NULLs of v and no values yet.
-func sibling(a *Arena, v *Vector, t *types.Type) *Vector {
+// emptyLike returns a fixed-width vector of type t with the NULLs of v and no values yet.
+func emptyLike(a *Arena, v *Vector, t *types.Type) *Vector {
 	return &Vector{Type: t, Len: v.Len, Nulls: v.Nulls, Data: a.Bytes(v.Len * t.Width())}
 }
 
 // cast converts each value as Go does.
 func cast[From, To number](a *Arena, v *Vector, to *types.Type) *Vector {
-	out := sibling(a, v, to)
+	out := emptyLike(a, v, to)
 	into := Values[To](out)
 	for i, x := range Values[From](v) {
 		into[i] = To(x)
@@ -39,7 +39,7 @@ func cast[From, To number](a *Arena, v *Vector, to *types.Type) *Vector {
 
 // mapValues converts each value that is not NULL. If convert refuses one, it returns that row instead of -1.
 func mapValues[From, To Fixed](a *Arena, v *Vector, to *types.Type, convert func(From) (To, bool)) (*Vector, int) {
-	out := sibling(a, v, to)
+	out := emptyLike(a, v, to)
 	into := Values[To](out)
 	var zero To
 	for i, x := range Values[From](v) {
