@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/cdata"
 )
 
@@ -73,6 +74,7 @@ type input struct {
 	stream     *C.struct_ArrowArrayStream
 	schema     *arrow.Schema
 	batch      arrow.RecordBatch
+	rows       int64 // in the batches fetched
 	ended      bool
 	err        error
 	references atomic.Int64
@@ -124,6 +126,11 @@ func (in *input) fetch() (err error) {
 	if in.ended || array.length == 0 {
 		return nil
 	}
+	if row := firstNullRow(array); row >= 0 {
+		return invalid("row %d of the %s is NULL as a whole, so its columns hold no values; leave such rows out",
+			in.rows+row, in.name)
+	}
+	in.rows += int64(array.length)
 	// arrow-go panics at some malformed batches, such as those with a short column.
 	defer func() {
 		if r := recover(); r != nil {
@@ -136,6 +143,24 @@ func (in *input) fetch() (err error) {
 	dropNullBuffers(array, in.schema.Fields())
 	in.batch, err = cdata.ImportCRecordBatchWithSchema((*cdata.CArrowArray)(unsafe.Pointer(array)), in.schema)
 	return err
+}
+
+// firstNullRow returns the first row that a batch's own struct marks as NULL, or -1. arrow-go ignores those marks.
+func firstNullRow(batch *C.struct_ArrowArray) int64 {
+	if batch.null_count == 0 || batch.n_buffers < 1 || batch.buffers == nil || *batch.buffers == nil {
+		return -1
+	}
+	offset, length := int64(batch.offset), int64(batch.length)
+	if offset < 0 || length < 0 {
+		return -1 // malformed, which the importer reports
+	}
+	validity := unsafe.Slice((*byte)(*batch.buffers), bitutil.BytesForBits(offset+length))
+	for row := range length {
+		if bitutil.BitIsNotSet(validity, int(offset+row)) {
+			return row
+		}
+	}
+	return -1
 }
 
 // dropNullBuffers hides the unused buffer that Polars gives arrays of the null type, which arrow-go refuses.
