@@ -55,6 +55,31 @@ paimonidx_status paimonidx_close_token(paimonidx_token *token, paimonidx_error *
     return close_handle(goCloseToken, token, error);
 }
 
+/* ---- Schemas ---- */
+
+paimonidx_status paimonidx_parse_schema(const char *columns, struct ArrowSchema *schema, paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    OUTPUT(schema);
+    return ENTER(goParseSchema(&call, columns, schema));
+}
+
+paimonidx_status paimonidx_describe_schema(struct ArrowSchema *schema, paimonidx_bytes *json, paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    OUTPUT(json);
+    ENTER(goDescribeSchema(&call, schema, json));
+    pidx_consume_schema(schema);
+    return call.status;
+}
+
+paimonidx_status paimonidx_check_rows(struct ArrowSchema *schema, struct ArrowArrayStream *rows,
+                                      paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(NULL, token);
+    ENTER(goCheckRows(&call, schema, rows));
+    pidx_consume_schema(schema);
+    pidx_consume_stream(rows);
+    return call.status;
+}
+
 /* ---- Tables ---- */
 
 paimonidx_status paimonidx_create_table(const char *path, struct ArrowSchema *schema,

@@ -4,6 +4,7 @@ package main
 import "C"
 
 import (
+	"encoding/binary"
 	"fmt"
 	"unsafe"
 
@@ -61,9 +62,9 @@ func takeChildren[T any](b *block, n int) ([]T, **T) {
 	return children, unsafe.SliceData(pointers)
 }
 
-// exportSchema leaves out metadata, which core's schemas do not have.
+// exportSchema keeps the metadata of fields. core's schemas have none of their own.
 func exportSchema(schema *arrow.Schema, out *C.struct_ArrowSchema) {
-	root := newSchemaNode("", "+s", false, schema.Fields())
+	root := newSchemaNode(arrow.Field{}, "+s", schema.Fields())
 	b := newBlock(root.size)
 	defer b.close()
 	root.write(&b, out)
@@ -71,23 +72,38 @@ func exportSchema(schema *arrow.Schema, out *C.struct_ArrowSchema) {
 
 type schemaNode struct {
 	name, format string
+	metadata     []byte
 	nullable     bool
 	children     []schemaNode
 	size         int // of the block, for it and all below it
 }
 
-func newSchemaNode(name, format string, nullable bool, fields []arrow.Field) schemaNode {
-	node := schemaNode{name, format, nullable, make([]schemaNode, len(fields)), 0}
-	node.size = aligned(len(name)+1) + aligned(len(format)+1)
+func newSchemaNode(own arrow.Field, format string, fields []arrow.Field) schemaNode {
+	node := schemaNode{own.Name, format, encodeMetadata(own.Metadata), own.Nullable, make([]schemaNode, len(fields)), 0}
+	node.size = aligned(len(own.Name)+1) + aligned(len(format)+1) + aligned(len(node.metadata))
 	for i, field := range fields {
 		var below []arrow.Field
 		if nested, ok := field.Type.(arrow.NestedType); ok {
 			below = nested.Fields()
 		}
-		node.children[i] = newSchemaNode(field.Name, formatOf(field.Type), field.Nullable, below)
+		node.children[i] = newSchemaNode(field, formatOf(field.Type), below)
 		node.size += C.sizeof_struct_ArrowSchema + pointerSize + node.children[i].size
 	}
 	return node
+}
+
+// encodeMetadata writes the number of pairs, and then each key and value after its length. It returns nil for none.
+func encodeMetadata(metadata arrow.Metadata) []byte {
+	if metadata.Len() == 0 {
+		return nil
+	}
+	encoded := binary.NativeEndian.AppendUint32(nil, uint32(metadata.Len()))
+	for i, key := range metadata.Keys() {
+		for _, text := range []string{key, metadata.Values()[i]} {
+			encoded = append(binary.NativeEndian.AppendUint32(encoded, uint32(len(text))), text...)
+		}
+	}
+	return encoded
 }
 
 func (n *schemaNode) write(b *block, out *C.struct_ArrowSchema) {
@@ -96,6 +112,9 @@ func (n *schemaNode) write(b *block, out *C.struct_ArrowSchema) {
 		n.children[i].write(b, &children[i])
 	}
 	out.name, out.format = b.text(n.name), b.text(n.format)
+	if n.metadata != nil {
+		out.metadata = bytesPointer(append(take[byte](b, len(n.metadata))[:0], n.metadata...))
+	}
 	if n.nullable {
 		out.flags = C.ARROW_FLAG_NULLABLE
 	}

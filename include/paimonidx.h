@@ -189,6 +189,21 @@ paimonidx_status paimonidx_close_token(paimonidx_token *token, paimonidx_error *
  */
 void paimonidx_cancel_on_sigint(bool enabled);
 
+/* ---- Schemas ---- */
+
+/*
+ * Reads columns in SQL, such as "id BIGINT NOT NULL, name VARCHAR(10)", for paimonidx_create_table and
+ * paimonidx_add_columns. The lengths and precisions that Arrow's types lack travel in each column's metadata.
+ */
+paimonidx_status paimonidx_parse_schema(const char *columns, struct ArrowSchema *schema, paimonidx_error *error);
+
+/* [{"name", "type"}]: the Paimon types that a table created from schema would have. Consumes schema. */
+paimonidx_status paimonidx_describe_schema(struct ArrowSchema *schema, paimonidx_bytes *json, paimonidx_error *error);
+
+/* Fails at the first value that a table created from schema could not hold, and writes nothing. Consumes both. */
+paimonidx_status paimonidx_check_rows(struct ArrowSchema *schema, struct ArrowArrayStream *rows,
+                                      paimonidx_token *token, paimonidx_error *error);
+
 /* ---- Tables ---- */
 
 typedef struct paimonidx_table paimonidx_table;

@@ -48,6 +48,14 @@ def test_create_takes_only_the_columns(cli, path):
         ("numeric(10, 2)", "DECIMAL(10, 2)"),
         ("timestamp(3)", "TIMESTAMP(3)"),
         ("timestamp with time zone", "TIMESTAMP(6) WITH LOCAL TIME ZONE"),
+        ("varchar(10) not null", "VARCHAR(10) NOT NULL"),
+        ("varchar", "STRING"),
+        ("timestamp(0)", "TIMESTAMP(0)"),
+        ("time", "TIME(3)"),
+        (
+            "row<c char(2), m map<binary(4), time(0) not null>>",
+            "ROW<`c` CHAR(2), `m` MAP<BINARY(4) NOT NULL, TIME(0) NOT NULL>>",
+        ),
         ("text[]", "ARRAY<STRING>"),
         ("map<string, bigint>", "MAP<STRING NOT NULL, BIGINT>"),
     ],
@@ -64,6 +72,12 @@ def test_create_refuses_a_bad_schema(cli, path, schema):
 
 def test_create_leaves_no_table_after_a_bad_value(cli, path):
     assert "line 3" in cli("create", path, "-", "--schema", "id INT", stdin="id\n1\nx\n", code=1).err
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(("kind", "value"), [("VARCHAR(3)", "four"), ("TIMESTAMP(0)", "2026-01-31 13:45:00.5")])
+def test_create_leaves_no_table_after_a_value_that_only_the_library_refuses(cli, path, kind, value):
+    assert kind in cli("create", path, "-", "--schema", f"v {kind}", stdin=f"v\n{value}\n", code=1).err
     assert not path.exists()
 
 

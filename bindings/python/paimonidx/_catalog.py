@@ -25,8 +25,9 @@ def create_table(
 ) -> Table:
     """Creates an empty table in the directory path, which may be a file:// or s3:// URL.
 
-    schema is an Arrow schema, a dict of types, or any data that Table.append takes, of which only the types are
-    used. options are Paimon's table options. storage_options reach the object store, and are not stored.
+    schema is an Arrow schema, a dict of types, SQL such as "id BIGINT, name VARCHAR(10)", or any data that
+    Table.append takes, of which only the types are used. options are Paimon's table options. storage_options reach
+    the object store, and are not stored.
 
     >>> visits = pi.create_table("warehouse/web.db/visits", {"day": pa.date32(), "url": "string"}, partition_by="day")
     >>> visits.partition_by

@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_NAN = "'NaN'::DOUBLE"
+ROW_ID = pa.field("_ROW_ID", pa.int64())
+
 _MIRRORED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _UNITS = ["s", "ms", "us", "ns"]
 _FAMILIES: dict[str, Callable[[Any], bool]] = {
@@ -80,12 +81,11 @@ _CONSTANTS = {True: _TRUE, False: ~_TRUE, None: Condition(_TRUE.false, _TRUE.fal
 
 @dataclass(frozen=True)
 class Column:
+    """Its name goes to the library as a parameter, so nothing here quotes SQL."""
+
     name: str
     type: Any
-
-    @property
-    def sql(self) -> str:
-        return '"' + self.name.replace('"', '""') + '"'
+    parameter: str
 
 
 # A Column, a constant as an Arrow array, or a Condition. Anything else is unknown.
@@ -96,42 +96,53 @@ def _family(kind: pa.DataType) -> str | None:
     return next((name for name, holds in _FAMILIES.items() if holds(kind)), None)
 
 
-def _atom(sql: str, params: Mapping[str, Any] | None = None) -> Condition:
-    return Condition(Bound(f"({sql})", params or {}), Bound(f"NOT ({sql})", params or {}))
+def _atom(template: str, *columns: Column, **values: Any) -> Condition:
+    """Each {} of the template is one of the columns."""
+    sql = template.format(*(f"IDENTIFIER(${column.parameter})" for column in columns))
+    params = {**{column.parameter: column.name for column in columns}, **values}
+    return Condition(Bound(f"({sql})", params), Bound(f"NOT ({sql})", params))
 
 
 def as_condition(term: Term) -> Condition:
     if isinstance(term, Condition):
         return term
     if isinstance(term, Column) and term.type == pa.bool_():
-        return _atom(f"{term.sql} = TRUE")
+        return _atom("{} = TRUE", term)
     if isinstance(term, pa.BooleanArray | pa.NullArray) and len(term) == 1:
         return _CONSTANTS[term[0].as_py()]
     return UNKNOWN
 
 
 def is_null(term: Term) -> Condition:
-    return _atom(f"{term.sql} IS NULL") if isinstance(term, Column) else UNKNOWN
+    return _atom("{} IS NULL", term) if isinstance(term, Column) else UNKNOWN
 
 
 def is_nan(term: Term) -> Condition:
-    return _atom(f"{term.sql} = {_NAN}") if isinstance(term, Column) and _family(term.type) == "float" else UNKNOWN
+    is_float = isinstance(term, Column) and _family(term.type) == "float"
+    return _atom("{} = 'NaN'::DOUBLE", term) if is_float else UNKNOWN
 
 
 class Builder:
-    """Makes the conditions on one table's columns. Values become parameters.
+    """Makes the conditions on one table's columns. Names and values become parameters.
 
     With ieee, no ordering holds for NaN; otherwise it is greatest, as it is for us. With truncates, the engine compares
-    two timestamps in the coarser of their units.
+    two timestamps in the coarser of their units. With exact, it rounds neither side of a comparison, as we do not.
     """
 
-    def __init__(self, schema: pa.Schema, *, ieee: bool = False, truncates: bool = False) -> None:
-        self._types = {"_ROW_ID": pa.int64(), **dict(zip(schema.names, schema.types, strict=True))}
-        self._ieee, self._truncates = ieee, truncates
+    def __init__(self, schema: pa.Schema, *, ieee: bool = False, truncates: bool = False, exact: bool = False) -> None:
+        self._types = {ROW_ID.name: ROW_ID.type, **dict(zip(schema.names, schema.types, strict=True))}
+        self._ieee, self._truncates, self._exact = ieee, truncates, exact
+        self._parameters: dict[str, str] = {}
         self._names = (f"v{number}" for number in itertools.count())
 
     def column(self, name: str) -> Term:
-        return Column(name, self._types[name]) if name in self._types else UNKNOWN
+        if name not in self._types:
+            return UNKNOWN
+        return Column(name, self._types[name], self._parameters.setdefault(name, f"c{len(self._parameters)}"))
+
+    def _test(self, column: Column, operator: str, value: Any) -> Condition:
+        name = next(self._names)
+        return _atom(f"{{}} {operator} ${name}", column, **{name: value})
 
     def _fit(self, column: Term, values: Term) -> Any:
         """Returns the values in the column's type, or None if the engine might round either side."""
@@ -140,6 +151,8 @@ class Builder:
         ours, theirs = _family(column.type), _family(values.type)
         if ours is None or not (ours == theirs or (theirs == "integer" and ours in ("float", "decimal"))):
             return None
+        if self._exact:
+            return values if ours == theirs else None
         if ours == "integer":
             return values.cast(pa.int64())
         try:
@@ -169,14 +182,13 @@ class Builder:
             operator, left, right = _MIRRORED[operator], right, left
         if isinstance(right, Column):
             alike = left.type == right.type and _family(left.type) not in (None, "float")
-            return _atom(f"{left.sql} {operator} {right.sql}") if alike else UNKNOWN
+            return _atom(f"{{}} {operator} {{}}", left, right) if alike else UNKNOWN
         value = self._fit(left, right)
         if value is None or len(value) != 1 or value.null_count:
             return UNKNOWN
         if self._is_truncated(left, right):
             return self._near(operator, left, value, right.type.unit)
-        name = next(self._names)
-        condition = _atom(f"{left.sql} {operator} ${name}", {name: value[0]})
+        condition = self._test(left, operator, value[0])
         if self._ieee and operator in (">", ">=") and _family(left.type) == "float":
             return condition & ~is_nan(left)
         return condition
@@ -186,8 +198,8 @@ class Builder:
         fitted = self._fit(column, values)
         if fitted is None or self._is_truncated(column, values):
             return UNKNOWN
-        name, fitted = next(self._names), fitted.drop_null()
-        found = _atom(f"{column.sql} IN ${name}", {name: fitted}) if len(fitted) else ~_TRUE
+        fitted = fitted.drop_null()
+        found = self._test(column, "IN", fitted) if len(fitted) else ~_TRUE
         if _family(column.type) == "float" and pc.any(pc.equal(fitted, pa.scalar(0.0))).as_py():
             # A hash set may tell the two zeros apart.
             found = Condition(found.true & ANY_ROW, ANY_ROW)
@@ -199,9 +211,7 @@ class Builder:
         text = self._fit(column, prefix)
         if text is None or _family(column.type) != "text" or len(text) != 1 or text.null_count:
             return UNKNOWN
-        name = next(self._names)
-        literal = text[0].as_py().replace("!", "!!").replace("%", "!%").replace("_", "!_")
-        return _atom(f"{column.sql} LIKE ${name} ESCAPE '!'", {name: literal + "%"})
+        return self._test(column, "^@", text[0])
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,7 @@ from .._errors import InvalidInputError, UnsupportedError
 from .._input import frames
 from .._native import arguments
 from . import from_arrow
-from .conditions import ANY_ROW, Translation
-
-_ROW_ID = pa.field("_ROW_ID", pa.int64())
+from .conditions import ANY_ROW, ROW_ID, Translation
 
 
 def translate(expression: Any, schema: pa.Schema, params: object = None) -> Translation:
@@ -27,11 +25,11 @@ def translate(expression: Any, schema: pa.Schema, params: object = None) -> Tran
     if params:
         raise InvalidInputError("params go with a filter in SQL; an expression holds its own values")
     for name in translation.columns or ():
-        if name not in schema.names and name != _ROW_ID.name:
+        if name not in schema.names and name != ROW_ID.name:
             raise InvalidInputError(f"the filter names the unknown column {name!r}; the table has {schema.names}")
     if not translation.row_by_row:
         return dataclasses.replace(translation, bound=ANY_ROW)
-    readable = schema.append(_ROW_ID) if _ROW_ID.name in (translation.columns or ()) else schema
+    readable = schema.append(ROW_ID) if ROW_ID.name in (translation.columns or ()) else schema
     evaluate(translation, readable.empty_table())
     return translation
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, cast
 
 import pyarrow as pa
 
+from .. import _native
 from .._errors import InvalidInputError, PaimonIdxError
 from .._native import arguments
 from .values import CONVERSION_ERRORS, LISTS, Hint, to_array
@@ -44,7 +45,7 @@ def to_stream(name: str, data: Any, table_schema: TableSchema, *, sparse: bool) 
     if hasattr(data, "__arrow_c_stream__"):
         return data
     if hasattr(data, "__arrow_c_array__"):
-        return pa.record_batch(data)
+        return pa.chunked_array([pa.array(data)])  # a record batch cannot keep a struct's offset and NULLs
     if isinstance(data, Mapping):
         return _from_columns(data.items(), _hints(table_schema))
     if isinstance(data, Iterable) and not isinstance(data, str | bytes):
@@ -173,6 +174,8 @@ def to_schema(schema: Any) -> pa.Schema:
 
 
 def _schema(schema: Any) -> pa.Schema:
+    if isinstance(schema, str):
+        return _native.call_for_schema("parse_schema", arguments.text("schema", schema))
     if is_instance(schema, "polars", "Schema"):  # only the latest versions export it as Arrow
         schema = sys.modules["polars"].DataFrame(schema=schema)
     if is_instance(schema, "polars", "DataFrame", "LazyFrame") or is_instance(schema, "duckdb", "DuckDBPyRelation"):

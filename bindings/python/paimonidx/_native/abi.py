@@ -114,6 +114,9 @@ ARGUMENT_TYPES: dict[str, Any] = {"p": c_void_p, "t": c_void_p, "i": c_int64, "n
 # The functions that return a status, without their prefix and their last argument, the error.
 # p: pointer or handle, t: token, i: int64_t, n: int32_t, z: size_t, b: bool.
 SIGNATURES = {
+    "parse_schema": "pp",
+    "describe_schema": "pp",
+    "check_rows": "ppt",
     "create_table": "ppppt",
     "open_table": "pppt",
     "close_table": "p",

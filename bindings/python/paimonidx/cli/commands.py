@@ -14,7 +14,7 @@ from .._table import Table
 from . import load
 from .load.cells import Cells, Names
 from .output import table_lines, write_rows
-from .sql_types import parse_schema
+from .sql_types import check_rows, parse_schema
 from .terminal import confirm, counted, printable, say, tell
 
 _INDEXES = pa.schema(
@@ -61,8 +61,8 @@ def create(args: Namespace) -> None:
     if args.empty:
         cells = None
     # A bad value must not leave an empty table in the way of the next attempt.
-    for _ in load.typed_rows(cells, schema) if cells else ():
-        pass
+    if cells:
+        check_rows(schema, load.typed_rows(cells, schema))
     try:
         table = create_table(
             args.table,

@@ -11,6 +11,10 @@ Column: TypeAlias = Any
 Type: TypeAlias = Any
 
 
+def is_number(kind: Type) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
 def first(mask: Column) -> int | None:
     """Returns the position of the first true value."""
     return int(pc.index(mask, True).as_py()) if mask.true_count else None

@@ -14,9 +14,8 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from .._errors import InvalidInputError
-from .kernels import Column, characters, joined, pc
+from .kernels import Column, characters, is_number, joined, pc
 from .spelling import as_text, json_objects, without_controls
-from .sql_types import is_number
 from .terminal import counted, printable
 
 FORMATS = ["table", "csv", "tsv", "jsonl", "parquet"]

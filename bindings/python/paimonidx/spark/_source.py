@@ -11,8 +11,9 @@ from pyspark.sql.types import StructType
 
 from .._catalog import open_table
 from .._errors import InvalidInputError, UnsupportedError
+from .._expressions import from_spark
+from .._expressions.conditions import ANY_ROW, Bound
 from .._scan import Scan, Split
-from ._filters import Conditions
 
 _OPTIONS = ("path", "filter", "columns", "snapshot", "tag", "branch", "search_mode", "pushdown")
 _STORAGE = "storage."
@@ -47,7 +48,7 @@ class Query:
         if self.pushdown and not _HAS_PUSHDOWN:
             raise UnsupportedError("the option pushdown needs Spark 4.1 or later; give the option filter instead")
 
-    def scan(self, columns: list[str] | None, pushed: Conditions | None = None) -> Scan:
+    def scan(self, columns: list[str] | None, pushed: Bound = ANY_ROW) -> Scan:
         option = self.options.get
         table = open_table(
             self.options["path"],
@@ -56,11 +57,9 @@ class Query:
             branch=option("branch"),
             storage_options=self.storage_options,
         )
-        pushed = pushed or Conditions()
         # The line break ends a comment that the filter may close with.
-        conditions = [f"({text}\n)" for text in (option("filter"), *pushed.texts) if text]
+        where = f"({option('filter') or 'TRUE'}\n) AND {pushed.sql}"
         mode: Any = option("search_mode")
-        where = " AND ".join(conditions) or None
         return table.scan(where, params=pushed.params, columns=columns, search_mode=mode, deferred=True)
 
 
@@ -88,7 +87,7 @@ class Source(DataSource):
 
 class Reader(DataSourceReader):
     def __init__(self, query: Query, schema: pa.Schema) -> None:
-        self.query, self.schema, self.pushed = query, schema, Conditions()
+        self.query, self.schema, self.pushed = query, schema, ANY_ROW
 
     def partitions(self) -> list[InputPartition]:
         return [InputPartition(split.data) for split in self.query.scan(self.schema.names, self.pushed).plan().splits]
@@ -102,7 +101,5 @@ class Reader(DataSourceReader):
 class PushdownReader(Reader):
     def pushFilters(self, filters: list[Any]) -> Iterable[Any]:
         """Narrows the scan, and leaves every filter for Spark to apply again."""
-        schema = self.query.scan(self.schema.names).schema
-        for condition in filters:
-            self.pushed.add(condition, schema)
+        self.pushed = from_spark.translate(filters, self.query.scan(self.schema.names).schema)
         return filters

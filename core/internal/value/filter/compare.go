@@ -14,7 +14,7 @@ func sameUnit(t, u *types.Type) bool {
 func compareValues(t *types.Type, v types.Value, u *types.Type, w types.Value) int {
 	switch {
 	case sameUnit(t, u):
-		return spot{value: w}.order(t, v)
+		return location{value: w}.order(t, v)
 	case u.IsFloat():
 		return -compareValues(u, w, t, v)
 	}
@@ -24,7 +24,7 @@ func compareValues(t *types.Type, v types.Value, u *types.Type, w types.Value) i
 // compareWithValue returns the test "f op w" for a value w of type u, with the meaning that Compare gives it.
 func compareWithValue(f types.Field, op Op, u *types.Type, w types.Value) Expr {
 	if !u.IsFloat() || f.Type.IsFloat() {
-		return adopt(f, Domain{Ranges: literalOf(u, w).locate(f.Type).satisfying(f.Type, op)})
+		return newInOwning(f, Domain{Ranges: literalOf(u, w).locate(f.Type).satisfying(f.Type, op)})
 	}
 	// Many exact numbers can round to the float w.
 	firstEqual := firstValue(f.Type, func(v types.Value) bool { return compareValues(f.Type, v, u, w) >= 0 })
@@ -39,7 +39,7 @@ func compareWithValue(f types.Field, op Op, u *types.Type, w types.Value) Expr {
 			d.Ranges = append(d.Ranges, r)
 		}
 	}
-	return adopt(f, d)
+	return newInOwning(f, d)
 }
 
 // firstValue returns the least value of t from which on reached holds, or the one past its greatest.

@@ -53,16 +53,16 @@ func (n isNull) when(value bool) Expr {
 	if value {
 		return nullsOf(*n.field)
 	}
-	return adopt(*n.field, Domain{Ranges: []Range{everything}})
+	return newInOwning(*n.field, Domain{Ranges: []Range{everything}})
 }
 
 func nullsOf(f types.Field) Expr { return &In{Field: f, Domain: Domain{Null: true}} }
 
 func (m *membership) when(value bool) Expr {
 	if value {
-		return adopt(*m.field, Domain{Ranges: m.ranges})
+		return newInOwning(*m.field, Domain{Ranges: m.ranges})
 	}
-	return adopt(*m.field, Domain{Ranges: gaps(m.ranges)})
+	return newInOwning(*m.field, Domain{Ranges: gaps(m.ranges)})
 }
 
 func (l *Like) when(value bool) Expr {
@@ -70,7 +70,7 @@ func (l *Like) when(value bool) Expr {
 		return l.opposite()
 	}
 	if r, _ := l.prefixRange(); r != everything {
-		return And{adopt(l.Field, Domain{Ranges: []Range{r}}), l}
+		return And{newInOwning(l.Field, Domain{Ranges: []Range{r}}), l}
 	}
 	return l
 }
@@ -119,7 +119,7 @@ func complement(e Expr) Expr {
 	case Const:
 		return !e
 	case *In:
-		return adopt(e.Field, Domain{Null: !e.Domain.Null, Ranges: gaps(e.Domain.Ranges)})
+		return newInOwning(e.Field, Domain{Null: !e.Domain.Null, Ranges: gaps(e.Domain.Ranges)})
 	case *Like:
 		return AnyOf(e.opposite(), nullsOf(e.Field))
 	case *Compare:

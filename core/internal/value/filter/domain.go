@@ -162,7 +162,7 @@ func equalTo(t *types.Type, v types.Value) Range {
 	return Range{Lo: v, Hi: v}
 }
 
-// gaps returns the non-NULL values outside ranges. The result needs tidy.
+// gaps returns the non-NULL values outside ranges. The result is not normalised.
 func gaps(ranges []Range) []Range {
 	between := make([]Range, 0, len(ranges)+1)
 	gap := everything
@@ -180,7 +180,7 @@ func gaps(ranges []Range) []Range {
 	return append(between, gap)
 }
 
-// union returns the values in any of domains. The result needs tidy.
+// union returns the values in any of domains. The result is not normalised.
 func union(domains []Domain) Domain {
 	var all Domain
 	count := 0
@@ -196,7 +196,7 @@ func union(domains []Domain) Domain {
 	return all
 }
 
-// intersection returns the values in all of domains. The result needs tidy.
+// intersection returns the values in all of domains. The result is not normalised.
 // Halving keeps a long chain of <> from taking quadratic time.
 func intersection(domains []Domain) Domain {
 	if len(domains) == 1 {
@@ -225,9 +225,9 @@ func (r *Range) isInverted() bool {
 	return r.endsBefore(r.Lo) || r.LoOpen && !r.Lo.Null && r.Lo == r.Hi
 }
 
-// tidy normalises, in place, ranges that are sorted by their starts: it drops the
+// normalise rewrites, in place, ranges that are sorted by their starts: it drops the
 // empty ones, and joins those that overlap or, unless both are points, touch.
-func tidy(t *types.Type, ranges []Range) []Range {
+func normalise(t *types.Type, ranges []Range) []Range {
 	points := 0
 	for points < len(ranges) && ranges[points].isPoint() && (points == 0 || ranges[points-1].Lo != ranges[points].Lo) {
 		points++
@@ -269,12 +269,12 @@ func touches(t *types.Type, a, b *Range) bool {
 	return !simplify(t, &gap)
 }
 
-// coversAll reports whether tidy ranges hold every value of t.
+// coversAll reports whether normalised ranges hold every value of t.
 func coversAll(t *types.Type, ranges []Range) bool {
 	if len(ranges) > 0 && !ranges[0].Lo.Null && !ranges[0].isPoint() {
 		return false
 	}
-	return len(tidy(t, gaps(ranges))) == 0
+	return len(normalise(t, gaps(ranges))) == 0
 }
 
 // simplify drops the bounds of r that exclude nothing, writes a single value as a

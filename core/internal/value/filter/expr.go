@@ -85,12 +85,12 @@ func (o Op) mirrored() Op { return o&Equal | o&Less<<2 | o&Greater>>2 }
 
 // NewIn returns the test that f lies in d: an *In, or a Const if d is empty or everything.
 func NewIn(f types.Field, d Domain) Expr {
-	return adopt(f, Domain{Null: d.Null, Ranges: slices.Clone(d.Ranges)})
+	return newInOwning(f, Domain{Null: d.Null, Ranges: slices.Clone(d.Ranges)})
 }
 
-// adopt is NewIn for ranges that it may overwrite.
-func adopt(f types.Field, d Domain) Expr {
-	d.Ranges = tidy(f.Type, d.Ranges)
+// newInOwning is NewIn for ranges that it may overwrite.
+func newInOwning(f types.Field, d Domain) Expr {
+	d.Ranges = normalise(f.Type, d.Ranges)
 	switch {
 	case !d.Null && len(d.Ranges) == 0:
 		return Const(false)
@@ -171,7 +171,7 @@ func combineByField(parts []Expr, combine func([]Domain) Domain) []Expr {
 	}
 	for i, part := range kept {
 		if in, ok := part.(*In); ok && len(domains[in.Field.ID]) > 1 {
-			kept[i] = adopt(in.Field, combine(domains[in.Field.ID]))
+			kept[i] = newInOwning(in.Field, combine(domains[in.Field.ID]))
 		}
 	}
 	return kept

@@ -55,6 +55,19 @@ func rowsOf(members ...*vec.Vector) *vec.Vector {
 	return &vec.Vector{Type: t, Len: members[0].Len, Children: members}
 }
 
+// namedRows returns a list of one row, whose members have the values 1, 2 and so on.
+func namedRows(names ...string) *vec.Vector {
+	members := make([]*vec.Vector, len(names))
+	for i := range members {
+		members[i] = vectorLike("a", ints(int64(i+1))...)
+	}
+	rows := rowsOf(members...)
+	for i, name := range names {
+		rows.Type.Children[i].Name = name
+	}
+	return listOf(rows)
+}
+
 func ints(numbers ...int64) (values []types.Value) {
 	for _, n := range numbers {
 		values = append(values, types.IntValue(n))
@@ -63,19 +76,26 @@ func ints(numbers ...int64) (values []types.Value) {
 }
 
 var testParams = Params{
-	"seven":   vectorLike("b", ints(7)...),
-	"tenth":   vectorLike("d", types.FloatValue(0.1)),
-	"huge":    vectorLike("d", types.FloatValue(1e20)),
-	"nothing": vectorLike("b", types.Null),
-	"text":    vectorLike("s", types.BytesValue("x' OR 1 = 1 --")),
-	"day":     vectorLike("date", ints(1)...),
-	"nanos":   vectorLike("ns", ints(-1)...),
-	"list":    listOf(vectorLike("b", ints(3, 1, 1<<40, 3)...)),
-	"holey":   listOf(vectorLike("b", types.IntValue(1), types.Null)),
-	"empty":   listOf(vectorLike("s")),
-	"pairs":   listOf(rowsOf(vectorLike("a", ints(1, 3)...), vectorLike("a", ints(2, 4)...))),
-	"column":  vectorLike("a", ints(1, 2)...),
-	"nested":  listOf(listOf(vectorLike("a", ints(1)...))),
+	"seven":    vectorLike("b", ints(7)...),
+	"tenth":    vectorLike("d", types.FloatValue(0.1)),
+	"huge":     vectorLike("d", types.FloatValue(1e20)),
+	"nothing":  vectorLike("b", types.Null),
+	"text":     vectorLike("s", types.BytesValue("x' OR 1 = 1 --")),
+	"day":      vectorLike("date", ints(1)...),
+	"nanos":    vectorLike("ns", ints(-1)...),
+	"list":     listOf(vectorLike("b", ints(3, 1, 1<<40, 3)...)),
+	"holey":    listOf(vectorLike("b", types.IntValue(1), types.Null)),
+	"empty":    listOf(vectorLike("s")),
+	"pairs":    listOf(rowsOf(vectorLike("a", ints(1, 3)...), vectorLike("a", ints(2, 4)...))),
+	"ba":       namedRows("b", "a"),
+	"ba_row":   namedRows("b", "a").Children[0],
+	"ba_upper": namedRows("B", "A"),
+	"bxa":      namedRows("b", "x", "a"),
+	"bx":       namedRows("b", "x"),
+	"twins":    namedRows("twiN", "Twin"),
+	"name":     vectorLike("s", types.BytesValue("two words")),
+	"column":   vectorLike("a", ints(1, 2)...),
+	"nested":   listOf(listOf(vectorLike("a", ints(1)...))),
 }
 
 func mustParse(tb testing.TB, text string) Expr {

@@ -111,7 +111,7 @@ func (in *In) excluded() (ranges []Range, ok bool) {
 	if len(ranges) == 0 || !ranges[0].Lo.Null || !ranges[len(ranges)-1].Hi.Null {
 		return nil, false
 	}
-	return tidy(in.Field.Type, gaps(ranges)), true
+	return normalise(in.Field.Type, gaps(ranges)), true
 }
 
 // columnText writes tests of one column.
@@ -160,8 +160,7 @@ func (c columnText) span(r *Range, negated bool) string {
 		if !strings.ContainsAny(prefix, "%_") {
 			return c.name + not + " LIKE " + quote(prefix+"%", "'")
 		}
-		escaped := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(prefix)
-		return c.name + not + " LIKE " + quote(escaped+"%", "'") + " ESCAPE '!'"
+		return c.name + not + " LIKE " + quote(escapeWildcards.Replace(prefix)+"%", "'") + " ESCAPE '!'"
 	}
 	var bounds []string
 	if !r.Lo.Null {

@@ -70,11 +70,11 @@ func keepInBitmap[T integer](bitmap []uint64, first int64, values []T, in, out [
 }
 
 func keepInHashSet[T integer](h *hashSet, values []T, in, out []int32) []int32 {
-	n, sieve, shift := 0, h.sieve, h.sieveShift&63
+	n, prefilter, shift := 0, h.prefilter, h.sieveShift&63
 	for _, row := range in {
 		i := mix(int64(values[row])) >> shift
 		out[n] = row
-		n += int(sieve[i/64] >> (i % 64) & 1)
+		n += int(prefilter[i/64] >> (i % 64) & 1)
 	}
 	sieved := out[:n]
 	n = 0

@@ -260,7 +260,7 @@ func symbolLength(text string) int {
 		return 3
 	}
 	switch text[:min(2, len(text))] {
-	case "<=", ">=", "<>", "!=", "==", "::", "&&", "||":
+	case "<=", ">=", "<>", "!=", "==", "::", "&&", "||", "^@":
 		return 2
 	}
 	_, size := utf8.DecodeRuneInString(text)

@@ -22,6 +22,9 @@ type piece struct {
 	skip int
 }
 
+// escapeWildcards makes text literal in a pattern with ESCAPE '!'.
+var escapeWildcards = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
+
 // compile checks the pattern and prepares it for matching.
 func (l *Like) compile() error {
 	if !utf8.ValidString(l.Pattern) || !utf8.ValidString(l.Escape) {

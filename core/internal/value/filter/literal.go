@@ -113,18 +113,18 @@ func (l literal) coerced(t *types.Type) (literal, error) {
 	return converted, nil
 }
 
-// spot locates a constant among the values of a type: at value (side 0), or
+// location is the place of a constant among the values of a type: at value (side 0), or
 // below (-1) or above (1) it with no other value in between.
-type spot struct {
+type location struct {
 	value types.Value
 	side  int
 }
 
 // locate finds l among the values of t, which is of its family.
-func (l literal) locate(t *types.Type) spot {
+func (l literal) locate(t *types.Type) location {
 	switch {
 	case t.IsBytes():
-		return spot{value: types.BytesValue(l.text)}
+		return location{value: types.BytesValue(l.text)}
 	case t.IsFloat():
 		return l.locateFloat(t)
 	}
@@ -132,9 +132,9 @@ func (l literal) locate(t *types.Type) spot {
 	n := l.number
 	if l.isFloat {
 		if math.IsInf(l.float, -1) {
-			return spot{least, -1}
+			return location{least, -1}
 		} else if math.IsInf(l.float, 1) || math.IsNaN(l.float) {
-			return spot{greatest, 1}
+			return location{greatest, 1}
 		}
 		n = exactly(l.float)
 	}
@@ -145,36 +145,36 @@ func (l literal) locate(t *types.Type) spot {
 	}
 	switch {
 	case v.Compare(least) < 0:
-		return spot{least, -1}
+		return location{least, -1}
 	case v.Compare(greatest) > 0:
-		return spot{greatest, 1}
+		return location{greatest, 1}
 	}
-	return spot{v, bit(!exact)}
+	return location{v, bit(!exact)}
 }
 
 // locateFloat takes a decimal to mean the nearest value of t, and a float to mean just itself.
-func (l literal) locateFloat(t *types.Type) spot {
+func (l literal) locateFloat(t *types.Type) location {
 	if !l.isFloat {
 		f := l.number.nearest(l.text, t.Width())
-		return spot{types.FloatValue(f), bit(math.IsInf(f, -1)) - bit(math.IsInf(f, 1))}
+		return location{types.FloatValue(f), bit(math.IsInf(f, -1)) - bit(math.IsInf(f, 1))}
 	}
 	f := l.float
 	if t.Kind == types.Float {
 		f = float64(float32(f))
 	}
-	return spot{types.FloatValue(f), cmp.Compare(l.float, f)}
+	return location{types.FloatValue(f), cmp.Compare(l.float, f)}
 }
 
 // order compares v, a value of t, with the constant.
-func (s spot) order(t *types.Type, v types.Value) int {
+func (s location) order(t *types.Type, v types.Value) int {
 	if v == s.value || isZero(t, v) && isZero(t, s.value) {
 		return -s.side
 	}
 	return v.Compare(s.value)
 }
 
-// satisfying returns the values v of t for which "v op constant" holds. The result needs tidy.
-func (s spot) satisfying(t *types.Type, op Op) []Range {
+// satisfying returns the values v of t for which "v op constant" holds. The result is not normalised.
+func (s location) satisfying(t *types.Type, op Op) []Range {
 	r, inside := equalTo(t, s.value), op.holds(-s.side)
 	below, above := Range{Lo: types.Null, Hi: r.Lo, HiOpen: true}, Range{Lo: r.Hi, LoOpen: true, Hi: types.Null}
 	switch {

@@ -91,10 +91,10 @@ func (l *lookup) preparePoints(t *types.Type) {
 	}
 }
 
-// hashSet is an open-addressing set behind a one-bit-a-key sieve. The sieve
+// hashSet is an open-addressing set behind a one-bit-a-key prefilter. The prefilter
 // rejects most absent values without the mispredicted branch of a probe.
 type hashSet struct {
-	sieve      []uint64
+	prefilter  []uint64
 	sieveShift uint8
 	slots      []int64
 	slotShift  uint8
@@ -109,7 +109,7 @@ func newHashSet(spans []span) *hashSet {
 	slotBits := bits.Len64(2 * count)
 	sieveBits := max(slotBits+3, 10)
 	h := &hashSet{
-		sieve: make([]uint64, 1<<(sieveBits-6)), sieveShift: uint8(64 - sieveBits),
+		prefilter: make([]uint64, 1<<(sieveBits-6)), sieveShift: uint8(64 - sieveBits),
 		slots: make([]int64, 1<<slotBits), slotShift: uint8(64 - slotBits), vacant: spans[0].first,
 	}
 	for i := range h.slots {
@@ -119,7 +119,7 @@ func newHashSet(spans []span) *hashSet {
 		for i := range int64(s.width()) + 1 {
 			n := s.first + i
 			position := mix(n) >> h.sieveShift
-			h.sieve[position/64] |= 1 << (position % 64)
+			h.prefilter[position/64] |= 1 << (position % 64)
 			*h.slot(n) = n
 		}
 	}

@@ -218,7 +218,7 @@ func (r *decoder) in() Expr {
 		d.Ranges = append(d.Ranges, next)
 	}
 	r.require(slices.IsSortedFunc(d.Ranges, compareStarts), "its values are out of order")
-	return adopt(f, d)
+	return newInOwning(f, d)
 }
 
 func (r *decoder) value(t *types.Type, present bool) types.Value {
@@ -232,7 +232,7 @@ func (r *decoder) value(t *types.Type, present bool) types.Value {
 	v := types.IntValue(r.varint())
 	v.Hi ^= r.varint()
 	least, greatest := limits(t)
-	r.require(v.Compare(least) >= 0 && v.Compare(greatest) <= 0 && literalOf(t, v).locate(t) == spot{value: v},
+	r.require(v.Compare(least) >= 0 && v.Compare(greatest) <= 0 && literalOf(t, v).locate(t) == location{value: v},
 		"a value does not fit its column")
 	return v
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/hex"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
@@ -102,21 +101,37 @@ func (p *parser) afterWord(word token) term {
 		t := p.typeName()
 		p.expect(")")
 		return p.cast(&value, t)
+	case strings.EqualFold(word.text, "IDENTIFIER") && p.accept("("):
+		return p.identifier(word.start)
 	}
-	kind, ok := typeNames[strings.ToUpper(word.text)]
+	ok := types.IsCastName(word.text)
 	if !ok && p.is("(") {
 		panic(p.refuse(word.start, "a filter cannot call a function such as %s; compare the column itself",
 			brief(word.text)))
 	} else if !ok {
 		panic(p.unexpected("a comparison after " + brief(word.text)))
 	}
-	t := p.typeDetails(kind)
+	p.end = word.start // the word is part of the type
+	p.advance()
+	t := p.typeName()
 	if p.kind != stringToken {
 		panic(p.unexpected("a value in single quotes"))
 	}
 	value := p.primary()
 	value.at = word.start
 	return p.cast(&value, t)
+}
+
+// identifier parses what follows "IDENTIFIER(": a column's exact name as text, which a program need not quote.
+func (p *parser) identifier(at int) term {
+	p.descend()
+	name := p.operand()
+	p.depth--
+	if !name.isText() {
+		panic(p.refuse(name.at, "IDENTIFIER takes a column's name, as text in single quotes or as a parameter"))
+	}
+	p.expect(")")
+	return term{at: at, field: p.column(token{kind: stringToken, text: name.literal.text, start: name.at})}
 }
 
 // column resolves a name: exactly or, if it is not quoted, in any letter case.
@@ -177,7 +192,7 @@ func (p *parser) element(at int, v *vec.Vector, i int) term {
 	for j, child := range v.Children {
 		row[j] = p.element(at, child, i)
 	}
-	return term{at: at, row: row}
+	return term{at: at, row: row, rowType: v.Type}
 }
 
 func (p *parser) cast(value *term, t *types.Type) term {
@@ -200,53 +215,18 @@ func castName(t *types.Type) string {
 	return name
 }
 
-var typeNames = map[string]types.Kind{
-	"BOOLEAN": types.Boolean, "BOOL": types.Boolean,
-	"TINYINT": types.TinyInt, "SMALLINT": types.SmallInt,
-	"INT": types.Int, "INTEGER": types.Int, "BIGINT": types.BigInt,
-	"FLOAT": types.Float, "REAL": types.Float, "DOUBLE": types.Double,
-	"DECIMAL": types.Decimal, "NUMERIC": types.Decimal,
-	"CHAR": types.VarChar, "VARCHAR": types.VarChar, "STRING": types.VarChar, "TEXT": types.VarChar,
-	"BINARY": types.VarBinary, "VARBINARY": types.VarBinary, "BYTES": types.VarBinary, "BLOB": types.VarBinary,
-	"DATE": types.Date, "TIME": types.Time, "TIMESTAMP": types.Timestamp, "TIMESTAMP_NS": types.Timestamp,
-	"TIMESTAMP_NTZ": types.Timestamp, "TIMESTAMPTZ": types.Timestamp, "TIMESTAMP_LTZ": types.Timestamp,
-}
+// typeTokens lets the parser of types read from a filter.
+type typeTokens struct{ lexer }
 
+func (t *typeTokens) Token() string { return t.source[t.start:t.end] }
+func (t *typeTokens) Advance()      { t.advance() }
+
+// typeName parses a type. Of its parameters, only those of a DECIMAL change the value of a literal.
 func (p *parser) typeName() *types.Type {
-	kind, ok := typeNames[strings.ToUpper(p.text)]
-	if !ok || p.kind != wordToken {
-		panic(p.unexpected("a type such as BIGINT, DOUBLE, DECIMAL(10, 2) or DATE"))
-	}
-	p.advance()
-	return p.typeDetails(kind)
-}
-
-// typeDetails parses what follows the first word of a type. Only those of a DECIMAL change the value of a literal.
-func (p *parser) typeDetails(kind types.Kind) *types.Type {
-	t := &types.Type{Kind: kind}
-	if kind == types.Double {
-		p.accept("PRECISION")
-	}
-	if (kind == types.Decimal || kind == types.Time || t.IsTimestamp() || t.IsBytes()) && p.accept("(") {
-		if kind != types.Decimal {
-			p.count("length or precision", 0, types.MaxLength)
-		} else if t.Precision = p.count("precision", 1, maxDigits); p.accept(",") {
-			t.Scale = p.count("scale", 0, t.Precision)
-		}
-		p.expect(")")
-	}
-	if t.IsTimestamp() && (p.accept("WITH") || p.accept("WITHOUT")) {
-		p.accept("LOCAL")
-		p.expect("TIME", "ZONE")
+	tokens := &typeTokens{p.lexer} // a copy, so that p can stay on the stack
+	t, wanted := types.ParseCast(tokens)
+	if p.lexer = tokens.lexer; wanted != "" {
+		panic(p.unexpected(wanted))
 	}
 	return t
-}
-
-func (p *parser) count(what string, least, greatest int) int {
-	n, err := strconv.Atoi(p.text)
-	if p.kind != numberToken || err != nil || n < least || n > greatest {
-		panic(p.unexpected("a " + what + " from " + strconv.Itoa(least) + " to " + strconv.Itoa(greatest)))
-	}
-	p.advance()
-	return n
 }

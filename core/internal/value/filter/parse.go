@@ -21,8 +21,8 @@ type Params map[string]*vec.Vector
 //	filter    = all {OR all}
 //	all       = negation {AND negation}
 //	negation  = NOT negation | predicate [IS ...]
-//	predicate = operand [comparison operand | [NOT] (BETWEEN | IN | LIKE | ILIKE) ...]
-//	operand   = (column | literal | $name | CAST(...) | "(" filter {"," filter} ")") {"::" type}
+//	predicate = operand [(comparison | "^@") operand | [NOT] (BETWEEN | IN | LIKE | ILIKE) ...]
+//	operand   = (column | literal | $name | CAST(...) | IDENTIFIER(...) | "(" filter {"," filter} ")") {"::" type}
 func Parse(text string, fields []types.Field, params Params) (e Expr, err error) {
 	if len(params) > MaxParams {
 		return nil, errs.Invalid("the filter has %d parameters and the limit is %d; pass many values as one list",
@@ -68,6 +68,7 @@ type term struct {
 	field     *types.Field
 	condition condition
 	row       []term
+	rowType   *types.Type // of a row that comes from a parameter
 	list      *vec.Vector // a list parameter
 	literal   literal
 }
@@ -75,6 +76,7 @@ type term struct {
 func (t *term) isLiteral() bool {
 	return t.field == nil && t.condition == nil && t.row == nil && t.list == nil
 }
+func (t *term) isText() bool { return t.isLiteral() && t.literal.family == textFamily }
 func (t *term) isNull() bool { return t.isLiteral() && t.literal.family == nullFamily }
 
 func (p *parser) sortKey() SortKey {
@@ -119,19 +121,19 @@ func (p *parser) chain(all bool) term {
 	if all {
 		keyword = "AND"
 	}
-	first := p.link(all)
+	first := p.chainOperand(all)
 	if !p.is(keyword) {
 		return first
 	}
 	c := &chain{all: all, parts: append(make([]condition, 0, 4), p.condition(&first))}
 	for p.accept(keyword) {
-		next := p.link(all)
+		next := p.chainOperand(all)
 		c.parts = append(c.parts, p.condition(&next))
 	}
 	return term{at: first.at, condition: c}
 }
 
-func (p *parser) link(all bool) term {
+func (p *parser) chainOperand(all bool) term {
 	if all {
 		return p.negation()
 	}
@@ -173,6 +175,10 @@ func (p *parser) predicate(left *term) condition {
 		if p.accept("<=>") {
 			right := p.operand()
 			return p.same(left, &right)
+		}
+		if p.accept("^@") {
+			prefix := p.operand()
+			return p.startsWith(left, &prefix)
 		}
 		return nil
 	}

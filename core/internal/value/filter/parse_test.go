@@ -50,6 +50,22 @@ a NOT IN $nothing → FALSE
 (a, b) <> (1, NULL) → a <> 1
 (a, b) IN ((1, 2), (3, 4)) → (a = 1 AND b = 2) OR (a = 3 AND b = 4)
 (a, b) IN $pairs → (a = 1 AND b = 2) OR (a = 3 AND b = 4)
+(a, b) IN $ba → a = 2 AND b = 1
+(b, a) IN $ba → b = 1 AND a = 2
+(a, b) NOT IN $ba → a <> 2 OR b <> 1
+(a, b) IN $ba_upper → a = 2 AND b = 1
+(a, b) IN $bxa → a = 3 AND b = 1
+(a, b) IN $bx → a = 1 AND b = 2
+(Twin, twiN) IN $twins → Twin = 2 AND twiN = 1
+(a, b) IN ($ba_row, (5, 6)) → (a = 2 AND b = 1) OR (a = 5 AND b = 6)
+(a, b) = $ba_row → a = 2 AND b = 1
+$ba_row <=> (a, b) → a = 2 AND b = 1
+(a, a) IN $ba → FALSE
+IDENTIFIER($name) = 1 AND identifier('in') = 2 → "two words" = 1 AND "in" = 2
+s ^@ 'ab' → s LIKE 'ab%'
+s ^@ '5%_!' → s LIKE '5!%!_!!%' ESCAPE '!'
+NOT s ^@ NULL → FALSE
+a = 7::INT32 AND s = 'abc'::VARCHAR(1) AND bin = 'a'::BLOB → a = 7 AND s = 'abc' AND bin = X'61'
 (a, b) <=> (1, NULL) → a = 1 AND b IS NULL
 a IS DISTINCT FROM 1 → a <> 1 OR a IS NULL
 a IS NOT DISTINCT FROM NULL → a IS NULL
@@ -177,6 +193,11 @@ a = 2.5::INT → does not fit exactly
 d = 1e400::DOUBLE → does not fit exactly
 price = 100::DECIMAL(3, 1) → as DECIMAL(3, 1)
 price = 1::DECIMAL(39) → a precision from 1 to 38
+a = 1::'INT' → expected a type
+IDENTIFIER('A') = 1 → unknown column "A"
+IDENTIFIER($seven) = 1 → takes a column's name
+IDENTIFIER(s) = 1 → takes a column's name
+s ^@ 5 → as text in single quotes
 a = 1::WIDGET → expected a type
 a::BIGINT = 1 → only a single literal or parameter can be cast
 a LIKE '1%' → LIKE needs text, but column "a" is INT
@@ -228,7 +249,7 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	wantInvalid(t, strings.Repeat(" ", MaxLength+1), nil, "the limit is 67108864")
-	for _, opener := range []string{"(", "NOT ", "CAST(", "a IN (("} {
+	for _, opener := range []string{"(", "NOT ", "CAST(", "IDENTIFIER(", "a IN (("} {
 		wantInvalid(t, strings.Repeat(opener, MaxDepth+1), nil, "more than 10000 levels")
 	}
 	params := Params{}

@@ -1,6 +1,11 @@
 package filter
 
-import "paimonidx/core/internal/value/types"
+import (
+	"slices"
+	"strings"
+
+	"paimonidx/core/internal/value/types"
+)
 
 // condition returns t where the grammar needs a truth value.
 func (p *parser) condition(t *term) condition {
@@ -33,14 +38,50 @@ func (p *parser) requireValue(t *term) {
 
 // pairwise returns the conjunction of test over the members of two rows, or nil if they are not rows of one length.
 func (p *parser) pairwise(left, right *term, test func(left, right *term) condition) condition {
-	if left.row == nil || len(left.row) != len(right.row) {
+	lefts, rights := membersFor(right, left), membersFor(left, right)
+	if lefts == nil || len(lefts) != len(rights) {
 		return nil
 	}
-	all := &chain{all: true, parts: make([]condition, len(left.row))}
-	for i := range left.row {
-		all.parts[i] = test(&left.row[i], &right.row[i])
+	all := &chain{all: true, parts: make([]condition, len(lefts))}
+	for i := range lefts {
+		all.parts[i] = test(&lefts[i], &rights[i])
 	}
 	return all
+}
+
+// membersFor returns the members of a row in the order in which they meet a tuple. That is by name
+// if the row comes from a parameter and has a member for each of the tuple's columns, else by position.
+func membersFor(tuple, row *term) []term {
+	if row.rowType == nil || tuple.row == nil {
+		return row.row
+	}
+	positions := make([]int, 0, 8)
+	for i := range tuple.row {
+		at := -1
+		if f := tuple.row[i].field; f != nil {
+			at = memberNamed(row.rowType.Children, f.Name)
+		}
+		if at < 0 || slices.Contains(positions, at) {
+			return row.row
+		}
+		positions = append(positions, at)
+	}
+	if len(positions) == len(row.row) && slices.IsSorted(positions) {
+		return row.row
+	}
+	members := make([]term, len(positions))
+	for i, at := range positions {
+		members[i] = row.row[at]
+	}
+	return members
+}
+
+// memberNamed finds a name exactly, or else in any letter case. It returns -1 if there is none.
+func memberNamed(members []types.Field, name string) int {
+	if at := slices.IndexFunc(members, func(f types.Field) bool { return f.Name == name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(members, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
 func (p *parser) compare(left *term, op Op, right *term) condition {
@@ -76,7 +117,7 @@ func (p *parser) compare(left *term, op Op, right *term) condition {
 }
 
 // locate finds a literal that is not NULL among the values of f.
-func (p *parser) locate(f *types.Field, value *term) spot {
+func (p *parser) locate(f *types.Field, value *term) location {
 	l, err := value.literal.coerced(f.Type)
 	if err != nil {
 		panic(p.refuse(value.at, "cannot compare column %q of type %s with this value: %w", f.Name, f.Type, err))
@@ -129,13 +170,13 @@ func (p *parser) addCandidate(c *candidates, t term) {
 
 func (p *parser) addList(c *candidates, t *term) {
 	elements, from, to := t.list.Children[0], int(t.list.Offsets[0]), int(t.list.Offsets[1])
-	asTheyAre := false
+	sameType := false
 	if f := c.left.field; f != nil {
 		c.points.reserve(to - from)
-		asTheyAre = elements.Type.IsScalar() && elements.Type.SameValues(f.Type)
+		sameType = elements.Type.IsScalar() && elements.Type.SameValues(f.Type)
 	}
 	for i := from; i < to; i++ {
-		if asTheyAre {
+		if sameType {
 			c.listed = true
 			c.points.add(elements.Value(i))
 		} else {
@@ -156,10 +197,17 @@ func (c *candidates) condition() condition {
 	return &chain{parts: parts}
 }
 
+// startsWith is ^@, a LIKE whose prefix holds no wildcards.
+func (p *parser) startsWith(text, prefix *term) condition {
+	pattern := *prefix
+	pattern.literal.text = escapeWildcards.Replace(prefix.literal.text) + "%"
+	return p.match(text, &pattern, &term{literal: literal{family: textFamily, text: "!"}}, false)
+}
+
 // match is LIKE or ILIKE.
 func (p *parser) match(text, pattern, escape *term, ignoreCase bool) condition {
 	for _, t := range []*term{pattern, escape} {
-		if !t.isNull() && (!t.isLiteral() || t.literal.family != textFamily) {
+		if !t.isNull() && !t.isText() {
 			panic(p.refuse(t.at, "LIKE takes its pattern and escape as text in single quotes or as a parameter"))
 		}
 	}

@@ -247,8 +247,8 @@ func TestLongListOfRows(t *testing.T) {
 	}
 	columns := map[int]*vec.Vector{field("a").ID: vec.Of(field("a").Type, a), field("b").ID: vec.Of(field("b").Type, b)}
 	e := mustParse(t, "(a, b) IN ("+repeated(200, "(0, %[1]d), (2, %[1]d)", ",")+") OR a = 1 AND b > 900")
-	if d := bestDirectory(e.(Or)); d == nil || d.fieldID != field("b").ID {
-		t.Error("the rows are not filed by their selective column")
+	if d := bestGroups(e.(Or)); d == nil || d.fieldID != field("b").ID {
+		t.Error("the rows are not byValue by their selective column")
 	}
 	checkSelect(t, e, len(a), func(id int) *vec.Vector { return columns[id] },
 		func(i int) bool { return a[i] != 1 && b[i]%3 == 0 && b[i] < 600 || a[i] == 1 && b[i] > 900 })

@@ -42,8 +42,8 @@ type selector struct {
 	spare [][]int32 // of blockRows each
 	text  []byte
 
-	// The directories of this Select and of the last, which is likely to have run the same filter.
-	directories, lastDirectories map[orIdentity]*directory
+	// The groups of this Select and of the last, which is likely to have run the same filter.
+	groups, lastGroups map[orIdentity]*orGroups
 }
 
 var selectors = sync.Pool{New: func() any { return new(selector) }}
@@ -56,7 +56,7 @@ func (s *selector) prepare(rows int, column func(fieldID int) *vec.Vector) {
 		}
 	}
 	s.column = column
-	s.lastDirectories, s.directories = s.directories, nil
+	s.lastGroups, s.groups = s.groups, nil
 }
 
 func (s *selector) borrow() []int32 {
@@ -68,7 +68,7 @@ func (s *selector) borrow() []int32 {
 	return buffer
 }
 
-func (s *selector) giveBack(buffer []int32) { s.spare = append(s.spare, buffer) }
+func (s *selector) release(buffer []int32) { s.spare = append(s.spare, buffer) }
 
 // keep copies to the start of out the rows of in that e selects, and returns them.
 // out is at least as long as in, which may lie at its start.
@@ -123,8 +123,8 @@ func cost(e Expr) int {
 func (s *selector) keepAny(alternatives Or, in, out []int32) []int32 {
 	hitBuffer, restBuffer := s.borrow(), s.borrow()
 	rest := in
-	if d := s.directoryOf(alternatives, len(in)); d != nil {
-		rest, alternatives = s.subtract(in, s.keepFiled(d, in, hitBuffer), restBuffer), d.others
+	if d := s.groupsOf(alternatives, len(in)); d != nil {
+		rest, alternatives = s.subtract(in, s.keepGrouped(d, in, hitBuffer), restBuffer), d.others
 	}
 	for i := 0; i < len(alternatives) && len(rest) > 0; i++ {
 		if hits := s.keep(alternatives[i], rest, hitBuffer); len(hits) > 0 {
@@ -132,8 +132,8 @@ func (s *selector) keepAny(alternatives Or, in, out []int32) []int32 {
 		}
 	}
 	kept := s.subtract(in, rest, out)
-	s.giveBack(hitBuffer)
-	s.giveBack(restBuffer)
+	s.release(hitBuffer)
+	s.release(restBuffer)
 	return kept
 }
 
@@ -171,7 +171,7 @@ func (s *selector) keepIn(e *In, in, out []int32) []int32 {
 	// The listed values and NULL: all but the other values.
 	buffer := s.borrow()
 	kept := s.subtract(in, s.keepListed(l, v, true, dropNulls(v, in, buffer), buffer), out)
-	s.giveBack(buffer)
+	s.release(buffer)
 	return kept
 }
 
@@ -182,7 +182,7 @@ func (s *selector) keepListed(l *lookup, v *vec.Vector, opposite bool, in, out [
 	}
 	buffer := s.borrow()
 	kept := s.subtract(in, s.keepListed(l, v, false, in, buffer), out)
-	s.giveBack(buffer)
+	s.release(buffer)
 	return kept
 }
 

@@ -123,6 +123,9 @@ func (m *arrowMapper) member(f arrow.Field, column string) (*Type, error) {
 	}
 	m.depth--
 	t.NotNull = !f.Nullable && !m.lenient
+	if !m.lenient {
+		applyDeclared(t, f)
+	}
 	return t, nil
 }
 

@@ -3,10 +3,7 @@ package types
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
-
-	"paimonidx/core/internal/base/errs"
 )
 
 // MaxPrecision is the most digits that a DECIMAL has.
@@ -66,44 +63,6 @@ func (t *Type) bareString() string {
 	}
 }
 
-// bareTypes holds each atomic type name with the parameters that it has when none is written.
-var bareTypes = map[string]Type{
-	"BOOLEAN": {Kind: Boolean}, "TINYINT": {Kind: TinyInt}, "SMALLINT": {Kind: SmallInt},
-	"INT": {Kind: Int}, "INTEGER": {Kind: Int}, "BIGINT": {Kind: BigInt},
-	"FLOAT": {Kind: Float}, "DOUBLE": {Kind: Double}, "DOUBLE PRECISION": {Kind: Double},
-	"DECIMAL": {Kind: Decimal, Precision: 10}, "DEC": {Kind: Decimal, Precision: 10},
-	"NUMERIC": {Kind: Decimal, Precision: 10},
-	"CHAR":    {Kind: Char, Length: 1}, "VARCHAR": {Kind: VarChar, Length: 1},
-	"BINARY": {Kind: Binary, Length: 1}, "VARBINARY": {Kind: VarBinary, Length: 1},
-	"STRING": {Kind: VarChar, Length: MaxLength}, "BYTES": {Kind: VarBinary, Length: MaxLength},
-	"DATE": {Kind: Date}, "TIME": {Kind: Time}, "TIME WITHOUT TIME ZONE": {Kind: Time},
-	"TIMESTAMP":                      {Kind: Timestamp, Precision: 6},
-	"TIMESTAMP WITHOUT TIME ZONE":    {Kind: Timestamp, Precision: 6},
-	"TIMESTAMP_LTZ":                  {Kind: TimestampLTZ, Precision: 6},
-	"TIMESTAMP WITH LOCAL TIME ZONE": {Kind: TimestampLTZ, Precision: 6},
-}
-
-// Parse reads the text of an atomic type, in any letter case.
-func Parse(text string) (*Type, error) {
-	bare, notNull := cutNullability(strings.ToUpper(strings.Join(strings.Fields(text), " ")))
-	var parameters []string
-	if before, rest, open := strings.Cut(bare, "("); open {
-		if inside, after, closed := strings.Cut(rest, ")"); closed {
-			bare = strings.Join(strings.Fields(before+" "+after), " ")
-			parameters = strings.Split(inside, ",")
-		}
-	}
-	t, known := bareTypes[bare]
-	if !known {
-		return nil, errs.Invalid("%q is not a type that can be read or written", text)
-	}
-	t.NotNull = notNull
-	if !t.setParameters(parameters) {
-		return nil, errs.Invalid("the type %q has a wrong length, precision or scale", text)
-	}
-	return &t, nil
-}
-
 var nullability = regexp.MustCompile(`(?i)\s*\b(NOT\s+)?NULL\s*$`)
 
 // cutNullability splits a final NULL or NOT NULL off the text of a type.
@@ -116,35 +75,4 @@ func cutNullability(text string) (bare string, notNull bool) {
 		return text, false
 	}
 	return text[:match[0]], match[2] >= 0
-}
-
-// setParameters fills in the numbers written after a type's name, and reports whether they are valid.
-func (t *Type) setParameters(parameters []string) bool {
-	var slots []*int
-	switch {
-	case t.IsBytes() && t.Length != MaxLength:
-		slots = []*int{&t.Length}
-	case t.Kind == Decimal:
-		slots = []*int{&t.Precision, &t.Scale}
-	case t.Kind == Time || t.IsTimestamp():
-		slots = []*int{&t.Precision}
-	}
-	if len(parameters) > len(slots) {
-		return false
-	}
-	for i, parameter := range parameters {
-		n, err := strconv.ParseUint(strings.TrimSpace(parameter), 10, 31)
-		if err != nil {
-			return false
-		}
-		*slots[i] = int(n)
-	}
-	switch {
-	case t.IsBytes():
-		return t.Length >= 1
-	case t.Kind == Decimal:
-		return t.Precision >= 1 && t.Precision <= MaxPrecision && t.Scale <= t.Precision
-	default:
-		return t.Precision <= 9
-	}
 }

@@ -1,5 +1,5 @@
 // Package types describes Paimon's data types, their single values, and how both
-// map to JSON and Arrow.
+// map to SQL, JSON and Arrow.
 package types
 
 import "math"

@@ -192,3 +192,59 @@ func TestFormatQuotesText(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestParseColumns(t *testing.T) {
+	for text, want := range map[string]string{
+		"a varchar(10) not null, b Char(2), c BINARY(4)": "a VARCHAR(10) NOT NULL, b CHAR(2), c BINARY(4)",
+		"a VARCHAR, b BINARY, c VARBINARY, d TIME":       "a STRING, b BYTES, c BYTES, d TIME(3)",
+		"a: bool, b:int16, c INT32, d long, e INT64":     "a BOOLEAN, b SMALLINT, c INT, d BIGINT, e BIGINT",
+		"a real, b float32, c float64, d text, e bytea":  "a FLOAT, b FLOAT, c DOUBLE, d STRING, e BYTES",
+		"1st INT, größe INT, `x``y` INT, \"a,\"\"\" INT": "1st INT, größe INT, x`y INT, a,\" INT",
+		"date DATE NULL, not decimal, c TIMESTAMP(0)":    "date DATE, not DECIMAL(10, 0), c TIMESTAMP(0)",
+		"a TIMESTAMPTZ(2)":                          "a TIMESTAMP(2) WITH LOCAL TIME ZONE",
+		"a timestamp with time zone":                "a TIMESTAMP(6) WITH LOCAL TIME ZONE",
+		"a CHAR(3)[][] NOT NULL":                    "a ARRAY<ARRAY<CHAR(3)>> NOT NULL",
+		"a MAP<CHAR(1), ARRAY<TIME(0) NOT NULL>>":   "a MAP<CHAR(1), ARRAY<TIME(0) NOT NULL>>",
+		"a STRUCT<x: VARCHAR(5), `y z` ROW<n INT>>": "a ROW<`x` VARCHAR(5), `y z` ROW<`n` INT>>",
+	} {
+		declared, err := types.ParseColumns(text)
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		if got := columnList(declared); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+		// Arrow's maps have no NULL keys.
+		want = strings.Replace(want, "MAP<CHAR(1)", "MAP<CHAR(1) NOT NULL", 1)
+		if fields, _, err := types.FromArrow(types.DeclaredSchema(declared), 0); err != nil || columnList(fields) != want {
+			t.Errorf("%s through Arrow: got %s, %v", text, columnList(fields), err)
+		}
+	}
+	for text, want := range map[string]string{
+		"": "a column name", "a INT,": "a column name", `"a INT`: "a column name", "a": "a type", "a BLOB": `found "BLOB"`,
+		"a INT b": `found "b"`, "a INT(3)": `found "("`, "a VARCHAR(0)": "a length from 1", "a STRING(3)": "VARCHAR or",
+		"a DECIMAL(2, 3)": "a scale from 0 to 2", "a ARRAY<INT": "expected >", "a INT NOT": "expected NULL",
+		"a " + strings.Repeat("ARRAY<", 1e5): "nested at most", "a INT" + strings.Repeat("[]", 1e5): "nested at most",
+	} {
+		if _, err := types.ParseColumns(text); !errors.Is(err, errs.ErrInvalidInput) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func columnList(fields []types.Field) string {
+	columns := make([]string, len(fields))
+	for i, f := range fields {
+		columns[i] = f.Name + " " + f.Type.String()
+	}
+	return strings.Join(columns, ", ")
+}
+
+func TestADeclaredTypeYieldsToAChangedArrowType(t *testing.T) {
+	declared, _ := types.ParseColumns("a VARCHAR(3)")
+	column := types.DeclaredSchema(declared).Field(0)
+	column.Type = arrow.PrimitiveTypes.Int64
+	if fields, _, err := types.FromArrow(arrow.NewSchema([]arrow.Field{column}, nil), 0); err != nil || columnList(fields) != "a BIGINT" {
+		t.Errorf("got %s, %v", columnList(fields), err)
+	}
+}

@@ -7,8 +7,8 @@ from functools import cache
 
 import pyarrow as pa
 
-from ..kernels import Column, Type, characters, first, matches, pc
-from ..sql_types import is_number, type_name
+from ..kernels import Column, Type, characters, first, is_number, matches, pc
+from ..sql_types import type_name
 from .cells import AmbiguousValueError, Cells, Style, WholeColumn, each, present, refuse
 
 NOT_FINITE = r"(?i:-?(?:nan|inf|infinity))"

@@ -9,8 +9,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from ..kernels import Column, Type, null_where, pc
-from ..sql_types import is_number
+from ..kernels import Column, Type, is_number, null_where, pc
 from ..terminal import quoted
 from .cells import BadValueError, Names, Style, WholeColumn, present, refuse
 from .json_text import DECODER, cell
