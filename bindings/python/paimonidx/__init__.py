@@ -14,7 +14,6 @@
 Importing the package loads no native code: the first call does.
 """
 
-from ._catalog import create_table, list_tables, open_table
 from ._distributed import IndexPlan, IndexTask
 from ._errors import (
     AlreadyExistsError,
@@ -41,7 +40,7 @@ from ._results import (
     WriteResult,
 )
 from ._scan import Plan, Scan, Split
-from ._table import Table
+from ._table import Table, create_table, list_tables, open_table
 
 __version__ = "0.1.0"
 

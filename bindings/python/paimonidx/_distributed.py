@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from . import _native
-from ._input.lending import Inputs
+from ._input.inputs import Inputs
 from ._native import abi, arguments
 from ._native.arguments import Options
 from ._scan.rows import Rows

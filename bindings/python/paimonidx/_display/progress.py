@@ -18,7 +18,7 @@ _QUIET_SECONDS = 0.5
 _REDRAW_SECONDS = 0.1
 
 
-def _is_watched() -> bool:
+def _may_draw() -> bool:
     """Only the main thread draws, so that bars do not overwrite each other."""
     try:
         on_terminal = sys.stderr.isatty()
@@ -62,7 +62,7 @@ def reporter(label: str, progress: Report | bool | None) -> Iterator[Report | No
         yield progress
     elif progress is not None and not isinstance(progress, bool):
         raise arguments.wrong_type("progress", "a function of (done, total), True, False or None", progress)
-    elif progress or (progress is None and _is_watched()):
+    elif progress or (progress is None and _may_draw()):
         bar = _Bar(label, delay=0 if progress else _QUIET_SECONDS)
         try:
             yield bar.draw
@@ -72,7 +72,7 @@ def reporter(label: str, progress: Report | bool | None) -> Iterator[Report | No
         yield None
 
 
-def _sweep(label: str, done: threading.Event) -> None:
+def _animate(label: str, done: threading.Event) -> None:
     start, line = time.monotonic(), ""
     for step in itertools.count():
         if done.wait(_REDRAW_SECONDS if step else _QUIET_SECONDS):
@@ -87,15 +87,15 @@ def _sweep(label: str, done: threading.Event) -> None:
 @contextmanager
 def stopwatch(label: str) -> Iterator[None]:
     """For work of unknown size: on a terminal, shows a moving bar and the time taken, and erases them at the end."""
-    if not _is_watched():
+    if not _may_draw():
         yield
         return
     done = threading.Event()
-    painter = threading.Thread(target=_sweep, args=(label, done), name="paimonidx progress", daemon=True)
+    thread = threading.Thread(target=_animate, args=(label, done), name="paimonidx progress", daemon=True)
     try:
-        painter.start()
+        thread.start()
         yield
     finally:
         done.set()
-        if painter.is_alive():
-            painter.join()
+        if thread.is_alive():
+            thread.join()

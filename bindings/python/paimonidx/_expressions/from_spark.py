@@ -28,7 +28,7 @@ def _condition(spark_filter: Any, builder: Builder) -> Condition:
     kind = type(spark_filter).__name__
     if kind == "Not":
         return ~_condition(spark_filter.child, builder)
-    path = getattr(spark_filter, "attribute", ())
+    path: Any = getattr(spark_filter, "attribute", ())
     if len(path) != 1:  # a member of a struct, or a filter of a kind that is new
         return UNKNOWN
     column = builder.column(path[0])

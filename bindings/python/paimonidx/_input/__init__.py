@@ -1,1 +1,1 @@
-"""Turns the caller's data into Arrow, and lends it to the library."""
+"""Turns the caller's data into Arrow, for a call of the library."""

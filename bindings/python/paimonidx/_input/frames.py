@@ -1,6 +1,6 @@
 """Turns any dataframe, schema or dict of values into Arrow.
 
-An object of an optional library proves that library loaded, so none is imported here.
+No optional library is imported here: if a value is one of its objects, it is in sys.modules already.
 """
 
 import sys
@@ -148,7 +148,7 @@ def to_row(name: str, values: object, table_schema: TableSchema = None) -> pa.Re
 
 
 def _cell(name: str, value: Any, hint: Hint) -> Any:
-    if type(value) is int and -(2**63) <= value < 2**63:  # a point lookup's usual parameter, so spared inference
+    if type(value) is int and -(2**63) <= value < 2**63:  # a point lookup's usual parameter, so inference is skipped
         return pa.array([value], pa.int64())
     if isinstance(value, pa.Scalar):
         return pa.repeat(cast(Any, value), 1)

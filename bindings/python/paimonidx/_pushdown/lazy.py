@@ -11,7 +11,7 @@ from polars.io.plugins import register_io_source
 from .._errors import UnsupportedError
 from .._expressions.conditions import ANY_ROW
 from .._expressions.from_polars import to_frame, translate
-from .._scan.feed import Feed
+from .._scan.shutdown import StoppableBatches
 from .scans import Scannable, as_declared, columns_to_read, scan_within
 
 _OLDEST_LAZY = (1, 26)  # some earlier versions lose the filters on a Python source
@@ -34,4 +34,6 @@ def lazy_frame(table: Scannable) -> pl.LazyFrame:
             frame = frame if predicate is None else frame.filter(predicate)
             yield frame.select(frame[name] for name in columns) if columns else frame
 
-    return register_io_source(lambda *request: Feed(read(*request)), schema=to_frame(schema.empty_table()).schema)
+    return register_io_source(
+        lambda *request: StoppableBatches(read(*request)), schema=to_frame(schema.empty_table()).schema
+    )

@@ -50,11 +50,13 @@ def scan(table: Scannable, expression: object, params: object, columns: Any, lim
     wanted = table.scan(columns=columns).schema.names
     read = columns_to_read(schema, wanted, translation.columns)
     candidates = scan_within(table, translation.bound, columns=read, **options)
-    return RefinedScan(candidates, translation, wanted, None if limit is None else arguments.integer("limit", limit))
+    return PostFilteredScan(
+        candidates, translation, wanted, None if limit is None else arguments.integer("limit", limit)
+    )
 
 
-class RefinedScan(Scan):
-    """A scan of too many rows, which the expression's own engine then filters."""
+class PostFilteredScan(Scan):
+    """A scan of a superset of the rows, which the expression's own engine then filters."""
 
     def __init__(self, candidates: Scan, translation: Translation, columns: list[str], limit: int | None) -> None:
         vars(self).update(vars(candidates))

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from .. import _native
 from .._native import abi
-from .feed import Feed
+from .shutdown import StoppableBatches
 
 if TYPE_CHECKING:
     import pandas
@@ -68,7 +68,7 @@ class Rows(ABC):
         3
         """
         schema = self.schema
-        return pa.RecordBatchReader.from_batches(schema, Feed(self._batches(schema)))
+        return pa.RecordBatchReader.from_batches(schema, StoppableBatches(self._batches(schema)))
 
     def to_pandas(self, **options: Any) -> "pandas.DataFrame":
         """Reads the rows into pandas. The options are those of pyarrow.Table.to_pandas.

@@ -2,6 +2,7 @@
 
 from .base import Values
 from .indexes import IndexKind
+from .opening import create_table, list_tables, open_table
 from .table import Table
 
-__all__ = ["IndexKind", "Table", "Values"]
+__all__ = ["IndexKind", "Table", "Values", "create_table", "list_tables", "open_table"]

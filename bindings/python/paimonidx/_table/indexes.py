@@ -9,7 +9,7 @@ from .. import _native
 from .._display.logs import logged
 from .._display.progress import Report, reporter
 from .._distributed import IndexPlan, plan_text
-from .._input.lending import Inputs
+from .._input.inputs import Inputs
 from .._native import abi, arguments
 from .._native.arguments import Names, Options
 from .._results import IndexInfo, WriteResult, from_json

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import _native
 from .._display.logs import logged
-from .._input.lending import Inputs
+from .._input.inputs import Inputs
 from .._native import arguments
 from .base import TableBase
 

@@ -1,4 +1,4 @@
-"""The table, put together from its parts."""
+"""The class Table, which inherits each group of methods."""
 
 import functools
 from collections.abc import Callable

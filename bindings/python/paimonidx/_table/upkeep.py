@@ -90,7 +90,7 @@ class Upkeep(TableBase):
     def remove_orphans(self, *, older_than: datetime | timedelta | None = None, dry_run: bool = False) -> OrphanResult:
         """Removes files that no snapshot, tag or branch uses.
 
-        older_than is a day by default, which spares the files of writes that are still running.
+        older_than is a day by default, which keeps the files of writes that are still running.
 
         >>> t.remove_orphans(dry_run=True)
         OrphanResult(files=[], bytes=0)

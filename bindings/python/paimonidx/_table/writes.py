@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from .. import _native
 from .._display.logs import long_running
-from .._input.lending import Inputs
+from .._input.inputs import Inputs
 from .._native import abi, arguments
 from .._native.arguments import Names
 from .._results import UpdateResult, UpsertResult, WriteResult

@@ -7,10 +7,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from .._catalog import create_table, open_table
 from .._errors import CorruptError, InvalidInputError, PaimonIdxError
 from .._scan import Scan
-from .._table import Table
+from .._table import Table, create_table, open_table
 from . import load
 from .load.cells import Cells, Names
 from .output import table_lines, write_rows

@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from .._errors import InvalidInputError
+from .formatting import as_text, json_objects, without_controls
 from .kernels import Column, characters, is_number, joined, pc
-from .spelling import as_text, json_objects, without_controls
 from .terminal import counted, printable
 
 FORMATS = ["table", "csv", "tsv", "jsonl", "parquet"]

@@ -7,7 +7,7 @@ import pyarrow as pa
 from .. import _native
 from .._errors import InvalidInputError
 from .._input.frames import to_schema
-from .._input.lending import Inputs
+from .._input.inputs import Inputs
 from .kernels import Type
 
 

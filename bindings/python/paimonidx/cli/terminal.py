@@ -1,4 +1,4 @@
-"""Messages for people. Text from tables, files and arguments must not be able to steer their terminal."""
+"""Messages for people. Text from tables, files and arguments must not be able to control their terminal."""
 
 import os
 import re

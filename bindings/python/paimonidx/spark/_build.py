@@ -8,17 +8,16 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 from pyspark.sql import SparkSession
 
-from .._catalog import open_table
 from .._distributed import IndexPlan, IndexTask
 from .._errors import ConflictError, InvalidInputError, NotFoundError, PaimonIdxError
 from .._native.arguments import Location, Names, Options
 from .._results import WriteResult
-from .._table import IndexKind, Values
+from .._table import IndexKind, Values, open_table
 
 Batches = Iterator[pa.RecordBatch]
 
-# Up to this many tasks are spread over the cluster's cores as they are. More are dealt out in small lots.
-_FEW_TASKS, _TASKS_PER_LOT = 256, 16
+# Up to this many tasks are spread over the cluster's cores as they are. More go in small partitions.
+_FEW_TASKS, _TASKS_PER_PARTITION = 256, 16
 
 
 def build_index(
@@ -52,7 +51,7 @@ def build_index(
 def _run(spark: SparkSession, plan: IndexPlan, storage_options: Options) -> list[str]:
     tasks = spark.createDataFrame(pa.table({"task": [task.text for task in plan.tasks]}))
     if len(plan.tasks) > _FEW_TASKS:
-        tasks = tasks.repartition(len(plan.tasks) // _TASKS_PER_LOT)
+        tasks = tasks.repartition(len(plan.tasks) // _TASKS_PER_PARTITION)
     read = functools.partial(read_blocks, routes(plan.writers), storage_options)
     written = (
         tasks.mapInArrow(read, "route int, key binary, block binary")

@@ -9,11 +9,11 @@ from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
-from .._catalog import open_table
 from .._errors import InvalidInputError, UnsupportedError
 from .._expressions import from_spark
 from .._expressions.conditions import ANY_ROW, Bound
 from .._scan import Scan, Split
+from .._table import open_table
 
 _OPTIONS = ("path", "filter", "columns", "snapshot", "tag", "branch", "search_mode", "pushdown")
 _STORAGE = "storage."

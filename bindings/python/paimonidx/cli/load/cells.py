@@ -18,7 +18,7 @@ from .source import Source
 
 _NULL_WORDS = ["", "NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None"]
 
-# Reads one column again from its start, to find the evidence that settles an ambiguous value.
+# Reads one column again from its start, to find a value that shows how to read an ambiguous one.
 WholeColumn: TypeAlias = Callable[[], Iterator[Column]]
 
 
@@ -30,7 +30,7 @@ class Style:
     date_order: str | None = None
     null: Sequence[str] = ()
     grouping: bool = True  # whether numbers may have thousands separators
-    continental: bool = False  # whether 1.234 is as likely a thousand as a fraction
+    decimal_comma_likely: bool = False  # whether 1.234 is as likely a thousand as a fraction
     marks: Callable[[], set[str]] = set  # finds the decimal marks that the file's other columns show
 
 

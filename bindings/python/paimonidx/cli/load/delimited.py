@@ -14,7 +14,7 @@ from ..kernels import Column, matches, one_value, pc
 from ..terminal import counted, quoted, tell
 from .cells import Block, Cells
 from .layout import find_layout
-from .records import Record, Walker
+from .records import Record, RecordReader
 from .settings import BLOCK_BYTES, Settings
 from .source import Source
 
@@ -26,11 +26,11 @@ class DelimitedCells(Cells):
     def __init__(self, source: Source, settings: Settings, schema: pa.Schema | None) -> None:
         super().__init__(source, settings, schema)
         self._delimiter, top, below_title = find_layout(source, settings, self._table_names)
-        self.style = replace(self.style, continental=self._delimiter == ";")
+        self.style = replace(self.style, decimal_comma_likely=self._delimiter == ";")
         openings = [source.data[offset : offset + 1] for offset in top.offsets]
         self._trim = settings.trim or set(openings[1:]) == {b" "}
         self._all_quoted = len(openings) > 1 and set(openings) == {b'"'}
-        self._walker = Walker(source, self._delimiter, trim=self._trim)
+        self._reader = RecordReader(source, self._delimiter, trim=self._trim)
         self._width = len(top.cells)
         self._start = top.end if settings.header else top.offsets[0]
         header = self._header(top, schema)
@@ -108,7 +108,7 @@ class DelimitedCells(Cells):
         return [columns[at] for at in self._positions]
 
     def _rows(self, start: int, end: int) -> Iterator[Record]:
-        for record in self._walker.records(start, end):
+        for record in self._reader.records(start, end):
             cells = record.cells
             if self._all_quoted and set(cells) == {""}:
                 continue

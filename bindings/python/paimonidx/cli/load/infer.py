@@ -48,7 +48,7 @@ class _Candidate:
 
 
 def _candidates(declared: Type | None, style: Style, whole_column: WholeColumn) -> list[_Candidate]:
-    whole = f"{_WHOLE}|{_GROUPED_BY_POINTS}" if style.continental or style.decimal == "," else _WHOLE
+    whole = f"{_WHOLE}|{_GROUPED_BY_POINTS}" if style.decimal_comma_likely or style.decimal == "," else _WHOLE
     shapes: dict[Type, str] = {}
     if declared is None:
         shapes = {pa.bool_(): "(?i:true|false)", pa.int64(): whole, pa.float64(): f"{whole}|{_FRACTION}|{NOT_FINITE}"}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..._errors import InvalidInputError
 from .cells import Names
-from .records import QuoteError, Record, Walker
+from .records import QuoteError, Record, RecordReader
 from .settings import Settings
 from .source import Source
 
@@ -37,7 +37,7 @@ def find_layout(source: Source, settings: Settings, names: Names | None) -> Layo
                 score = (sum(len(record.cells) == width > 1 for record in sample[top:]), width)
             candidates.append((score, Layout(delimiter, sample[top], top > 0)))
     if not candidates:
-        next(Walker(source, settings.delimiter or ",", trim=True).records(start, len(source.data)), None)
+        next(RecordReader(source, settings.delimiter or ",", trim=True).records(start, len(source.data)), None)
         raise InvalidInputError(f"{source.name} is empty: it has no header and no rows")
     return max(candidates, key=lambda candidate: candidate[0])[1]
 
@@ -46,7 +46,7 @@ def _sample(source: Source, delimiter: str, offset: int) -> list[Record]:
     """Stops at a misplaced quote, which is either a sign of the wrong delimiter or an error to report later."""
     sample = []
     try:
-        for record in Walker(source, delimiter, trim=True).records(offset, len(source.data)):
+        for record in RecordReader(source, delimiter, trim=True).records(offset, len(source.data)):
             sample.append(record)
             if len(sample) == _SAMPLED_RECORDS:
                 break

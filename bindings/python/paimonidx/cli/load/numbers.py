@@ -41,7 +41,7 @@ def _plain(text: Column) -> Column:
     return text
 
 
-def _evidence(text: Column) -> str | None:
+def _decimal_mark(text: Column) -> str | None:
     """Returns the decimal mark of the first value that has only one reading."""
     by_point, by_comma = matches(text, _grammar(".")), matches(text, _grammar(","))
     row = first(pc.xor(by_point, by_comma))
@@ -49,7 +49,7 @@ def _evidence(text: Column) -> str | None:
 
 
 def style_of(cells: Cells, kinds: Sequence[Type | None]) -> Style:
-    """Lets the file's columns of numbers speak for one that is ambiguous. A kind is None while it is unknown."""
+    """Takes an ambiguous column's decimal mark from the other columns. A kind is None while it is unknown."""
     positions = [position for position, kind in enumerate(kinds) if kind is None or is_number(kind)]
     number = f"{_grammar('.')}|{_grammar(',')}"
 
@@ -57,7 +57,9 @@ def style_of(cells: Cells, kinds: Sequence[Type | None]) -> Style:
         for block in cells.blocks():
             columns = (block.columns[position] for position in positions)
             texts = (_plain(present(values)) for values in columns if pa.types.is_string(values.type))
-            if found := {mark for text in texts if not matches(text, number).false_count and (mark := _evidence(text))}:
+            if found := {
+                mark for text in texts if not matches(text, number).false_count and (mark := _decimal_mark(text))
+            }:
                 return found
         return set()
 
@@ -70,7 +72,7 @@ class Numbers:
     def __init__(self, kind: Type, style: Style, whole_column: WholeColumn) -> None:
         self._kind, self._style, self._whole_column = kind, style, whole_column
         self._currencies: list[str] = []
-        self._in_doubt: str | None = None  # the marks to refuse, once it is known that nothing decides
+        self._ambiguous_marks: str | None = None  # the marks to refuse, once it is known that nothing decides
         self.decimal = style.decimal
 
     def __call__(self, text: Column) -> Column:
@@ -83,13 +85,13 @@ class Numbers:
         self._check_currency(text, others)
         text = _plain(text)
         if self.decimal is None:
-            self._settle(text)
+            self._choose_mark(text)
         text = self._canonical(text)
         if b"E" in others and not pa.types.is_floating(self._kind):
             refuse(matches(text, _ROUNDED), "looks rounded by a spreadsheet; format the cells as text and save again")
-        return each(text, self._cast, self._misfit())
+        return each(text, self._cast, self._range_error())
 
-    def _misfit(self) -> str:
+    def _range_error(self) -> str:
         if pa.types.is_integer(self._kind):
             return f"is not a whole number in the range of {type_name(self._kind)}"
         return f"does not fit {type_name(self._kind)}"
@@ -100,30 +102,32 @@ class Numbers:
         for symbol in self._currencies[1:]:
             refuse(pc.match_substring(text, symbol), f"is in another currency than the {self._currencies[0]} before it")
 
-    def _settle(self, text: Column) -> None:
+    def _choose_mark(self, text: Column) -> None:
         """The first value with only one reading decides."""
         ambiguous = matches(text, r"-?[1-9]\d{0,2}[.,]\d{3}(?:[eE].*)?")
-        if self._in_doubt is None:
-            self.decimal = _evidence(text)
+        if self._ambiguous_marks is None:
+            self.decimal = _decimal_mark(text)
             if self.decimal is None and ambiguous.true_count:
-                self._survey()
-        if self._in_doubt:
+                self._search_file_for_mark()
+        if self._ambiguous_marks:
             reason = "may be a fraction or have a thousands separator; pass --decimal . or --decimal ,"
-            refuse(pc.and_(ambiguous, pc.match_substring_regex(text, self._in_doubt)), reason, AmbiguousValueError)
+            refuse(
+                pc.and_(ambiguous, pc.match_substring_regex(text, self._ambiguous_marks)), reason, AmbiguousValueError
+            )
 
-    def _survey(self) -> None:
-        """Asks the rest of the column, then the other columns."""
-        self.decimal = next(filter(None, (_evidence(_plain(more)) for more in self._whole_column())), None)
+    def _search_file_for_mark(self) -> None:
+        """Searches the rest of the column, then the other columns."""
+        self.decimal = next(filter(None, (_decimal_mark(_plain(more)) for more in self._whole_column())), None)
         if self.decimal is not None:
             return
         marks = self._style.marks()
-        if marks == {"."} or (marks == {","} and self._style.continental):
+        if marks == {"."} or (marks == {","} and self._style.decimal_comma_likely):
             (self.decimal,) = marks
-        elif marks or self._style.continental:
-            self._in_doubt = "[.,]"
+        elif marks or self._style.decimal_comma_likely:
+            self._ambiguous_marks = "[.,]"
         else:
             # Where nothing hints at decimal commas, 1,234 is a safe whole number and 1.234 a safe fraction.
-            self._in_doubt = "[.]" if pa.types.is_integer(self._kind) else "[,]"
+            self._ambiguous_marks = "[.]" if pa.types.is_integer(self._kind) else "[,]"
 
     def _canonical(self, text: Column) -> Column:
         decimal = self.decimal or "."

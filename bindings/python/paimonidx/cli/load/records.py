@@ -1,4 +1,4 @@
-"""Walks delimited text record by record.
+"""Reads delimited text record by record.
 
 This is the slow, exact reading. It finds headers and line numbers, and takes the blocks that are not regular enough
 for Arrow's reader, which knows neither of those and lets a stray quote swallow the following rows.
@@ -29,7 +29,7 @@ class QuoteError(InvalidInputError):
     """A quoted field does not end properly."""
 
 
-class Walker:
+class RecordReader:
     """With trim, spaces around a field are not part of it."""
 
     def __init__(self, source: Source, delimiter: str, *, trim: bool) -> None:

@@ -108,14 +108,14 @@ class Times:
         for spelling in encoded.dictionary.to_pylist():
             readings = _readings(spelling, self._year_first)
             if not self._surveyed and (0 < len(readings) < 3 or len(set(readings.values())) > 1):
-                self._survey()
+                self._narrow_orders()
             choices = {day for order, day in readings.items() if order in self._orders}
             if len(choices) != 1:
-                raise self._fault(pc.index(text, spelling).as_py(), spelling, readings, choices)
+                raise self._error(pc.index(text, spelling).as_py(), spelling, readings, choices)
             days.append(choices.pop())
         return pa.array(days, pa.int64()).take(encoded.indices)
 
-    def _survey(self) -> None:
+    def _narrow_orders(self) -> None:
         """Keeps the orders that fit the column's dates, reading on until only one is left."""
         self._surveyed = True
         for text in self._whole_column():
@@ -124,7 +124,7 @@ class Times:
                 if len(self._orders) == 1:
                     return
 
-    def _fault(self, row: int, spelling: str, readings: dict[str, int], choices: set[int]) -> BadValueError:
+    def _error(self, row: int, spelling: str, readings: dict[str, int], choices: set[int]) -> BadValueError:
         if choices:
             orders = sorted(self._orders & readings.keys())
             flags = (f"--date-order {order} for {date.fromordinal(readings[order] + _EPOCH)}" for order in orders)

@@ -1,4 +1,4 @@
-"""Lends Arrow streams and callbacks to one call of the library."""
+"""Keeps Arrow streams and callbacks alive for one call of the library."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from ctypes import Array, c_void_p
@@ -32,19 +32,21 @@ class Inputs:
             failure = self._failures.pop()
             raise failure from failure.__cause__
 
-    def _lend(self, capsule: object, kind: bytes = b"arrow_array_stream") -> int:
+    def _keep(self, capsule: object, kind: bytes = b"arrow_array_stream") -> int:
         self._capsules.append(capsule)
         return capsule_pointer(capsule, kind)
 
     def schema(self, schema: Any) -> int:
-        return self._lend(frames.to_schema(schema).__arrow_c_schema__(), b"arrow_schema")
+        return self._keep(frames.to_schema(schema).__arrow_c_schema__(), b"arrow_schema")
 
     def rows(self, name: str, data: Any, table_schema: frames.TableSchema, *, sparse: bool = False) -> int:
         try:
             source = frames.to_stream(name, data, table_schema, sparse=sparse)
             if isinstance(source, pa.RecordBatchReader):
-                source = pa.RecordBatchReader.from_batches(source.schema, _watched(name, source, self._failures))
-            return self._lend(source.__arrow_c_stream__())
+                source = pa.RecordBatchReader.from_batches(
+                    source.schema, _recording_failures(name, source, self._failures)
+                )
+            return self._keep(source.__arrow_c_stream__())
         except PaimonIdxError:
             raise
         except Exception as error:
@@ -54,7 +56,7 @@ class Inputs:
         if not arguments.mapping(name, values):
             raise InvalidInputError(f"{name} must name at least one column")
         row: Any = frames.to_row(name, values, table_schema)
-        return self._lend(row.__arrow_c_stream__())
+        return self._keep(row.__arrow_c_stream__())
 
     def params(self, params: object) -> int | None:
         count = 0 if params is None else len(arguments.mapping("params", params))
@@ -97,7 +99,9 @@ def _unreadable(name: str, cause: BaseException) -> InvalidInputError:
     return error
 
 
-def _watched(name: str, reader: pa.RecordBatchReader, failures: list[BaseException]) -> Iterator[pa.RecordBatch]:
+def _recording_failures(
+    name: str, reader: pa.RecordBatchReader, failures: list[BaseException]
+) -> Iterator[pa.RecordBatch]:
     """Records the reader's exception, of which a C stream carries only the text."""
     try:
         schema = reader.schema

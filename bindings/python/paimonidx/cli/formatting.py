@@ -1,4 +1,4 @@
-"""Spells the values of a column as text or as JSON, in forms that the loaders read back exactly."""
+"""Formats the values of a column as text or as JSON, in forms that the loaders read back exactly."""
 
 import json
 import re
