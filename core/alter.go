@@ -2,13 +2,11 @@ package core
 
 import (
 	"context"
-	"errors"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/table"
 )
 
 // AddColumns adds nullable columns, which are NULL in the existing rows.
@@ -35,70 +33,15 @@ func (t *Table) DropColumn(ctx context.Context, name string) error {
 }
 
 // alter publishes the next schema, starting again if another writer's comes first.
-func (t *Table) alter(ctx context.Context, change func(*meta.Schema) (*meta.Schema, error)) error {
-	if err := t.views.CheckUnpinned(); err != nil {
-		return err
-	}
-	store := t.views.Store
-	for {
-		current, err := store.LatestSchema(ctx)
+func (t *Table) alter(ctx context.Context, edit func(*meta.Schema) (*meta.Schema, error)) error {
+	return change(ctx, t.handle, "alter", table.Schema, func(ctx context.Context, a *table.Attempt) error {
+		next, err := edit(a.Schema)
 		if err != nil {
 			return err
 		}
-		next, err := change(current)
-		if err != nil {
+		if err := checkUsable(next); err != nil {
 			return err
 		}
-		layout, err := view.NewLayout(store, next)
-		if err == nil {
-			_, err = engineOf(layout)
-		}
-		if err != nil {
-			return err
-		}
-		if err := store.PublishSchema(ctx, next); !errors.Is(err, errs.ErrAlreadyExists) {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-}
-
-// Tags returns the snapshot id of each tag.
-func (t *Table) Tags(ctx context.Context) (map[string]int64, error) {
-	tags, err := t.views.Store.Tags(ctx)
-	ids := make(map[string]int64, len(tags))
-	for name, snapshot := range tags {
-		ids[name] = snapshot.ID
-	}
-	return ids, err
-}
-
-// CreateTag names a snapshot, which keeps it readable after it expires. Snapshot 0 is the table's current one.
-func (t *Table) CreateTag(ctx context.Context, name string, snapshotID int64) error {
-	_, snapshot, err := t.views.Head(ctx)
-	if err == nil && snapshotID != 0 {
-		snapshot, err = t.views.Store.Snapshot(ctx, snapshotID)
-	}
-	if err != nil {
-		return err
-	}
-	if snapshot == nil {
-		return errs.NotFound("the table has no snapshot to tag yet; write to it first")
-	}
-	store := t.views.Store
-	if err := store.CreateTag(ctx, name, snapshot); err != nil || snapshot == t.views.Pinned {
-		return err
-	}
-	// An expiry removes a snapshot before its last look at the tags, so it has seen this one if the snapshot is there.
-	if _, err = store.Snapshot(ctx, snapshot.ID); errors.Is(err, errs.ErrNotFound) {
-		return errors.Join(err, store.DeleteTag(ctx, name))
-	}
-	return err
-}
-
-// DeleteTag removes a tag. Files that only it held are left to RemoveOrphans.
-func (t *Table) DeleteTag(ctx context.Context, name string) error {
-	return t.views.Store.DeleteTag(ctx, name)
+		return a.CommitSchema(ctx, next)
+	})
 }

@@ -14,7 +14,7 @@ import (
 
 // Schema returns the table's columns. One that we cannot read, such as a BLOB, has Arrow's null type.
 func (t *Table) Schema(ctx context.Context) (*arrow.Schema, error) {
-	layout, _, err := t.views.Head(ctx)
+	layout, _, err := t.handle.Head(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -41,13 +41,13 @@ type ColumnInfo struct {
 
 // Info describes the table without reading its manifests.
 func (t *Table) Info(ctx context.Context) (TableInfo, error) {
-	layout, snapshot, err := t.views.Head(ctx)
+	layout, snapshot, err := t.handle.Head(ctx)
 	if err != nil {
 		return TableInfo{}, err
 	}
 	s := layout.Schema
 	info := TableInfo{
-		Path: layout.Store.Root, Branch: layout.Store.Branch, SchemaID: s.ID, Options: map[string]string{},
+		Path: layout.Meta.Root, Branch: layout.Meta.Ref().Branch, SchemaID: s.ID, Options: map[string]string{},
 		PartitionBy: append([]string{}, s.PartitionKeys...), PrimaryKey: append([]string{}, s.PrimaryKeys...),
 	}
 	maps.Copy(info.Options, s.Options)
@@ -73,7 +73,7 @@ type SnapshotInfo struct {
 
 // Snapshots lists the retained snapshots, oldest first.
 func (t *Table) Snapshots(ctx context.Context) ([]SnapshotInfo, error) {
-	snapshots, err := t.views.Store.Snapshots(ctx)
+	snapshots, err := t.handle.Meta.Snapshots(ctx)
 	infos := make([]SnapshotInfo, len(snapshots))
 	for i, s := range snapshots {
 		infos[i] = SnapshotInfo{s.ID, string(s.CommitKind), s.TimeMillis, s.SchemaID, s.TotalRecordCount, s.DeltaRecordCount}
@@ -95,7 +95,7 @@ type IndexInfo struct {
 
 // Indexes lists the table's global indexes.
 func (t *Table) Indexes(ctx context.Context) ([]IndexInfo, error) {
-	v, err := t.views.Current(ctx)
+	v, err := t.handle.Current(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -6,9 +6,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"paimonidx/core/internal/base/storage/locate"
-	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/engine/appendtable"
 	"paimonidx/core/internal/index/distributed"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
@@ -31,46 +33,45 @@ type IndexJob struct {
 //
 // and any read or write may be repeated.
 func (t *Table) PlanIndex(ctx context.Context, columns []string, o IndexOptions) (IndexJob, error) {
-	t = t.limitedBy(o.Options)
-	request, err := t.indexRequest(ctx, columns, o)
-	if err != nil {
-		return IndexJob{}, err
-	}
-	job, err := distributed.NewJob(ctx, t.views, request)
+	var job distributed.Job
+	// Nothing is committed, but a table that cannot take the index should refuse before the cluster starts.
+	err := change(ctx, t.limitedBy(o.Options).handle, "plan index", table.Files, func(ctx context.Context, a *table.Attempt) error {
+		request, err := o.request(a.Layout, columns)
+		if err != nil {
+			return err
+		}
+		v, err := a.View(ctx)
+		if err == nil {
+			job, err = distributed.NewJob(ctx, v, request)
+		}
+		return err
+	})
 	return IndexJob(job), err
 }
 
 // ReadIndexTask reads the keys and row ids of one task. Each row of the result is a
 // "block" of them, with the "writer" that it goes to and the bytes of its "key" in the index's order.
 func ReadIndexTask(ctx context.Context, task string, storageOptions map[string]string, allocator memory.Allocator) (*Reader, error) {
+	return readIndexTask(ctx, task, byLocation(storageOptions), allocator)
+}
+
+func readIndexTask(ctx context.Context, task string, c catalog.Catalog, allocator memory.Allocator) (*Reader, error) {
 	parsed, err := distributed.ParseTask(task)
 	if err != nil {
 		return nil, err
 	}
-	s, err := openSplit(ctx, parsed.Split, storageOptions)
+	s, err := openSplit(ctx, parsed.Split, c)
 	if err != nil {
 		return nil, err
 	}
-	planned := func(ctx context.Context) (plan, error) {
-		p, err := s.planned(ctx)
-		return taskPlan{p, parsed, s.query.Columns}, err
+	blocks := func(ctx context.Context, _ func() *vec.Arena) (query.Stream, error) {
+		rows, err := s.scan.Read(ctx, vec.Scratch)
+		if err != nil {
+			return nil, err
+		}
+		return parsed.Blocks(rows, s.scan.Query.Columns)
 	}
-	return &Reader{ctx: ctx, schema: types.ArrowSchema(distributed.BlockFields), allocator: allocator, plan: planned}, nil
-}
-
-// taskPlan yields the rows of a plan as blocks.
-type taskPlan struct {
-	plan
-	task    *distributed.Task
-	columns []types.Field
-}
-
-func (p taskPlan) Read(ctx context.Context, _ func() *vec.Arena, m *scan.Metrics) (scan.Stream, error) {
-	rows, err := p.plan.Read(ctx, vec.Scratch, m)
-	if err != nil {
-		return nil, err
-	}
-	return p.task.Blocks(rows, p.columns)
+	return &Reader{ctx: ctx, schema: types.ArrowSchema(distributed.BlockFields), allocator: allocator, open: blocks}, nil
 }
 
 // WriteIndex writes index files from all the rows of one or more writers, sorted by "key".
@@ -80,11 +81,11 @@ func WriteIndex(ctx context.Context, plan string, rows array.RecordReader, stora
 	if err != nil {
 		return "", err
 	}
-	fs, _, err := locate.Resolve(ctx, parsed.Root, storageOptions)
+	found, err := byLocation(storageOptions).Table(ctx, parsed.Ref)
 	if err != nil {
 		return "", err
 	}
-	return parsed.Write(ctx, fs, rows)
+	return parsed.Write(ctx, found, rows)
 }
 
 // CommitIndex publishes the files of a plan's messages, if they hold every row, as one
@@ -95,7 +96,8 @@ func (t *Table) CommitIndex(ctx context.Context, plan string, messages []string)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	return resultOf(parsed.Commit(ctx, t.views, messages))
+	result, err := t.handle.Mutate(ctx, "commit index", table.Files, table.Ready(appendtable.CommitIndex(parsed, messages)))
+	return WriteResult(result), err
 }
 
 // AbortIndex removes the files that a plan's writers left, except any that were committed.
@@ -105,5 +107,6 @@ func (t *Table) AbortIndex(ctx context.Context, plan string) error {
 	if err != nil {
 		return err
 	}
-	return parsed.Abort(ctx, t.views)
+	_, err = t.handle.Unpinned().Mutate(ctx, "abort index", table.Metadata, table.Ready(parsed.Abort()))
+	return err
 }

@@ -13,6 +13,7 @@ import (
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/tabletest"
 )
 
 // These tests give index entries the forms that other builders leave, and that no peer at hand writes.
@@ -20,8 +21,8 @@ import (
 // editEntries commits a change to every global index entry.
 func editEntries(t *testing.T, table *Table, edit func(*meta.IndexFile)) {
 	t.Helper()
-	must(commit.Run(t.Context(), table.views.Store, nil, nil, func(latest *meta.State) (*commit.Change, error) {
-		change := &commit.Change{Kind: meta.Append, SchemaID: latest.Snapshot.SchemaID}
+	must(tabletest.Commit(t.Context(), table.handle, func(latest *meta.State) (*commit.Change, error) {
+		change := &commit.Change{Kind: meta.Append}
 		for _, old := range latest.Indexes {
 			if old.Global != nil {
 				entry := *old
@@ -119,7 +120,7 @@ func withVectorIndex(t *testing.T, policy string) *Table {
 	table := indexedOnV(t, policy)
 	editEntries(t, table, func(f *meta.IndexFile) {
 		f.Type = "ivf-pq"
-		if err := os.Remove(filepath.Join(table.views.Store.Root, "index", f.Name)); err != nil {
+		if err := os.Remove(filepath.Join(table.handle.Meta.Root, "index", f.Name)); err != nil {
 			t.Fatal(err)
 		}
 	})

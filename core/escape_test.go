@@ -25,7 +25,7 @@ type lure struct {
 
 func newLure(t *testing.T) lure {
 	l := lure{root: t.TempDir() + "/t"}
-	table := startingTable(t, l.root, CreateOptions{})
+	table := startingTable(t, place{dir: l.root}, CreateOptions{})
 	for _, path := range must(filepath.Glob(l.root + "/*/*-*")) {
 		l.past = append(l.past, strings.TrimPrefix(path, l.root+"/"))
 	}

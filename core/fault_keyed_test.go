@@ -4,11 +4,10 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
+	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage/faulty"
 	"paimonidx/core/internal/format/meta"
 )
@@ -24,9 +23,9 @@ var keyedLayouts = map[string]map[string]string{
 	},
 }
 
-func keyedTable(t *testing.T, dir string, options map[string]string) *Table {
-	table := startingTable(t, dir, CreateOptions{PrimaryKey: []string{"id"}, Options: options})
-	v := must(table.views.Writable(t.Context()))
+func keyedTable(t *testing.T, at place, options map[string]string) *Table {
+	table := startingTable(t, at, CreateOptions{PrimaryKey: []string{"id"}, Options: options})
+	v := must(table.handle.Current(t.Context()))
 	if v.Schema.DeletionVectors() && !slices.ContainsFunc(v.State.Indexes, func(f *meta.IndexFile) bool { return f.Deletions != nil }) {
 		t.Fatal("the table was to start with a deletion vector")
 	}
@@ -50,53 +49,52 @@ var keyedSteps = map[string]step{
 }
 
 func TestEveryFaultLeavesAKeyedTableTheOldRowsOrTheNew(t *testing.T) {
-	steps := commonSteps()
-	maps.Copy(steps, keyedSteps)
-	for layout, options := range keyedLayouts {
-		dir := t.TempDir()
-		keyedTable(t, dir, options)
-		for name, s := range steps {
-			t.Run(layout+" "+name, func(t *testing.T) { sweep(t, dir, s) })
+	onEachCatalog(t, func(t *testing.T, in place) {
+		steps := commonSteps()
+		maps.Copy(steps, keyedSteps)
+		for layout, options := range keyedLayouts {
+			at := in.another(t)
+			keyedTable(t, at, options)
+			for name, s := range steps {
+				t.Run(layout+" "+name, func(t *testing.T) { sweep(t, at, s) })
+			}
 		}
-	}
+	})
 }
 
 // Where readers skip level 0, a write that fails after its APPEND snapshot has rows that
 // nobody sees yet. Its error must say so, and the next compaction must show them.
 func TestRowsCommittedBeforeAFaultShowAfterTheNextCompaction(t *testing.T) {
-	ctx, original, upsert := t.Context(), t.TempDir(), keyedSteps["upsert"]
-	options := map[string]string{"dynamic-bucket.target-row-num": "3", "deletion-vectors.enabled": "true"}
-	before := readPairs(t, keyedTable(t, original, options), ScanOptions{})
-	after := maps.Clone(before)
-	upsert.model(after)
-	stride, hidden := 7, 0
-	if os.Getenv("PAIMONIDX_TORTURE") != "" {
-		stride = 1
-	}
-	for at := 1; ; at += stride {
-		dir := filepath.Join(t.TempDir(), "t")
-		if err := os.CopyFS(dir, os.DirFS(original)); err != nil {
-			t.Fatal(err)
+	onEachCatalog(t, func(t *testing.T, in place) {
+		ctx, original, upsert := t.Context(), in.another(t), keyedSteps["upsert"]
+		options := map[string]string{"dynamic-bucket.target-row-num": "3", "deletion-vectors.enabled": "true"}
+		before := readPairs(t, keyedTable(t, original, options), ScanOptions{})
+		after := maps.Clone(before)
+		upsert.model(after)
+		stride, hidden := 7, 0
+		if os.Getenv("PAIMONIDX_TORTURE") != "" {
+			stride = 1
 		}
-		table := must(Open(ctx, dir, OpenOptions{}))
-		store := faulty.Wrap(table.views.Store.FS, faulty.Fail, at)
-		table.views.Store.FS = store
-		err := upsert.run(t, table)
-		if store.Struck() == "" {
-			break
+		for call := 1; ; call += stride {
+			at := original.copy(t)
+			store := faulty.Wrap(at.store(), faulty.Fail, call)
+			err := upsert.run(t, at.through(t, store))
+			if store.Struck() == "" {
+				break
+			}
+			table, want := at.open(t, OpenOptions{}), after
+			if err != nil && errs.OutcomeOf(err) != errs.Committed {
+				want = before
+			} else if err != nil && maps.Equal(readPairs(t, table, ScanOptions{}), before) {
+				hidden++
+			}
+			must(table.Compact(ctx, CompactOptions{}))
+			if got := readPairs(t, table, ScanOptions{}); !maps.Equal(got, want) || err != nil && !errors.Is(err, ErrStorage) {
+				t.Fatalf("call %d (%s) failed with %v: the rows are %v, want %v", call, store.Struck(), err, got, want)
+			}
 		}
-		table, want := must(Open(ctx, dir, OpenOptions{})), after
-		if err != nil && !strings.Contains(err.Error(), "the rows are committed") {
-			want = before
-		} else if err != nil && maps.Equal(readPairs(t, table, ScanOptions{}), before) {
-			hidden++
+		if hidden == 0 {
+			t.Error("no fault struck the compaction")
 		}
-		must(table.Compact(ctx, CompactOptions{}))
-		if got := readPairs(t, table, ScanOptions{}); !maps.Equal(got, want) || err != nil && !errors.Is(err, ErrStorage) {
-			t.Fatalf("call %d (%s) failed with %v: the rows are %v, want %v", at, store.Struck(), err, got, want)
-		}
-	}
-	if hidden == 0 {
-		t.Error("no fault struck the compaction")
-	}
+	})
 }

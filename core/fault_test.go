@@ -18,9 +18,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage/faulty"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/index/distributed"
 )
 
@@ -87,13 +87,19 @@ func buildInSteps(ctx context.Context, table *Table, beforeCommit func()) error 
 	}
 	var blocks []arrow.RecordBatch
 	for _, task := range job.Tasks {
-		r := must(ReadIndexTask(ctx, task, nil, memory.DefaultAllocator))
-		for batch, err := r.Next(); !errors.Is(err, io.EOF); batch, err = r.Next() {
-			blocks = append(blocks, must(batch, err))
+		r, err := readIndexTask(ctx, task, onlyTable{table: table.handle.Meta.Table}, memory.DefaultAllocator)
+		for err == nil {
+			var batch arrow.RecordBatch
+			if batch, err = r.Next(); err == nil {
+				blocks = append(blocks, batch)
+			}
+		}
+		if !errors.Is(err, io.EOF) {
+			return err
 		}
 	}
 	rows := must(array.NewRecordReader(blocks[0].Schema(), blocks))
-	message, err := must(distributed.ParsePlan(job.Plan)).Write(ctx, table.views.Store.FS, rows)
+	message, err := must(distributed.ParsePlan(job.Plan)).Write(ctx, table.handle.Meta.Table, rows)
 	if err == nil {
 		beforeCommit()
 		err = discard(table.CommitIndex(ctx, job.Plan, []string{message}))
@@ -105,73 +111,78 @@ func buildInSteps(ctx context.Context, table *Table, beforeCommit func()) error 
 }
 
 func TestEveryFaultLeavesTheOldRowsOrTheNew(t *testing.T) {
-	steps := commonSteps()
-	maps.Copy(steps, racingSteps)
-	maps.Copy(steps, otherSteps)
-	dir := t.TempDir()
-	startingTable(t, dir, CreateOptions{})
-	for name, s := range steps {
-		t.Run(name, func(t *testing.T) { sweep(t, dir, s) })
-	}
-	t.Run("upkeep", func(t *testing.T) {
-		dir := t.TempDir()
-		table := startingTable(t, dir, CreateOptions{})
-		for id := range int64(9) {
-			must(table.Append(t.Context(), pairRows(t, 100+id, 0), AppendOptions{}))
+	onEachCatalog(t, func(t *testing.T, in place) {
+		steps := commonSteps()
+		maps.Copy(steps, racingSteps)
+		maps.Copy(steps, otherSteps)
+		at := in.another(t)
+		startingTable(t, at, CreateOptions{})
+		for name, s := range steps {
+			t.Run(name, func(t *testing.T) { sweep(t, at, s) })
 		}
-		sweep(t, dir, steps["append"])
-	})
-	t.Run("partitions", func(t *testing.T) {
-		dir := t.TempDir()
-		startingTable(t, dir, CreateOptions{PartitionBy: []string{"id"}})
-		sweep(t, dir, steps["move"])
-		sweep(t, dir, step{
-			func(t *testing.T, table *Table) error {
-				return discard(table.Append(t.Context(), pairRows(t, 1, 7, 9, 7), AppendOptions{Mode: "overwrite_partitions"}))
-			},
-			upsertStep("", 1, 7, 9, 7).model,
+		t.Run("upkeep", func(t *testing.T) {
+			at := in.another(t)
+			table := startingTable(t, at, CreateOptions{})
+			for id := range int64(9) {
+				must(table.Append(t.Context(), pairRows(t, 100+id, 0), AppendOptions{}))
+			}
+			sweep(t, at, steps["append"])
 		})
-	})
-	t.Run("removals", func(t *testing.T) {
-		ctx, dir := t.Context(), t.TempDir()
-		table := startingTable(t, dir, CreateOptions{})
-		must(0, table.CreateTag(ctx, "old", 0))
-		must(table.Compact(ctx, CompactOptions{Full: true}))
-		sweep(t, dir, expireStep)
-		must(0, expireStep.run(t, table))
-		sweep(t, dir, neutralStep(func(ctx context.Context, table *Table) error {
-			return unless(ErrNotFound, table.DeleteTag(ctx, "old"))
-		}))
-		must(0, table.DeleteTag(ctx, "old"))
-		sweep(t, dir, orphansStep)
+		t.Run("partitions", func(t *testing.T) {
+			at := in.another(t)
+			startingTable(t, at, CreateOptions{PartitionBy: []string{"id"}})
+			sweep(t, at, steps["move"])
+			sweep(t, at, step{
+				func(t *testing.T, table *Table) error {
+					return discard(table.Append(t.Context(), pairRows(t, 1, 7, 9, 7), AppendOptions{Mode: "overwrite_partitions"}))
+				},
+				upsertStep("", 1, 7, 9, 7).model,
+			})
+		})
+		t.Run("removals", func(t *testing.T) {
+			ctx, at := t.Context(), in.another(t)
+			table := startingTable(t, at, CreateOptions{})
+			must(0, table.CreateTag(ctx, "old", 0))
+			must(table.Compact(ctx, CompactOptions{Full: true}))
+			sweep(t, at, expireStep)
+			must(0, expireStep.run(t, table))
+			sweep(t, at, neutralStep(func(ctx context.Context, table *Table) error {
+				return unless(ErrNotFound, table.DeleteTag(ctx, "old"))
+			}))
+			must(0, table.DeleteTag(ctx, "old"))
+			sweep(t, at, orphansStep)
+		})
 	})
 }
 
 func TestEveryFaultLeavesNoTableOrAnEmptyOne(t *testing.T) {
-	ctx := t.Context()
-	first := must(must(Create(ctx, t.TempDir(), pairSchema, CreateOptions{})).views.Store.LatestSchema(ctx))
-	for _, fault := range faulty.Faults {
-		for at, struck := 1, true; struck; at++ {
-			dir := t.TempDir()
-			store := faulty.Wrap(storage.NewLocal(), fault, at)
-			_, err := createIn(ctx, must(meta.NewStore(store, dir, "")), first)
-			store.PowerOff()
-			struck = store.Struck() != ""
-			table, openErr := Open(ctx, dir, OpenOptions{})
-			if errors.Is(err, ErrStorage) && errors.Is(openErr, ErrNotFound) {
-				table, openErr = Create(ctx, dir, pairSchema, CreateOptions{})
+	onEachCatalog(t, func(t *testing.T, in place) {
+		ctx := t.Context()
+		for _, fault := range faulty.Faults {
+			for call, struck := 1, true; struck; call++ {
+				at := in.another(t)
+				store, ref := faulty.Wrap(at.store(), fault, call), catalog.Ref{Root: at.dir}
+				_, err := create(ctx, at.catalog(store), ref, pairSchema, CreateOptions{})
+				store.PowerOff()
+				struck = store.Struck() != ""
+				table, openErr := open(ctx, at.catalog(at.store()), ref, OpenOptions{})
+				if errors.Is(err, ErrStorage) && errors.Is(openErr, ErrNotFound) {
+					table, openErr = at.create(t, CreateOptions{}), nil
+				} else if err != nil && errs.OutcomeOf(err) == errs.NotCommitted {
+					t.Errorf("%s at call %d left a table, but was reported as %v", fault, call, err)
+				}
+				if unless(ErrStorage, err) != nil || openErr != nil {
+					t.Fatalf("%s at call %d, reported as %v: %v", fault, call, err, openErr)
+				}
+				must(table.Append(ctx, pairRows(t, 1, 2), AppendOptions{}))
 			}
-			if unless(ErrStorage, err) != nil || openErr != nil {
-				t.Fatalf("%s at call %d, reported as %v: %v", fault, at, err, openErr)
-			}
-			must(table.Append(ctx, pairRows(t, 1, 2), AppendOptions{}))
 		}
-	}
+	})
 }
 
 // sweep runs a write on copies of a table, with each fault at each of its storage calls.
-func sweep(t *testing.T, original string, s step) {
-	before := readPairs(t, must(Open(t.Context(), original, OpenOptions{})), ScanOptions{})
+func sweep(t *testing.T, original place, s step) {
+	before := readPairs(t, original.open(t, OpenOptions{}), ScanOptions{})
 	after := maps.Clone(before)
 	s.model(after)
 	calls := trial(t, original, s, faulty.Crash, 0, before, after)
@@ -181,33 +192,28 @@ func sweep(t *testing.T, original string, s step) {
 		if !torture {
 			order = order[:min(calls, faultsTried)]
 		}
-		for _, at := range order {
-			trial(t, original, s, fault, at+1, before, after)
+		for _, call := range order {
+			trial(t, original, s, fault, call+1, before, after)
 		}
 	}
 }
 
 // trial returns the number of storage calls that the write made.
-func trial(t *testing.T, original string, s step, fault faulty.Fault, at int, before, after map[int64]int64) int {
-	ctx, dir := t.Context(), filepath.Join(t.TempDir(), "t")
-	defer os.RemoveAll(dir)
-	if err := os.CopyFS(dir, os.DirFS(original)); err != nil {
-		t.Fatal(err)
-	}
-	table := must(Open(ctx, dir, OpenOptions{}))
-	store := faulty.Wrap(table.views.Store.FS, fault, at)
-	table.views.Store.FS = store
-	err := s.run(t, table)
-	reported := outline(t, dir)
+func trial(t *testing.T, original place, s step, fault faulty.Fault, call int, before, after map[int64]int64) int {
+	ctx, at := t.Context(), original.copy(t)
+	defer at.drop()
+	store := faulty.Wrap(at.store(), fault, call)
+	err := s.run(t, at.through(t, store))
+	reported := outline(t, at)
 	store.PowerOff()
 	fail := func(format string, args ...any) {
-		t.Fatalf("%s at call %d (%s), reported as %v: %s", fault, at, store.Struck(), err, fmt.Sprintf(format, args...))
+		t.Fatalf("%s at call %d (%s), reported as %v: %s", fault, call, store.Struck(), err, fmt.Sprintf(format, args...))
 	}
-	if err != nil && (at == 0 || !errors.Is(err, ErrStorage)) {
+	if err != nil && (call == 0 || !errors.Is(err, ErrStorage)) {
 		fail("that is no storage error")
 	}
 
-	table = must(Open(ctx, dir, OpenOptions{}))
+	table := at.open(t, OpenOptions{})
 	check := func(allowed ...map[int64]int64) map[int64]int64 {
 		rows := readPairs(t, table, ScanOptions{Filter: Filter{Text: "id >= 0"}})
 		if !slices.ContainsFunc(allowed, func(m map[int64]int64) bool { return maps.Equal(m, rows) }) {
@@ -219,16 +225,23 @@ func trial(t *testing.T, original string, s step, fault faulty.Fault, at int, be
 		return rows
 	}
 	if err == nil {
-		if kept := outline(t, dir); kept != reported {
+		if kept := outline(t, at); kept != reported {
 			fail("the power cut turned %s into %s", reported, kept)
 		}
 		check(after)
 		return store.Calls()
 	}
-	if rows := check(before, after); maps.Equal(rows, before) {
+	rows, outcome := check(before, after), errs.OutcomeOf(err)
+	if outcome == errs.NotCommitted && reported != outline(t, original) {
+		fail("it says that nothing is committed, but the table has %s", reported)
+	}
+	if outcome == errs.Committed && !maps.Equal(rows, after) {
+		fail("it says that the write is committed, but the rows are %v", rows)
+	}
+	if maps.Equal(rows, before) {
 		// A crash cannot clean up, and nothing may be removed while a commit is in doubt.
-		if fault == faulty.Fail && store.Struck() != "Publish" && reported == outline(t, original) {
-			if stray := filesOnlyIn(t, dir, original); stray != nil {
+		if fault == faulty.Fail && outcome == errs.NotCommitted && reported == outline(t, original) {
+			if stray := filesOnlyIn(t, at.dir, original.dir); stray != nil {
 				fail("it left %v", stray)
 			}
 		}
@@ -240,17 +253,14 @@ func trial(t *testing.T, original string, s step, fault faulty.Fault, at int, be
 	return store.Calls()
 }
 
-// outline lists the snapshots, schemas and tags of a table.
-func outline(t *testing.T, dir string) string {
-	var names []string
-	for _, kind := range []string{"snapshot", "schema", "tag"} {
-		found, err := fs.Glob(os.DirFS(dir), kind+"/"+kind+"-*")
-		if err != nil {
-			t.Fatal(err)
-		}
-		names = append(names, found...)
+// outline lists the snapshots, newest schema and tags of a table.
+func outline(t *testing.T, at place) string {
+	table := at.open(t, OpenOptions{})
+	var ids []int64
+	for _, s := range must(table.Snapshots(t.Context())) {
+		ids = append(ids, s.ID)
 	}
-	return fmt.Sprint(names)
+	return fmt.Sprint("snapshots ", ids, ", schema ", must(table.Info(t.Context())).SchemaID, ", tags ", must(table.Tags(t.Context())))
 }
 
 func filesOnlyIn(t *testing.T, dir, original string) (stray []string) {
@@ -265,3 +275,11 @@ func filesOnlyIn(t *testing.T, dir, original string) (stray []string) {
 	}
 	return stray
 }
+
+// onlyTable is a catalog that finds one table.
+type onlyTable struct {
+	catalog.Catalog
+	table catalog.Table
+}
+
+func (c onlyTable) Table(context.Context, catalog.Ref) (catalog.Table, error) { return c.table, nil }

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/maintain"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/kinds"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/types"
@@ -33,12 +33,7 @@ type IndexOptions struct {
 // BuildIndex indexes the rows that the index on columns does not cover yet, and
 // those whose keys have changed. Every later write extends it.
 func (t *Table) BuildIndex(ctx context.Context, columns []string, o IndexOptions) (WriteResult, error) {
-	t = t.limitedBy(o.Options)
-	request, err := t.indexRequest(ctx, columns, o)
-	if err != nil {
-		return WriteResult{}, err
-	}
-	return resultOf(maintain.BuildIndex(ctx, t.views, request))
+	return t.limitedBy(o.Options).changeIndex(ctx, "build index", columns, o, table.Engine.BuildIndex)
 }
 
 // limitedBy returns the table under the memory limit of one build, if its options have one.
@@ -48,34 +43,35 @@ func (t *Table) limitedBy(options map[string]string) *Table {
 		return t
 	}
 	overrides := map[string]string{}
-	maps.Copy(overrides, t.views.Overrides)
+	maps.Copy(overrides, t.handle.Overrides)
 	overrides[view.MemoryOption] = limit
-	return &Table{views: &view.Table{Store: t.views.Store, Pinned: t.views.Pinned, Overrides: overrides}}
+	return &Table{handle: &table.Table{Meta: t.handle.Meta, Pinned: t.handle.Pinned, Overrides: overrides}}
 }
 
 // DropIndex removes the index on columns.
 func (t *Table) DropIndex(ctx context.Context, columns []string, o IndexOptions) (WriteResult, error) {
-	request, err := t.indexRequest(ctx, columns, o)
-	if err != nil {
-		return WriteResult{}, err
-	}
-	return resultOf(maintain.DropIndex(ctx, t.views, request))
+	return t.changeIndex(ctx, "drop index", columns, o, table.Engine.DropIndex)
 }
 
-func (t *Table) indexRequest(ctx context.Context, columns []string, o IndexOptions) (maintain.IndexRequest, error) {
-	request := maintain.IndexRequest{
+func (t *Table) changeIndex(
+	ctx context.Context, verb string, columns []string, o IndexOptions,
+	prepare func(table.Engine, table.IndexRequest) (table.Mutation, error),
+) (WriteResult, error) {
+	return t.write(ctx, verb, func(e table.Engine, s *table.Start) (table.Mutation, error) {
+		request, err := o.request(s.Layout, columns)
+		if err != nil {
+			return table.Mutation{}, err
+		}
+		return prepare(e, request)
+	})
+}
+
+func (o IndexOptions) request(layout *view.Layout, columns []string) (request table.IndexRequest, err error) {
+	request = table.IndexRequest{
 		Kind: strings.ToLower(cmp.Or(o.Kind, kinds.Default)), Columns: columns, Options: o.Options, Progress: o.Progress,
 	}
 	if err := meta.RefuseSecrets(o.Options); err != nil {
 		return request, err
-	}
-	layout, _, err := t.views.Head(ctx)
-	if err != nil {
-		return request, err
-	}
-	if len(layout.Schema.PrimaryKeys) > 0 {
-		return request, errs.Unsupported("a global index does not apply to a table with a primary key: it points at " +
-			"row ids, which such a table lacks. Its files are sorted by that key, so lookups by it need no index")
 	}
 	if o.Partitions != nil {
 		request.Partitions, err = partitionFilter(layout, o.Partitions)

@@ -101,7 +101,7 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 
 func killWriters(t *testing.T, o CreateOptions, rounds int) {
 	ctx, dir, keyed := t.Context(), t.TempDir(), o.PrimaryKey != nil
-	want := readPairs(t, startingTable(t, dir, o), ScanOptions{})
+	want := readPairs(t, startingTable(t, place{dir: dir}, o), ScanOptions{})
 	random, n := rand.New(rand.NewPCG(5, 6)), int64(100)
 	for round := range rounds {
 		janitor, writer := startVictim(t, "janitor", dir, int64(round)), startVictim(t, "writer", dir, n)

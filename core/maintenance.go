@@ -6,7 +6,7 @@ import (
 
 	"paimonidx/core/internal/admin/retention"
 	"paimonidx/core/internal/admin/verify"
-	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/table"
 )
 
 // ExpireOptions says which snapshots stay. With neither field set, the table's snapshot.* options do.
@@ -25,11 +25,11 @@ type ExpireResult struct {
 // branch needs. The latest snapshot stays, and so do those that a consumer has yet to
 // read or that the changelog.* options retain. A scan of a removed snapshot may fail.
 func (t *Table) ExpireSnapshots(ctx context.Context, o ExpireOptions) (ExpireResult, error) {
-	layout, err := t.writableLayout(ctx)
-	if err != nil {
-		return ExpireResult{}, err
-	}
-	expired, err := retention.Expire(ctx, layout, retention.Policy(o))
+	var expired retention.Expired
+	err := change(ctx, t.handle, "expire snapshots", table.Files, func(ctx context.Context, a *table.Attempt) (err error) {
+		expired, err = retention.Expire(ctx, a, retention.Policy(o))
+		return err
+	})
 	return ExpireResult(expired), err
 }
 
@@ -50,14 +50,14 @@ type OrphanResult struct {
 // RemoveOrphans removes the files in Paimon's own directories that no snapshot, tag or
 // branch needs. If any of those cannot be read, it removes nothing.
 func (t *Table) RemoveOrphans(ctx context.Context, o OrphanOptions) (OrphanResult, error) {
-	layout, err := t.writableLayout(ctx)
-	if err != nil {
-		return OrphanResult{}, err
-	}
 	if o.OlderThan.IsZero() {
 		o.OlderThan = time.Now().Add(-24 * time.Hour)
 	}
-	orphans, err := retention.RemoveOrphans(ctx, layout, o.OlderThan, o.DryRun)
+	var orphans retention.Orphans
+	err := change(ctx, t.handle, "remove orphans", table.Files, func(ctx context.Context, a *table.Attempt) (err error) {
+		orphans, err = retention.RemoveOrphans(ctx, a.Layout, o.OlderThan, o.DryRun)
+		return err
+	})
 	return OrphanResult(orphans), err
 }
 
@@ -70,7 +70,7 @@ type Verification struct {
 // the current snapshot, and holds its indexes against its rows. Damage is no error:
 // it is listed in the result.
 func (t *Table) Verify(ctx context.Context) (Verification, error) {
-	problems, err := verify.Table(ctx, t.views)
+	problems, err := verify.Table(ctx, t.handle)
 	return Verification{problems}, err
 }
 
@@ -78,21 +78,10 @@ func (t *Table) Verify(ctx context.Context) (Verification, error) {
 // have expired if it is tagged. The history and the schema stay. The result counts
 // the data files that come back, which are linked or copied, and their rows.
 func (t *Table) Restore(ctx context.Context, snapshotID int64) (WriteResult, error) {
-	layout, err := t.writableLayout(ctx)
-	if err != nil {
-		return WriteResult{}, err
-	}
-	return resultOf(retention.Restore(ctx, layout, snapshotID))
-}
-
-// writableLayout returns the current layout, or why the table cannot be changed.
-func (t *Table) writableLayout(ctx context.Context) (*view.Layout, error) {
-	if err := t.views.CheckUnpinned(); err != nil {
-		return nil, err
-	}
-	layout, _, err := t.views.Head(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return layout, layout.Schema.CheckWritable()
+	result, err := t.handle.Mutate(ctx, "restore", table.Files, table.Ready(table.Mutation{
+		Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+			return retention.Restore(ctx, a, snapshotID)
+		},
+	}))
+	return WriteResult(result), err
 }

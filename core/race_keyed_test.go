@@ -19,64 +19,46 @@ import (
 	"paimonidx/core/internal/base/storage"
 )
 
-// beforeSnapshot runs a rival's write just before the table's nth commit point.
-type beforeSnapshot struct {
-	storage.FS
-	n     int
-	rival func()
-}
-
-func (fs *beforeSnapshot) Publish(ctx context.Context, path string, data []byte) error {
-	if strings.Contains(path, "/snapshot/") {
-		if fs.n--; fs.n == 0 {
-			fs.rival()
-		}
-	}
-	return fs.FS.Publish(ctx, path, data)
-}
-
 // Every pair of writes races: the rival lands before the slow one's rows, or between those and their compaction.
 func TestRacingKeyedWritesAreSerializable(t *testing.T) {
-	steps := map[string]step{
-		// It has a new key in common with the upsert, and another that takes its place in a dynamic bucket.
-		"append": appendStep(40, 1, 50, 10, 2, 30), "delete": deleteStep(10), "full": compactStep(true),
-	}
-	maps.Copy(steps, keyedSteps)
-	for layout, options := range map[string]map[string]string{
-		"fixed": {"bucket": "2", "changelog-producer": "input"},
-		"dynamic": {
-			"dynamic-bucket.target-row-num": "3", "changelog-producer": "lookup", "compaction.size-ratio": "0",
-			"deletion-vectors.enabled": "true",
-		},
-	} {
-		original := t.TempDir()
-		keyedTable(t, original, options)
-		for slowName, slow := range steps {
-			for rivalName, rival := range steps {
-				logged := slowName != "overwrite" && rivalName != "overwrite"
-				t.Run(layout+" "+slowName+" after "+rivalName, func(t *testing.T) { raceKeyed(t, original, 1, slow, rival, logged) })
-				if layout == "dynamic" && slowName == "upsert" {
-					t.Run(layout+" "+slowName+" around "+rivalName, func(t *testing.T) { raceKeyed(t, original, 2, slow, rival, logged) })
+	onEachCatalog(t, func(t *testing.T, in place) {
+		steps := map[string]step{
+			// It has a new key in common with the upsert, and another that takes its place in a dynamic bucket.
+			"append": appendStep(40, 1, 50, 10, 2, 30), "delete": deleteStep(10), "full": compactStep(true),
+		}
+		maps.Copy(steps, keyedSteps)
+		for layout, options := range map[string]map[string]string{
+			"fixed": {"bucket": "2", "changelog-producer": "input"},
+			"dynamic": {
+				"dynamic-bucket.target-row-num": "3", "changelog-producer": "lookup", "compaction.size-ratio": "0",
+				"deletion-vectors.enabled": "true",
+			},
+		} {
+			original := in.another(t)
+			keyedTable(t, original, options)
+			for slowName, slow := range steps {
+				for rivalName, rival := range steps {
+					logged := slowName != "overwrite" && rivalName != "overwrite"
+					t.Run(layout+" "+slowName+" after "+rivalName, func(t *testing.T) { raceKeyed(t, original, 1, slow, rival, logged) })
+					if layout == "dynamic" && slowName == "upsert" {
+						t.Run(layout+" "+slowName+" around "+rivalName, func(t *testing.T) { raceKeyed(t, original, 2, slow, rival, logged) })
+					}
 				}
 			}
 		}
-	}
+	})
 }
 
-func raceKeyed(t *testing.T, original string, commit int, slow, rival step, logged bool) {
-	ctx, dir := t.Context(), t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS(original)); err != nil {
-		t.Fatal(err)
-	}
-	table, interrupted := must(Open(ctx, dir, OpenOptions{})), must(Open(ctx, dir, OpenOptions{}))
+func raceKeyed(t *testing.T, original place, commit int, slow, rival step, logged bool) {
+	at := original.copy(t)
+	table := at.open(t, OpenOptions{})
 	want := readPairs(t, table, ScanOptions{})
-	fs := &beforeSnapshot{interrupted.views.Store.FS, commit, func() {
+	fs := &beforeSnapshot{at.store(), commit, func() {
 		if err := rival.run(t, table); err != nil {
 			t.Error(err)
 		}
 	}}
-	interrupted.views.Store.FS = fs
-	if err := slow.run(t, interrupted); err != nil || fs.n > 0 {
+	if err := slow.run(t, at.through(t, fs)); err != nil || fs.n > 0 {
 		t.Fatalf("%d commits were still to come, and the error is %v", fs.n, err)
 	}
 	if commit == 1 {
@@ -122,52 +104,54 @@ func expectReplay(t *testing.T, table *Table, want map[int64]int64) {
 	}
 }
 
-func summingTable(t *testing.T, dir string, options map[string]string) *Table {
+func summingTable(t *testing.T, at place, options map[string]string) *Table {
 	all := map[string]string{"merge-engine": "aggregation", "fields.v.aggregate-function": "sum", "commit.min-retry-wait": "1 ms"}
 	maps.Copy(all, options)
-	return must(Create(t.Context(), dir, pairSchema, CreateOptions{PrimaryKey: []string{"id"}, Options: all}))
+	return at.create(t, CreateOptions{PrimaryKey: []string{"id"}, Options: all})
 }
 
 // Each writer adds 1 to the same keys, which it meets in an order of its own.
 func TestConcurrentWritersShareBucketsAndSequenceNumbers(t *testing.T) {
-	const writers, keys = 4, 6
-	for name, options := range map[string]map[string]string{
-		"fixed":   {"bucket": "2", "write-only": "true"},
-		"dynamic": {"dynamic-bucket.target-row-num": "2", "write-only": "true"},
-		"lookup":  {"dynamic-bucket.target-row-num": "2", "changelog-producer": "lookup", "deletion-vectors.enabled": "true"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			ctx, dir, want := t.Context(), t.TempDir(), map[int64]int64{}
-			table := summingTable(t, dir, options)
-			var group sync.WaitGroup
-			for writer := range int64(writers) {
-				group.Go(func() {
-					own := must(Open(ctx, dir, OpenOptions{}))
-					for i := range int64(keys) {
-						if _, err := own.Append(ctx, pairRows(t, (writer+i)%keys, 1), AppendOptions{}); err != nil {
-							t.Error(err)
+	onEachCatalog(t, func(t *testing.T, in place) {
+		const writers, keys = 4, 6
+		for name, options := range map[string]map[string]string{
+			"fixed":   {"bucket": "2", "write-only": "true"},
+			"dynamic": {"dynamic-bucket.target-row-num": "2", "write-only": "true"},
+			"lookup":  {"dynamic-bucket.target-row-num": "2", "changelog-producer": "lookup", "deletion-vectors.enabled": "true"},
+		} {
+			t.Run(name, func(t *testing.T) {
+				ctx, at, want := t.Context(), in.another(t), map[int64]int64{}
+				table := summingTable(t, at, options)
+				var group sync.WaitGroup
+				for writer := range int64(writers) {
+					group.Go(func() {
+						own := at.open(t, OpenOptions{})
+						for i := range int64(keys) {
+							if _, err := own.Append(ctx, pairRows(t, (writer+i)%keys, 1), AppendOptions{}); err != nil {
+								t.Error(err)
+							}
 						}
-					}
-				})
-			}
-			group.Wait()
-			for id := range int64(keys) {
-				want[id] = writers
-			}
-			expectSound(t, table, want)
-			if name == "lookup" {
-				expectReplay(t, table, want)
-				return
-			}
-			numbered := map[[2]int64]bool{}
-			for _, f := range must(table.views.Writable(ctx)).State.Files {
-				numbered[[2]int64{int64(f.Bucket), f.MinSequence}] = true
-			}
-			if len(numbered) != writers*keys {
-				t.Errorf("%d records have %d sequence numbers between them", writers*keys, len(numbered))
-			}
-		})
-	}
+					})
+				}
+				group.Wait()
+				for id := range int64(keys) {
+					want[id] = writers
+				}
+				expectSound(t, table, want)
+				if name == "lookup" {
+					expectReplay(t, table, want)
+					return
+				}
+				numbered := map[[2]int64]bool{}
+				for _, f := range must(table.handle.Current(ctx)).State.Files {
+					numbered[[2]int64{int64(f.Bucket), f.MinSequence}] = true
+				}
+				if len(numbered) != writers*keys {
+					t.Errorf("%d records have %d sequence numbers between them", writers*keys, len(numbered))
+				}
+			})
+		}
+	})
 }
 
 // weighingFS notes the live heap whenever a file is begun, which is while its records are held.
@@ -197,7 +181,8 @@ func TestOneKeyIsWrittenAndMergedWithinTheMemoryLimit(t *testing.T) {
 	if os.Getenv("PAIMONIDX_TORTURE") != "" {
 		records, limit, option = 5_000_000, 32<<20, "32 mb"
 	}
-	table := summingTable(t, t.TempDir(), map[string]string{"bucket": "1", "changelog-producer": "lookup", "memory_limit": option})
+	at := place{}.another(t)
+	table := summingTable(t, at, map[string]string{"bucket": "1", "changelog-producer": "lookup", "memory_limit": option})
 	must(table.Append(t.Context(), pairRows(t, 1, 100), AppendOptions{}))
 	rows := array.ReaderFromIter(pairSchema, func(yield func(arrow.RecordBatch, error) bool) {
 		for sent := int64(0); sent < records && yield(int64Batch([]string{"id", "v"}, slices.Repeat([]int64{1, 1}, perBatch)...), nil); {
@@ -206,8 +191,8 @@ func TestOneKeyIsWrittenAndMergedWithinTheMemoryLimit(t *testing.T) {
 	})
 	defer rows.Release()
 	start := liveHeap()
-	fs := &weighingFS{FS: table.views.Store.FS, peak: start}
-	table.views.Store.FS = fs
+	fs := &weighingFS{FS: at.store(), peak: start}
+	table = at.through(t, fs)
 	must(table.Upsert(t.Context(), rows, UpsertOptions{}))
 	if t.Logf("%d records held %d bytes", records, fs.peak-start); fs.peak-start > limit {
 		t.Errorf("that is more than %s", option)
@@ -217,20 +202,23 @@ func TestOneKeyIsWrittenAndMergedWithinTheMemoryLimit(t *testing.T) {
 }
 
 func TestCancellingTheCompactionAfterAWrite(t *testing.T) {
-	for vectors, want := range map[string]error{"false": nil, "true": context.Canceled} {
-		options := map[string]string{"bucket": "1", "full-compaction.delta-commits": "1", "deletion-vectors.enabled": vectors}
-		table := startingTable(t, t.TempDir(), CreateOptions{PrimaryKey: []string{"id"}, Options: options})
-		ctx, cancel := context.WithCancel(t.Context())
-		fs := &beforeSnapshot{table.views.Store.FS, 1, cancel}
-		table.views.Store.FS = fs
-		_, err := table.Append(ctx, pairRows(t, 77, 7), AppendOptions{})
-		if fs.n != 0 || !errors.Is(err, want) || err != nil && !strings.Contains(err.Error(), "the rows are committed") {
-			t.Errorf("vectors=%s: %d commits to go, and %v", vectors, fs.n, err)
+	onEachCatalog(t, func(t *testing.T, in place) {
+		for vectors, want := range map[string]error{"false": nil, "true": context.Canceled} {
+			options := map[string]string{"bucket": "1", "full-compaction.delta-commits": "1", "deletion-vectors.enabled": vectors}
+			at := in.another(t)
+			table := startingTable(t, at, CreateOptions{PrimaryKey: []string{"id"}, Options: options})
+			ctx, cancel := context.WithCancel(t.Context())
+			fs := &beforeSnapshot{at.store(), 1, cancel}
+			table = at.through(t, fs)
+			_, err := table.Append(ctx, pairRows(t, 77, 7), AppendOptions{})
+			if fs.n != 0 || !errors.Is(err, want) || err != nil && !strings.Contains(err.Error(), "the rows are committed") {
+				t.Errorf("vectors=%s: %d commits to go, and %v", vectors, fs.n, err)
+			}
+			must(table.Compact(t.Context(), CompactOptions{}))
+			if got := readPairs(t, table, ScanOptions{})[77]; got != 7 {
+				t.Errorf("vectors=%s: the row has %d", vectors, got)
+			}
+			cancel()
 		}
-		must(table.Compact(t.Context(), CompactOptions{}))
-		if got := readPairs(t, table, ScanOptions{})[77]; got != 7 {
-			t.Errorf("vectors=%s: the row has %d", vectors, got)
-		}
-		cancel()
-	}
+	})
 }

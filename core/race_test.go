@@ -4,26 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"strings"
-	"sync"
 	"testing"
-
-	"paimonidx/core/internal/base/storage"
 )
-
-// interrupting runs a rival's write just before the table's first commit point.
-type interrupting struct {
-	storage.FS
-	once  sync.Once
-	rival func()
-}
-
-func (fs *interrupting) Publish(ctx context.Context, path string, data []byte) error {
-	if strings.Contains(path, "/snapshot/") {
-		fs.once.Do(fs.rival)
-	}
-	return fs.FS.Publish(ctx, path, data)
-}
 
 // step is a write, with what it does to a model of the table: a map from id to v.
 type step struct {
@@ -124,12 +106,12 @@ var racingSteps = map[string]step{
 }
 
 // startingTable has two groups of files, a deleted row and, without a primary key, an index.
-func startingTable(t *testing.T, dir string, o CreateOptions) *Table {
+func startingTable(t *testing.T, at place, o CreateOptions) *Table {
 	ctx := t.Context()
 	options := map[string]string{"commit.min-retry-wait": "1 ms"}
 	maps.Copy(options, o.Options)
 	o.Options = options
-	table := must(Create(ctx, dir, pairSchema, o))
+	table := at.create(t, o)
 	must(table.Append(ctx, pairRows(t, 1, 10, 2, 20, 3, 99), AppendOptions{}))
 	if o.PrimaryKey == nil {
 		must(table.BuildIndex(ctx, []string{"id"}, IndexOptions{}))
@@ -142,27 +124,28 @@ func startingTable(t *testing.T, dir string, o CreateOptions) *Table {
 // Every pair of writes races, the second landing after the first has planned and
 // written its files. The outcome must be that of the second, then the first.
 func TestRacingWritesAreSerializable(t *testing.T) {
-	for slowName, slow := range racingSteps {
-		for rivalName, rival := range racingSteps {
-			if slowName != "alter" {
-				t.Run(slowName+" after "+rivalName, func(t *testing.T) { race(t, slow, rival) })
+	onEachCatalog(t, func(t *testing.T, in place) {
+		for slowName, slow := range racingSteps {
+			for rivalName, rival := range racingSteps {
+				if slowName != "alter" {
+					t.Run(slowName+" after "+rivalName, func(t *testing.T) { race(t, in.another(t), slow, rival) })
+				}
 			}
 		}
-	}
+	})
 }
 
-func race(t *testing.T, slow, rival step) {
+func race(t *testing.T, at place, slow, rival step) {
 	t.Parallel()
-	ctx, dir := t.Context(), t.TempDir()
-	table := startingTable(t, dir, CreateOptions{})
+	ctx := t.Context()
+	table := startingTable(t, at, CreateOptions{})
 	raced := false
-	interrupted := must(Open(ctx, dir, OpenOptions{}))
-	interrupted.views.Store.FS = &interrupting{FS: interrupted.views.Store.FS, rival: func() {
+	interrupted := at.through(t, &beforeSnapshot{FS: at.store(), n: 1, rival: func() {
 		raced = true
 		if err := rival.run(t, table); err != nil {
 			t.Error(err)
 		}
-	}}
+	}})
 	if err := slow.run(t, interrupted); err != nil || !raced {
 		t.Fatalf("raced is %v, error is %v", raced, err)
 	}
@@ -181,7 +164,7 @@ func race(t *testing.T, slow, rival step) {
 			t.Errorf("v = %d does not find id %d", v, id)
 		}
 	}
-	v := must(table.views.Current(ctx))
+	v := must(table.handle.Current(ctx))
 	for _, f := range v.State.Indexes {
 		if f.Global != nil && !v.Rows.Overlaps(f.Global.Rows) {
 			t.Errorf("an index file covers the rows %v, which are gone", f.Global.Rows)

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/vec"
 )
 
@@ -18,9 +18,9 @@ type Reader struct {
 	ctx       context.Context
 	schema    *arrow.Schema
 	allocator memory.Allocator
-	plan      func(context.Context) (plan, error)
+	open      func(context.Context, func() *vec.Arena) (query.Stream, error)
 
-	stream scan.Stream
+	stream query.Stream
 	err    error // ends the stream for good
 }
 
@@ -30,7 +30,7 @@ func (r *Reader) Schema() *arrow.Schema { return r.schema }
 // Next returns the next batch, which the caller releases, or io.EOF after the last.
 func (r *Reader) Next() (arrow.RecordBatch, error) {
 	if r.err == nil && r.stream == nil {
-		r.err = r.start()
+		r.stream, r.err = r.open(r.ctx, func() *vec.Arena { return vec.NewArena(r.allocator) })
 	}
 	if r.err != nil {
 		return nil, r.err
@@ -43,14 +43,6 @@ func (r *Reader) Next() (arrow.RecordBatch, error) {
 	}
 	defer c.Arena.Free()
 	return vec.Export(r.schema, c.Batch, c.Arena, r.allocator), nil
-}
-
-func (r *Reader) start() error {
-	p, err := r.plan(r.ctx)
-	if err == nil {
-		r.stream, err = p.Read(r.ctx, func() *vec.Arena { return vec.NewArena(r.allocator) }, new(scan.Metrics))
-	}
-	return err
 }
 
 var errReaderClosed = errs.Invalid("the reader is closed")

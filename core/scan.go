@@ -2,17 +2,15 @@ package core
 
 import (
 	"context"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/base/storage/locate"
-	"paimonidx/core/internal/engine/appendtable/scan"
-	"paimonidx/core/internal/engine/appendtable/write"
+	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 )
@@ -35,40 +33,60 @@ type ScanOptions struct {
 
 // Scan is a query on one snapshot. It is planned at its first use, and can be read many times.
 type Scan struct {
-	engine engine
-	view   *view.View
-	query  scan.Query
+	scan   *query.Scan
 	schema *arrow.Schema
+}
 
-	mu   sync.Mutex
-	plan plan
+func scanOf(s *query.Scan) *Scan { return &Scan{s, arrowSchema(s.View.Layout, s.Query.Columns)} }
+
+func newScan(v *view.View, q query.Query) (*Scan, error) {
+	e, err := engineOf(v.Layout)
+	if err != nil {
+		return nil, err
+	}
+	return scanOf(query.NewScan(e, v, q)), nil
 }
 
 // Scan checks a query and pins the current snapshot for it.
 func (t *Table) Scan(ctx context.Context, o ScanOptions) (*Scan, error) {
-	v, err := t.views.Current(ctx)
+	v, err := t.handle.Current(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Scan{view: v}
-	if s.engine, err = engineOf(v.Layout); err != nil {
+	q, err := o.query(ctx, v.Layout)
+	if err != nil {
 		return nil, err
 	}
-	if s.query, err = o.query(ctx, v.Layout); err != nil {
-		return nil, err
-	}
-	s.schema = arrowSchema(v.Layout, s.query.Columns)
-	return s, nil
+	return newScan(v, q)
 }
 
-func (o ScanOptions) query(ctx context.Context, l *view.Layout) (q scan.Query, err error) {
-	q = scan.Query{Columns: l.Schema.Fields, NoIndex: o.NoIndex, Deferred: o.Deferred, Memory: l.Memory}
+// Changes returns the changes of a primary-key table after snapshot from, up to and
+// including snapshot to (0 for the current one), in snapshot order. The last column, _ROW_KIND,
+// holds +I, -U, +U or -D. As in Paimon, an overwrite leaves no changes.
+func (t *Table) Changes(ctx context.Context, from, to int64) (*Scan, error) {
+	layout, head, err := t.handle.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e, err := engineOf(layout)
+	if err != nil {
+		return nil, err
+	}
+	s, err := e.Changes(ctx, head, from, to)
+	if err != nil {
+		return nil, err
+	}
+	return scanOf(s), nil
+}
+
+func (o ScanOptions) query(ctx context.Context, l *view.Layout) (q query.Query, err error) {
+	q = query.Query{Columns: l.Schema.Fields, NoIndex: o.NoIndex, Deferred: o.Deferred, Memory: l.Memory}
 	if o.Limit != nil {
 		if q.Limit = new(*o.Limit); *q.Limit < 0 {
 			return q, errs.Invalid("limit must not be negative, but is %d", *q.Limit)
 		}
 	}
-	if q.Mode, err = scan.ParseMode(o.SearchMode, l.Schema.Options); err != nil {
+	if q.Mode, err = query.ParseMode(o.SearchMode, l.Schema.Options); err != nil {
 		return q, err
 	}
 	if o.Columns != nil {
@@ -85,7 +103,7 @@ func (o ScanOptions) query(ctx context.Context, l *view.Layout) (q scan.Query, e
 		}
 	}
 	if o.Keys != nil {
-		q.Keys, err = write.ReadKeys(ctx, l, o.Keys)
+		q.Keys, err = input.ReadKeys(ctx, l, o.Keys)
 	}
 	return q, err
 }
@@ -94,86 +112,46 @@ func (o ScanOptions) query(ctx context.Context, l *view.Layout) (q scan.Query, e
 func (s *Scan) Schema() *arrow.Schema { return s.schema }
 
 // SnapshotID returns the snapshot that the scan reads, or 0 if the table was never written.
-func (s *Scan) SnapshotID() int64 { return s.view.State.ID() }
-
-// checkColumns refuses a result that has columns we cannot read. A count needs none of them.
-func (s *Scan) checkColumns() error {
-	for _, field := range s.query.Columns {
-		if err := s.view.Check(field); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Scan) planned(ctx context.Context) (plan, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.plan != nil {
-		return s.plan, nil
-	}
-	if err := s.checkColumns(); err != nil {
-		return nil, err
-	}
-	p, err := s.engine.plan(ctx, s.view, s.query)
-	if err == nil {
-		s.plan = p
-	}
-	return p, err
-}
+func (s *Scan) SnapshotID() int64 { return s.scan.View.State.ID() }
 
 // Read starts reading, under ctx until the reader is closed. Every buffer of the
 // result is an allocation of allocator, which need not zero its memory.
 func (s *Scan) Read(ctx context.Context, allocator memory.Allocator) (*Reader, error) {
-	if err := s.checkColumns(); err != nil {
+	if err := s.scan.CheckColumns(); err != nil {
 		return nil, err
 	}
-	return &Reader{ctx: ctx, schema: s.schema, allocator: allocator, plan: s.planned}, nil
+	return &Reader{ctx: ctx, schema: s.schema, allocator: allocator, open: s.scan.Read}, nil
 }
 
 // Count returns the number of rows, without reading data where metadata or an index tells it.
-func (s *Scan) Count(ctx context.Context) (int64, error) { return s.engine.count(ctx, s.view, s.query) }
+func (s *Scan) Count(ctx context.Context) (int64, error) { return s.scan.Count(ctx) }
 
 // Splits divides the scan into self-contained parts for ReadSplit. They hold no storage options.
-func (s *Scan) Splits(ctx context.Context) ([][]byte, error) {
-	p, err := s.planned(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return p.Splits()
-}
+func (s *Scan) Splits(ctx context.Context) ([][]byte, error) { return s.scan.Splits(ctx) }
 
 // ReadSplit reads one of the parts that Scan.Splits made, in this process or another.
 func ReadSplit(ctx context.Context, split []byte, storageOptions map[string]string, allocator memory.Allocator) (*Reader, error) {
-	s, err := openSplit(ctx, split, storageOptions)
+	s, err := openSplit(ctx, split, byLocation(storageOptions))
 	if err != nil {
 		return nil, err
 	}
 	return s.Read(ctx, allocator)
 }
 
-func openSplit(ctx context.Context, split []byte, storageOptions map[string]string) (*Scan, error) {
-	parsed, err := scan.ParseSplit(split)
+func openSplit(ctx context.Context, data []byte, c catalog.Catalog) (*Scan, error) {
+	split, err := query.ParseSplit(data)
 	if err != nil {
 		return nil, err
 	}
-	fs, _, err := locate.Resolve(ctx, parsed.Root, storageOptions)
+	t, err := c.Table(ctx, split.Ref)
 	if err != nil {
 		return nil, err
 	}
-	return scanOfSplit(ctx, parsed, fs)
-}
-
-func scanOfSplit(ctx context.Context, split *scan.Split, fs storage.FS) (_ *Scan, err error) {
-	s := &Scan{}
-	if s.view, s.query, err = split.Open(ctx, fs); err != nil {
+	v, q, err := split.Open(ctx, t)
+	if err != nil {
 		return nil, err
 	}
-	if s.engine, err = engineOf(s.view.Layout); err != nil {
-		return nil, err
-	}
-	s.schema = arrowSchema(s.view.Layout, s.query.Columns)
-	return s, nil
+	return newScan(v, q)
 }
 
 // Explanation describes a plan, as text and in figures.
@@ -193,17 +171,10 @@ type Explanation struct {
 
 // Explain describes the plan that Read runs. With analyze it also runs it, and adds the work of each stage.
 func (s *Scan) Explain(ctx context.Context, analyze bool) (Explanation, error) {
+	explain := s.scan.Explain
 	if analyze {
-		if err := s.checkColumns(); err != nil {
-			return Explanation{}, err
-		}
-		e, err := s.engine.analyze(ctx, s.view, s.query)
-		return Explanation(e), err
+		explain = s.scan.Analyze
 	}
-	p, err := s.planned(ctx)
-	if err != nil {
-		return Explanation{}, err
-	}
-	e, err := p.Explain(ctx)
+	e, err := explain(ctx)
 	return Explanation(e), err
 }

@@ -15,7 +15,6 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/fuzztest"
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/engine/appendtable/scan"
 )
 
 // sampleSplits returns the root of a table, and splits with patches, deletions, indexes and an order.
@@ -33,17 +32,12 @@ func sampleSplits(t testing.TB) (root string, splits [][]byte) {
 	} {
 		splits = append(splits, must(must(table.Scan(ctx, o)).Splits(ctx))...)
 	}
-	return table.views.Store.Root, splits
+	return table.handle.Meta.Root, splits
 }
 
 // readSplitAt reads a split as if its table were at root, so that no input can lead to another store.
 func readSplitAt(t *testing.T, root string, split []byte) error {
-	parsed, err := scan.ParseSplit(split)
-	if err != nil {
-		return err
-	}
-	parsed.Root = root
-	s, err := scanOfSplit(t.Context(), parsed, storage.NewLocal())
+	s, err := openSplit(t.Context(), split, place{dir: root}.catalog(storage.NewLocal()))
 	if err != nil {
 		return err
 	}

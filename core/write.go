@@ -8,11 +8,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/txn"
-	"paimonidx/core/internal/engine/appendtable/write"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/input"
 )
 
-// WriteResult is what a write did.
+// WriteResult is what a write did. Beside an error, it is filled in only if the write is committed.
 type WriteResult struct {
 	// Rows is the rows appended, indexed, deleted, rewritten or matched by an update.
 	// For an upsert it is those inserted plus those whose values changed.
@@ -25,26 +25,6 @@ type WriteResult struct {
 	Strategy   string // how existing rows were changed: "patch" or "move"
 }
 
-// writing runs a write on the table's engine.
-func (t *Table) writing(ctx context.Context, run func(engine) (txn.Result, error)) (WriteResult, error) {
-	layout, _, err := t.views.Head(ctx)
-	if err != nil {
-		return WriteResult{}, err
-	}
-	e, err := engineOf(layout)
-	if err != nil {
-		return WriteResult{}, err
-	}
-	return resultOf(run(e))
-}
-
-func resultOf(result txn.Result, err error) (WriteResult, error) {
-	if err != nil {
-		return WriteResult{}, err
-	}
-	return WriteResult(result), nil
-}
-
 // AppendOptions says what an append replaces.
 type AppendOptions struct {
 	// Mode is "append" (the default), "overwrite" for the whole table, or
@@ -55,11 +35,13 @@ type AppendOptions struct {
 // Append adds rows and extends every index over them. Columns are matched by name
 // and converted where nothing is lost; those left out are NULL.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, o AppendOptions) (WriteResult, error) {
-	mode, err := write.ParseMode(o.Mode)
+	mode, err := input.ParseMode(o.Mode)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.append(ctx, t.views, rows, mode) })
+	return t.write(ctx, "append", func(e table.Engine, s *table.Start) (table.Mutation, error) {
+		return e.Append(ctx, s, rows, mode)
+	})
 }
 
 // UpsertOptions says how rows are matched and changed.
@@ -76,7 +58,9 @@ type UpsertOptions struct {
 
 // Upsert updates every row whose key occurs in rows, and inserts the other keys, in one commit.
 func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, o UpsertOptions) (WriteResult, error) {
-	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.upsert(ctx, t.views, rows, write.UpsertOptions(o)) })
+	return t.write(ctx, "upsert", func(e table.Engine, s *table.Start) (table.Mutation, error) {
+		return e.Upsert(ctx, s, rows, input.UpsertOptions(o))
+	})
 }
 
 // Update gives the rows that pass f the values of a one-row batch.
@@ -84,7 +68,9 @@ func (t *Table) Update(ctx context.Context, values arrow.RecordBatch, f Filter, 
 	if err := f.require(); err != nil {
 		return WriteResult{}, err
 	}
-	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.update(ctx, t.views, values, f.bind, strategy) })
+	return t.write(ctx, "update", func(e table.Engine, _ *table.Start) (table.Mutation, error) {
+		return e.Update(values, f.bind, strategy)
+	})
 }
 
 // Delete deletes the rows that pass f.
@@ -92,7 +78,9 @@ func (t *Table) Delete(ctx context.Context, f Filter) (WriteResult, error) {
 	if err := f.require(); err != nil {
 		return WriteResult{}, err
 	}
-	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.delete(ctx, t.views, f.bind) })
+	return t.write(ctx, "delete", func(e table.Engine, _ *table.Start) (table.Mutation, error) {
+		return e.Delete(f.bind)
+	})
 }
 
 // require keeps a forgotten filter from changing every row.
@@ -111,5 +99,7 @@ type CompactOptions struct {
 
 // Compact merges column files and small files. It changes no row.
 func (t *Table) Compact(ctx context.Context, o CompactOptions) (WriteResult, error) {
-	return t.writing(ctx, func(e engine) (txn.Result, error) { return e.compact(ctx, t.views, o.Full) })
+	return t.write(ctx, "compact", func(e table.Engine, _ *table.Start) (table.Mutation, error) {
+		return e.Compact(o.Full)
+	})
 }

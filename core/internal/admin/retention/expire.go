@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 )
 
@@ -25,9 +27,9 @@ type Expired struct{ Snapshots, Files int64 }
 
 // Expire removes the oldest snapshots of a branch, and then the files that only
 // they needed. In that order, a crash leaves orphans but never a snapshot without its files.
-func Expire(ctx context.Context, l *view.Layout, p Policy) (Expired, error) {
-	store := l.Store
-	snapshots, err := history(ctx, store)
+func Expire(ctx context.Context, a *table.Attempt, p Policy) (Expired, error) {
+	l, branch := a.Layout, a.Meta
+	snapshots, err := history(ctx, branch)
 	if err != nil {
 		return Expired{}, err
 	}
@@ -40,28 +42,33 @@ func Expire(ctx context.Context, l *view.Layout, p Policy) (Expired, error) {
 	old, needed := NewInventory(l.Schema), NewInventory(l.Schema)
 	for _, snap := range snapshots[:n] {
 		// Paimon's own expiry takes the files first, so it may have left such a snapshot.
-		err := old.AddNext(ctx, store, snap)
+		err := old.AddNext(ctx, branch, snap)
 		if err != nil && !errors.Is(err, errs.ErrNotFound) && !errors.Is(err, errs.ErrCorrupt) {
 			return Expired{}, err
 		}
 	}
-	if _, err := garbage(ctx, store, first, old, needed); err != nil {
+	if _, err := garbage(ctx, branch, first, old, needed); err != nil {
 		return Expired{}, err
 	}
-	if err := removeSnapshots(ctx, store, snapshots[:n], first); err != nil {
-		return Expired{}, err
-	}
-	// Until their files were gone, the snapshots could still be tagged.
-	paths, err := garbage(ctx, store, first, old, needed)
+	err = a.Apply(ctx, func(ctx context.Context, c catalog.Committer) error {
+		// Commits are held off, or one that stalled could take an id that has just become free again.
+		defer commit.Lock(ctx, branch, true)()
+		return c.RemoveSnapshots(ctx, snapshots[0].ID, first)
+	})
 	if err != nil {
 		return Expired{}, err
 	}
-	return Expired{int64(n), int64(len(paths))}, removeAll(ctx, store.FS, paths)
+	// Until their files were gone, the snapshots could still be tagged.
+	paths, err := garbage(ctx, branch, first, old, needed)
+	if err != nil {
+		return Expired{}, err
+	}
+	return Expired{int64(n), int64(len(paths))}, storage.RemoveAll(ctx, branch.FS, paths)
 }
 
 // garbage brings needed up to date, and returns the paths of the files of old that it lacks.
-func garbage(ctx context.Context, store *meta.Store, first int64, old, needed *Inventory) ([]string, error) {
-	if err := needed.addRoots(ctx, store, first); err != nil {
+func garbage(ctx context.Context, branch *metadata.Branch, first int64, old, needed *Inventory) ([]string, error) {
+	if err := needed.addRoots(ctx, branch, first); err != nil {
 		return nil, err
 	}
 	var paths []string
@@ -75,26 +82,6 @@ func garbage(ctx context.Context, store *meta.Store, first int64, old, needed *I
 		}
 	}
 	return paths, nil
-}
-
-// removeSnapshots holds off commits, or one that stalled could take an id that has just become free again.
-func removeSnapshots(ctx context.Context, store *meta.Store, snapshots []*meta.Snapshot, first int64) error {
-	ctx, unlock := commit.Exclusive(ctx, store)
-	defer unlock()
-	for _, snap := range snapshots {
-		if err := store.FS.Remove(ctx, store.SnapshotPath(snap.ID)); err != nil {
-			return err
-		}
-	}
-	if err := store.SetEarliest(ctx, first); err != nil {
-		return err
-	}
-	// Syncing any file of the directory makes the removals durable.
-	return store.FS.Sync(ctx, []string{beside(store.SnapshotPath(first), "EARLIEST")})
-}
-
-func removeAll(ctx context.Context, fs storage.FS, paths []string) error {
-	return par.EachOn(ctx, storage.Workers(fs), len(paths), func(i int) error { return fs.Remove(ctx, paths[i]) })
 }
 
 // expiring returns how many of the snapshots go: never the latest, one that a
@@ -124,7 +111,7 @@ func (p Policy) expiring(ctx context.Context, l *view.Layout, snapshots []*meta.
 	}
 	n = max(min(n, unwanted), 0)
 
-	consumers, err := l.Store.Consumers(ctx)
+	consumers, err := l.Meta.Consumers(ctx)
 	for _, next := range consumers {
 		for n > 0 && snapshots[n-1].ID >= next {
 			n--

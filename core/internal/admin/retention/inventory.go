@@ -13,6 +13,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 )
 
 // File is a file that some snapshot needs.
@@ -39,22 +40,22 @@ func NewInventory(schema *meta.Schema) *Inventory {
 }
 
 // Add takes in all that a snapshot needs.
-func (inv *Inventory) Add(ctx context.Context, store *meta.Store, snap *meta.Snapshot) error {
+func (inv *Inventory) Add(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
 	inv.last = nil
-	return inv.AddNext(ctx, store, snap)
+	return inv.AddNext(ctx, branch, snap)
 }
 
 // AddNext is Add for the snapshots of one branch, oldest first. One that follows
 // the last can need no data file beyond that one's and its own delta's, so a
 // history costs its changes and not the sum of its states.
-func (inv *Inventory) AddNext(ctx context.Context, store *meta.Store, snap *meta.Snapshot) error {
+func (inv *Inventory) AddNext(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
 	follows := inv.last != nil && inv.last.ID+1 == snap.ID
 	inv.last = nil
 	if !inv.taken[snap.BaseManifestList] {
-		if err := inv.addMetadata(ctx, store, snap); err != nil {
+		if err := inv.addMetadata(ctx, branch, snap); err != nil {
 			return err
 		}
-		if err := inv.addLiveFiles(ctx, store, snap, follows); err != nil {
+		if err := inv.addLiveFiles(ctx, branch, snap, follows); err != nil {
 			return err
 		}
 	}
@@ -62,102 +63,102 @@ func (inv *Inventory) AddNext(ctx context.Context, store *meta.Store, snap *meta
 	return nil
 }
 
-func (inv *Inventory) addMetadata(ctx context.Context, store *meta.Store, snap *meta.Snapshot) error {
+func (inv *Inventory) addMetadata(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
 	if snap.Statistics != "" {
-		inv.put(store.Root+"/statistics/"+snap.Statistics, 0)
+		inv.put(branch.Root+"/statistics/"+snap.Statistics, 0)
 	}
-	if err := inv.addLists(ctx, store, snap); err != nil {
+	if err := inv.addLists(ctx, branch, snap); err != nil {
 		return err
 	}
 	if _, known := inv.Files[snap.IndexManifest]; known || snap.IndexManifest == "" {
 		return nil
 	}
-	files, err := store.IndexManifest(ctx, snap.IndexManifest)
+	files, err := branch.IndexManifest(ctx, snap.IndexManifest)
 	if err != nil {
 		return err
 	}
 	for _, f := range files {
 		if _, known := inv.Files[f.Name]; !known {
-			inv.Files[f.Name] = File{f.Size, func() (string, error) { return store.IndexPath(inv.schema, f) }}
+			inv.Files[f.Name] = File{f.Size, func() (string, error) { return branch.IndexPath(inv.schema, f) }}
 		}
 	}
-	inv.put(store.ManifestPath(snap.IndexManifest), 0)
+	inv.put(branch.ManifestPath(snap.IndexManifest), 0)
 	return nil
 }
 
-func (inv *Inventory) addLists(ctx context.Context, store *meta.Store, snap *meta.Snapshot) error {
-	if err := inv.addList(ctx, store, snap.BaseManifestList, snap.BaseManifestListSize); err != nil {
+func (inv *Inventory) addLists(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
+	if err := inv.addList(ctx, branch, snap.BaseManifestList, snap.BaseManifestListSize); err != nil {
 		return err
 	}
-	return inv.addList(ctx, store, snap.DeltaManifestList, snap.DeltaManifestListSize)
+	return inv.addList(ctx, branch, snap.DeltaManifestList, snap.DeltaManifestListSize)
 }
 
-func (inv *Inventory) addList(ctx context.Context, store *meta.Store, name string, size int64) error {
-	inv.put(store.ManifestPath(name), size)
-	refs, err := store.ManifestList(ctx, name)
+func (inv *Inventory) addList(ctx context.Context, branch *metadata.Branch, name string, size int64) error {
+	inv.put(branch.ManifestPath(name), size)
+	refs, err := branch.ManifestList(ctx, name)
 	for _, ref := range refs {
-		inv.put(store.ManifestPath(ref.Name), ref.Size)
+		inv.put(branch.ManifestPath(ref.Name), ref.Size)
 		for _, sidecar := range ref.ExtraFiles {
-			inv.put(store.ManifestPath(sidecar), 0)
+			inv.put(branch.ManifestPath(sidecar), 0)
 		}
 	}
 	return err
 }
 
-func (inv *Inventory) addLiveFiles(ctx context.Context, store *meta.Store, snap *meta.Snapshot, onlyNew bool) error {
-	if err := inv.addChangelog(ctx, store, snap); err != nil {
+func (inv *Inventory) addLiveFiles(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot, onlyNew bool) error {
+	if err := inv.addChangelog(ctx, branch, snap); err != nil {
 		return err
 	}
 	if onlyNew {
-		delta, err := store.Delta(ctx, snap)
-		inv.addEntries(store, delta)
+		delta, err := branch.Delta(ctx, snap)
+		inv.addEntries(branch, delta)
 		return err
 	}
-	state, err := store.State(ctx, snap)
+	state, err := branch.State(ctx, snap)
 	if err != nil {
 		return err
 	}
 	for _, f := range state.Files {
-		inv.addData(store, f)
+		inv.addData(branch, f)
 	}
 	return nil
 }
 
-func (inv *Inventory) addChangelog(ctx context.Context, store *meta.Store, snap *meta.Snapshot) error {
+func (inv *Inventory) addChangelog(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
 	if snap.ChangelogManifestList == "" {
 		return nil
 	}
-	if err := inv.addList(ctx, store, snap.ChangelogManifestList, snap.ChangelogManifestListSize); err != nil {
+	if err := inv.addList(ctx, branch, snap.ChangelogManifestList, snap.ChangelogManifestListSize); err != nil {
 		return err
 	}
-	entries, err := store.Changelog(ctx, snap)
-	inv.addEntries(store, entries)
+	entries, err := branch.Changelog(ctx, snap)
+	inv.addEntries(branch, entries)
 	return err
 }
 
 // AddTag is Add without the changelog, which expires with the tag's snapshot.
-func (inv *Inventory) AddTag(ctx context.Context, store *meta.Store, tag *meta.Snapshot) error {
+func (inv *Inventory) AddTag(ctx context.Context, branch *metadata.Branch, tag *meta.Snapshot) error {
 	if inv.taken[tag.BaseManifestList] {
 		return nil
 	}
 	rows := *tag
 	rows.ChangelogManifestList = ""
-	if err := inv.addMetadata(ctx, store, &rows); err != nil {
+	if err := inv.addMetadata(ctx, branch, &rows); err != nil {
 		return err
 	}
-	return inv.addLiveFiles(ctx, store, &rows, false)
+	return inv.addLiveFiles(ctx, branch, &rows, false)
 }
 
 // addOutliving takes in a changelog that has outlived its snapshot. Without a
 // changelog producer its changes are its delta; with one, Paimon has removed that.
-func (inv *Inventory) addOutliving(ctx context.Context, store *meta.Store, snap *meta.Snapshot) error {
-	if err := inv.addChangelog(ctx, store, snap); err != nil {
+func (inv *Inventory) addOutliving(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
+	if err := inv.addChangelog(ctx, branch, snap); err != nil {
 		return err
 	}
-	delta, err := store.Delta(ctx, snap)
-	inv.addEntries(store, delta)
+	delta, err := branch.Delta(ctx, snap)
+	inv.addEntries(branch, delta)
 	if err == nil {
-		err = inv.addLists(ctx, store, snap)
+		err = inv.addLists(ctx, branch, snap)
 	}
 	if errors.Is(err, errs.ErrNotFound) {
 		return nil
@@ -165,16 +166,16 @@ func (inv *Inventory) addOutliving(ctx context.Context, store *meta.Store, snap 
 	return err
 }
 
-func (inv *Inventory) addEntries(store *meta.Store, entries []meta.Entry) {
+func (inv *Inventory) addEntries(branch *metadata.Branch, entries []meta.Entry) {
 	for _, e := range entries {
 		if !e.Delete {
-			inv.addData(store, e.File)
+			inv.addData(branch, e.File)
 		}
 	}
 }
 
-func (inv *Inventory) addData(store *meta.Store, f *meta.DataFile) {
-	locate := func() (string, error) { return store.DataPath(inv.schema, f) }
+func (inv *Inventory) addData(branch *metadata.Branch, f *meta.DataFile) {
+	locate := func() (string, error) { return branch.DataPath(inv.schema, f) }
 	inv.Files[f.Name] = File{f.Size, locate}
 	for _, extra := range f.ExtraFiles {
 		inv.Files[extra] = File{0, func() (string, error) {

@@ -10,7 +10,9 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 )
 
@@ -25,7 +27,7 @@ type Orphans struct {
 // an external path may hold the files of other tables too.
 func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dryRun bool) (Orphans, error) {
 	// Listing comes first, so that a file committed meanwhile is found to be needed.
-	s := search{store: l.Store, olderThan: olderThan, sizes: map[string]int64{}}
+	s := search{branch: l.Meta, olderThan: olderThan, sizes: map[string]int64{}}
 	if err := s.table(ctx, l.Schema); err != nil {
 		return Orphans{}, err
 	}
@@ -33,7 +35,7 @@ func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dry
 		return Orphans{}, err
 	}
 	needed := NewInventory(l.Schema)
-	if err := needed.addRoots(ctx, l.Store, 0); err != nil {
+	if err := needed.addRoots(ctx, l.Meta, 0); err != nil {
 		return Orphans{}, err
 	}
 	orphans := Orphans{Files: []string{}}
@@ -46,32 +48,34 @@ func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dry
 	if dryRun {
 		return orphans, nil
 	}
-	return orphans, removeAll(ctx, l.Store.FS, orphans.Files)
+	return orphans, storage.RemoveAll(ctx, l.Meta.FS, orphans.Files)
 }
 
 // search finds the files that are old enough to be orphans.
 type search struct {
-	store     *meta.Store
+	branch    *metadata.Branch
 	olderThan time.Time
 	sizes     map[string]int64 // by path
 }
 
 func (s *search) table(ctx context.Context, schema *meta.Schema) error {
-	root := s.store.Root
+	root := s.branch.Root
 	for _, dir := range []string{"manifest", "index", "statistics"} {
-		if err := s.files(ctx, root+"/"+dir, isListed); err != nil {
+		if err := s.files(ctx, root+"/"+dir); err != nil {
 			return err
 		}
 	}
-	for _, dir := range []string{"snapshot", "schema", "tag"} {
-		if err := s.files(ctx, root+"/"+dir, isTemporary); err != nil {
-			return err
-		}
+	temporary, err := s.branch.TemporaryFiles(ctx)
+	if err != nil {
+		return err
+	}
+	for location, e := range temporary {
+		s.consider(location, e)
 	}
 	// The directory of a bucket of an unpartitioned table lies directly in the data directory.
 	whole := *schema
 	whole.PartitionKeys = nil
-	bucket, err := s.store.BucketDir(&whole, meta.NewPartition(nil, nil), 0)
+	bucket, err := s.branch.BucketDir(&whole, meta.NewPartition(nil, nil), 0)
 	if err != nil {
 		return err
 	}
@@ -80,27 +84,33 @@ func (s *search) table(ctx context.Context, schema *meta.Schema) error {
 
 // partitions searches the buckets that lie depth partition directories below dir.
 func (s *search) partitions(ctx context.Context, dir string, depth int) error {
-	entries, err := s.store.FS.List(ctx, dir)
+	entries, err := s.branch.FS.List(ctx, dir)
 	for _, e := range entries {
 		switch {
 		case err != nil || !e.Dir:
 		case depth > 0 && strings.Contains(e.Name, "="):
 			err = s.partitions(ctx, dir+"/"+e.Name, depth-1)
 		case depth == 0 && isBucket(e.Name):
-			err = s.files(ctx, dir+"/"+e.Name, isListed)
+			err = s.files(ctx, dir+"/"+e.Name)
 		}
 	}
 	return err
 }
 
-func (s *search) files(ctx context.Context, dir string, eligible func(storage.Entry) bool) error {
-	entries, err := s.store.FS.List(ctx, dir)
+func (s *search) files(ctx context.Context, dir string) error {
+	entries, err := s.branch.FS.List(ctx, dir)
 	for _, e := range entries {
-		if !e.Dir && e.Modified.Before(s.olderThan) && eligible(e) {
-			s.sizes[dir+"/"+e.Name] = e.Size
+		if !e.Dir && isListed(e) {
+			s.consider(dir+"/"+e.Name, e)
 		}
 	}
 	return err
+}
+
+func (s *search) consider(location string, e storage.Entry) {
+	if e.Modified.Before(s.olderThan) {
+		s.sizes[location] = e.Size
+	}
 }
 
 func isBucket(name string) bool {
@@ -113,13 +123,9 @@ func isBucket(name string) bool {
 // A primary-key table's blob packs are named only inside other files.
 func isListed(e storage.Entry) bool { return !strings.HasSuffix(e.Name, ".managed.blob") }
 
-func isTemporary(e storage.Entry) bool {
-	return strings.HasPrefix(e.Name, ".") && strings.HasSuffix(e.Name, ".tmp")
-}
-
 // checkHistory refuses a table that has lost its newest snapshots, whose files would pass for orphans.
 func (s *search) checkHistory(ctx context.Context) error {
-	main, err := meta.NewStore(s.store.FS, s.store.Root, meta.MainBranch)
+	main, err := s.branch.Open(catalog.MainBranch)
 	if err != nil {
 		return err
 	}

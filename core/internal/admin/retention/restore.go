@@ -7,11 +7,12 @@ import (
 	"strconv"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/txn"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 )
@@ -21,30 +22,22 @@ import (
 //
 // Files keep their sequence numbers. Those still rank the files of a row range and
 // prove the indexes fresh as they did then, and every later write has a higher one.
-func Restore(ctx context.Context, l *view.Layout, snapshotID int64) (txn.Result, error) {
-	target, err := restorable(ctx, l, snapshotID)
+func Restore(ctx context.Context, a *table.Attempt, snapshotID int64) (table.Result, error) {
+	target, err := restorable(ctx, a.Layout, snapshotID)
 	if err != nil {
-		return txn.Result{}, err
+		return table.Result{}, err
 	}
-	staging := commit.NewStaging(l.Store.FS)
-	defer staging.Discard(ctx)
-	r := restoration{layout: l, target: target, copier: newCopier(l.Store.FS, staging)}
-	if err := r.renewIndexes(ctx, staging); err != nil {
-		return txn.Result{}, err
+	r := restoration{layout: a.Layout, target: target, copier: newCopier(a.Meta.FS, a.Staging)}
+	if err := r.renewIndexes(ctx, a.Staging); err != nil {
+		return table.Result{}, err
 	}
-	state, err := commit.Run(ctx, l.Store, l.Schema.Options, staging, func(latest *meta.State) (*commit.Change, error) {
-		return r.change(ctx, latest)
-	})
-	if err != nil {
-		return txn.Result{}, err
-	}
-	r.result.SnapshotID = state.ID()
-	return r.result, nil
+	err = a.Commit(ctx, func(latest *meta.State) (*commit.Change, error) { return r.change(ctx, latest) })
+	return r.result, err
 }
 
 // restorable returns the state of a snapshot, if its files mean the same under today's options.
 func restorable(ctx context.Context, l *view.Layout, id int64) (*meta.State, error) {
-	snap, err := findSnapshot(ctx, l.Store, id)
+	snap, err := findSnapshot(ctx, l.Meta, id)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +45,7 @@ func restorable(ctx context.Context, l *view.Layout, id int64) (*meta.State, err
 	if err != nil {
 		return nil, err
 	}
-	state, err := l.Store.State(ctx, snap)
+	state, err := l.Meta.State(ctx, snap)
 	if err != nil {
 		return nil, err
 	}
@@ -72,15 +65,15 @@ func restorable(ctx context.Context, l *view.Layout, id int64) (*meta.State, err
 		id, obstacle)
 }
 
-func findSnapshot(ctx context.Context, store *meta.Store, id int64) (*meta.Snapshot, error) {
+func findSnapshot(ctx context.Context, branch *metadata.Branch, id int64) (*meta.Snapshot, error) {
 	if id < 1 {
 		return nil, errs.Invalid("snapshot ids start at 1, so there is no snapshot %d", id)
 	}
-	snap, missing := store.Snapshot(ctx, id)
+	snap, missing := branch.Snapshot(ctx, id)
 	if !errors.Is(missing, errs.ErrNotFound) {
 		return snap, missing
 	}
-	tags, err := store.Tags(ctx)
+	tags, err := branch.Tags(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +91,7 @@ type restoration struct {
 	copier  *copier
 	stale   map[*meta.IndexFile]bool // of the target
 	rebuilt []*meta.IndexFile        // in their place
-	result  txn.Result
+	result  table.Result
 }
 
 // renewIndexes builds anew the index groups that were stale in the target. The proof
@@ -149,8 +142,8 @@ func (r *restoration) renew(ctx context.Context, v *view.View, d *global.Definit
 // change returns what turns latest into the target, or nil if they are the same.
 func (r *restoration) change(ctx context.Context, latest *meta.State) (*commit.Change, error) {
 	c := &commit.Change{
-		Kind: meta.Overwrite, SchemaID: r.layout.Schema.ID, NextRowID: r.target.NextRowID(),
-		Properties: map[string]string{txn.RestoredProperty: strconv.FormatInt(r.target.ID(), 10)},
+		Kind: meta.Overwrite, NextRowID: r.target.NextRowID(),
+		Properties: map[string]string{commit.RestoredProperty: strconv.FormatInt(r.target.ID(), 10)},
 	}
 	renamed, err := r.changeData(c, latest)
 	if err != nil {
@@ -179,13 +172,13 @@ func (r *restoration) changeData(c *commit.Change, latest *meta.State) (map[stri
 			c.Entries = append(c.Entries, meta.Entry{Delete: true, File: f})
 		}
 	}
-	r.result = txn.Result{}
+	r.result = table.Result{}
 	renamed := map[string]string{}
 	for i, f := range r.target.Files {
 		if live[i] {
 			continue
 		}
-		location, err := r.layout.Store.DataPath(r.layout.Schema, f)
+		location, err := r.layout.Meta.DataPath(r.layout.Schema, f)
 		if err != nil {
 			return nil, err
 		}
@@ -220,7 +213,7 @@ func (r *restoration) changeIndexes(c *commit.Change, latest *meta.State, rename
 			delete(unwanted, f.Name)
 			continue
 		}
-		location, err := r.layout.Store.IndexPath(r.layout.Schema, f)
+		location, err := r.layout.Meta.IndexPath(r.layout.Schema, f)
 		if err != nil {
 			return err
 		}

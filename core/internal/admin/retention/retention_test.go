@@ -18,8 +18,9 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
-	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/table/tabletest"
 )
 
 func must[T any](value T, err error) T {
@@ -50,32 +51,37 @@ func (h *hookedFS) Open(ctx context.Context, path string, size int64) (storage.F
 	return h.FS.Open(ctx, path, size)
 }
 
-func layoutOf(t *testing.T, root string, fs *hookedFS) *view.Layout {
+func open(root string, fs *hookedFS) *table.Table {
 	fs.FS = storage.NewLocal()
-	store := must(meta.NewStore(fs, root, ""))
-	return must(view.NewLayout(store, must(store.LatestSchema(t.Context()))))
+	return tabletest.Open(fs, root)
+}
+
+func expire(ctx context.Context, t *table.Table, p retention.Policy) (retention.Expired, error) {
+	return tabletest.Attempt(ctx, t, func(ctx context.Context, a *table.Attempt) (retention.Expired, error) {
+		return retention.Expire(ctx, a, p)
+	})
 }
 
 // overwritten returns the root of a table whose snapshot n has n rows, all in one file.
 func overwritten(t *testing.T, snapshots int) string {
 	root, schema := t.TempDir(), arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64}}, nil)
-	table := must(core.Create(t.Context(), root, schema, core.CreateOptions{}))
+	opened := must(core.Create(t.Context(), root, schema, core.CreateOptions{}))
 	b := array.NewRecordBuilder(memory.DefaultAllocator, schema)
 	for n := range snapshots {
 		b.Field(0).(*array.Int64Builder).AppendValues(make([]int64, n+1), nil)
 		rows := must(array.NewRecordReader(schema, []arrow.RecordBatch{b.NewRecordBatch()}))
-		must(table.Append(t.Context(), rows, core.AppendOptions{Mode: "overwrite"}))
+		must(opened.Append(t.Context(), rows, core.AppendOptions{Mode: "overwrite"}))
 	}
 	return root
 }
 
 func wantSound(t *testing.T, root string, o core.OpenOptions, rows int64) {
 	t.Helper()
-	table := must(core.Open(t.Context(), root, o))
-	if problems := must(table.Verify(t.Context())).Problems; len(problems) > 0 {
+	opened := must(core.Open(t.Context(), root, o))
+	if problems := must(opened.Verify(t.Context())).Problems; len(problems) > 0 {
 		t.Fatal(problems)
 	}
-	if got := must(must(table.Scan(t.Context(), core.ScanOptions{})).Count(t.Context())); got != rows {
+	if got := must(must(opened.Scan(t.Context(), core.ScanOptions{})).Count(t.Context())); got != rows {
 		t.Fatalf("the table has %d rows, want %d", got, rows)
 	}
 }
@@ -92,12 +98,12 @@ func TestExpiryIsSafeAtEveryCrashPoint(t *testing.T) {
 			}
 			return nil
 		}}
-		_, err := retention.Expire(t.Context(), layoutOf(t, root, crashing), retention.Policy{Keep: 2})
+		_, err := expire(t.Context(), open(root, crashing), retention.Policy{Keep: 2})
 		wantSound(t, root, core.OpenOptions{}, 4)
 
-		l := layoutOf(t, root, &hookedFS{})
-		must(retention.Expire(t.Context(), l, retention.Policy{Keep: 2}))
-		must(retention.RemoveOrphans(t.Context(), l, time.Now().Add(time.Hour), false))
+		tbl := open(root, &hookedFS{})
+		must(expire(t.Context(), tbl, retention.Policy{Keep: 2}))
+		must(retention.RemoveOrphans(t.Context(), must(tbl.Current(t.Context())).Layout, time.Now().Add(time.Hour), false))
 		wantSound(t, root, core.OpenOptions{Snapshot: 3}, 3)
 		if left := must(os.ReadDir(root + "/bucket-0")); len(left) != 2 {
 			t.Fatalf("after a crash at removal %d, %d data files are left", allowed, len(left))
@@ -118,28 +124,28 @@ func TestATagMadeDuringExpiryHoldsItsFiles(t *testing.T) {
 		}
 		return must(core.Open(t.Context(), root, core.OpenOptions{})).CreateTag(t.Context(), "late", 2)
 	}}
-	must(retention.Expire(t.Context(), layoutOf(t, root, fs), retention.Policy{Keep: 1}))
+	must(expire(t.Context(), open(root, fs), retention.Policy{Keep: 1}))
 	wantSound(t, root, core.OpenOptions{Tag: "late"}, 2)
 }
 
 // Java's rollback adds deleted files again under their old names.
 func TestExpirySparesAFileThatWasAddedAgain(t *testing.T) {
 	ctx, root := t.Context(), overwritten(t, 3)
-	l := layoutOf(t, root, &hookedFS{})
-	first := must(l.Store.State(ctx, must(l.Store.Snapshot(ctx, 1)))).Files[0]
+	tbl := open(root, &hookedFS{})
+	first := must(tbl.Meta.State(ctx, must(tbl.Meta.Snapshot(ctx, 1)))).Files[0]
 	for _, deletes := range []bool{false, true} {
-		must(commit.Run(ctx, l.Store, nil, nil, func(*meta.State) (*commit.Change, error) {
+		must(tabletest.Commit(ctx, tbl, func(*meta.State) (*commit.Change, error) {
 			return &commit.Change{Kind: meta.Overwrite, Entries: []meta.Entry{{Delete: deletes, File: first}}}, nil
 		}))
 	}
-	must(retention.Expire(ctx, l, retention.Policy{Keep: 3}))
+	must(expire(ctx, tbl, retention.Policy{Keep: 3}))
 	wantSound(t, root, core.OpenOptions{Snapshot: 4}, 4)
 }
 
 func TestExpiryIsLinearInTheSnapshots(t *testing.T) {
 	const snapshots = 60
 	fs := &hookedFS{}
-	must(retention.Expire(t.Context(), layoutOf(t, overwritten(t, snapshots), fs), retention.Policy{Keep: snapshots / 2}))
+	must(expire(t.Context(), open(overwritten(t, snapshots), fs), retention.Policy{Keep: snapshots / 2}))
 	if opens := fs.opens.Load(); opens > 5*snapshots {
 		t.Errorf("opened %d manifests for %d snapshots", opens, snapshots)
 	}
@@ -147,12 +153,12 @@ func TestExpiryIsLinearInTheSnapshots(t *testing.T) {
 
 func TestRestoreCopiesWhereItCannotLink(t *testing.T) {
 	ctx, root := t.Context(), overwritten(t, 3)
-	l := layoutOf(t, root, &hookedFS{})
-	old := must(l.Store.State(ctx, must(l.Store.Snapshot(ctx, 2)))).Files[0]
-	must(retention.Restore(ctx, l, 2))
-	must(retention.Expire(ctx, l, retention.Policy{Keep: 1}))
+	tbl := open(root, &hookedFS{})
+	old := must(tbl.Meta.State(ctx, must(tbl.Meta.Snapshot(ctx, 2)))).Files[0]
+	must(tabletest.Attempt(ctx, tbl, func(ctx context.Context, a *table.Attempt) (table.Result, error) { return retention.Restore(ctx, a, 2) }))
+	must(expire(ctx, tbl, retention.Policy{Keep: 1}))
 	wantSound(t, root, core.OpenOptions{}, 2)
-	now := must(l.Store.LatestState(ctx))
+	now := must(tbl.Meta.LatestState(ctx))
 	if slices.ContainsFunc(now.Files, old.SameIdentity) || now.Files[0].FirstRowID != old.FirstRowID {
 		t.Errorf("%+v came back as %+v", old, now.Files[0])
 	}

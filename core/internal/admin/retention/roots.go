@@ -7,24 +7,26 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 )
 
 // root is a snapshot, tag or long-lived changelog: something that keeps files alive.
 type root struct {
-	name  string // for messages; unique in the table
-	store *meta.Store
-	snap  *meta.Snapshot
-	add   func(*Inventory, context.Context, *meta.Store, *meta.Snapshot) error
+	name   string // for messages; unique in the table
+	branch *metadata.Branch
+	snap   *meta.Snapshot
+	add    func(*Inventory, context.Context, *metadata.Branch, *meta.Snapshot) error
 }
 
-// addRoots takes in what every branch needs, leaving out the snapshots of store's own before first.
+// addRoots takes in what every branch needs, leaving out the snapshots of its own before first.
 // It starts over if a root goes away under it, since newer ones may have come.
-func (inv *Inventory) addRoots(ctx context.Context, store *meta.Store, first int64) error {
+func (inv *Inventory) addRoots(ctx context.Context, branch *metadata.Branch, first int64) error {
 	var failed root
 	var failure error
 	for {
-		roots, err := listRoots(ctx, store, first)
+		roots, err := listRoots(ctx, branch, first)
 		if err != nil {
 			return fmt.Errorf("cannot tell which files the table needs: %w", err)
 		}
@@ -32,7 +34,7 @@ func (inv *Inventory) addRoots(ctx context.Context, store *meta.Store, first int
 			break
 		}
 		for _, failed = range roots {
-			if failure = failed.add(inv, ctx, failed.store, failed.snap); failure != nil {
+			if failure = failed.add(inv, ctx, failed.branch, failed.snap); failure != nil {
 				break
 			}
 		}
@@ -48,24 +50,24 @@ func (inv *Inventory) addRoots(ctx context.Context, store *meta.Store, first int
 
 // listRoots lists each kind of root after those that it is made from, so that none slips through
 // by being copied and then removed: snapshots become tags and changelogs, and tags become branches.
-func listRoots(ctx context.Context, own *meta.Store, first int64) ([]root, error) {
+func listRoots(ctx context.Context, own *metadata.Branch, first int64) ([]root, error) {
 	roots, err := branchRoots(ctx, own, first)
 	if err != nil {
 		return nil, err
 	}
-	branches, err := own.Branches(ctx)
+	names, err := own.Branches(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, branch := range append([]string{meta.MainBranch}, branches...) {
-		if branch == own.Branch {
+	for _, name := range append([]string{catalog.MainBranch}, names...) {
+		if name == own.Ref().Branch {
 			continue
 		}
-		store, err := meta.NewStore(own.FS, own.Root, branch)
+		branch, err := own.Open(name)
 		if err != nil {
 			return nil, err
 		}
-		more, err := branchRoots(ctx, store, 0)
+		more, err := branchRoots(ctx, branch, 0)
 		if err != nil {
 			return nil, err
 		}
@@ -74,48 +76,50 @@ func listRoots(ctx context.Context, own *meta.Store, first int64) ([]root, error
 	return roots, nil
 }
 
-func branchRoots(ctx context.Context, store *meta.Store, first int64) ([]root, error) {
-	snapshots, err := history(ctx, store)
+func branchRoots(ctx context.Context, branch *metadata.Branch, first int64) ([]root, error) {
+	snapshots, err := history(ctx, branch)
 	if err != nil {
 		return nil, err
 	}
-	tags, err := store.Tags(ctx)
+	tags, err := branch.Tags(ctx)
 	if err != nil {
 		return nil, err
 	}
-	changelogs, err := store.Changelogs(ctx)
+	changelogs, err := branch.Changelogs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	named := func(kind string, id any) string { return fmt.Sprintf("%s %v of branch %s", kind, id, store.Branch) }
+	named := func(kind string, id any) string {
+		return fmt.Sprintf("%s %v of branch %s", kind, id, branch.Ref().Branch)
+	}
 	var roots []root
 	snapshots = slices.DeleteFunc(snapshots, func(snap *meta.Snapshot) bool { return snap.ID < first })
 	for i, snap := range snapshots {
 		add := (*Inventory).AddNext
-		// The current rows are too precious to take the deltas' word for.
+		// The newest snapshot is read whole, so that the current rows stay even if a delta is incomplete.
 		if i == 0 || i == len(snapshots)-1 {
 			add = (*Inventory).Add
 		}
-		roots = append(roots, root{named("snapshot", snap.ID), store, snap, add})
+		roots = append(roots, root{named("snapshot", snap.ID), branch, snap, add})
 	}
 	for name, snap := range tags {
-		roots = append(roots, root{named("tag", name), store, snap, (*Inventory).AddTag})
+		roots = append(roots, root{named("tag", name), branch, snap, (*Inventory).AddTag})
 	}
 	for _, snap := range changelogs {
-		roots = append(roots, root{named("changelog", snap.ID), store, snap, (*Inventory).addOutliving})
+		roots = append(roots, root{named("changelog", snap.ID), branch, snap, (*Inventory).addOutliving})
 	}
 	return roots, nil
 }
 
 // history returns a branch's snapshots, oldest first. A listing alone can miss them
 // all, if newer ones are committed and the listed ones expire before they are read.
-func history(ctx context.Context, store *meta.Store) ([]*meta.Snapshot, error) {
+func history(ctx context.Context, branch *metadata.Branch) ([]*meta.Snapshot, error) {
 	for {
-		latest, err := store.Latest(ctx)
+		latest, err := branch.Latest(ctx)
 		if err != nil || latest == nil {
 			return nil, err
 		}
-		snapshots, err := store.Snapshots(ctx)
+		snapshots, err := branch.Snapshots(ctx)
 		if err != nil || len(snapshots) > 0 {
 			return snapshots, err
 		}

@@ -13,34 +13,34 @@ import (
 
 // checkHistory checks the snapshots and tags, and that the files they need are there.
 func (c *checker) checkHistory(l *view.Layout, current *meta.Snapshot) {
-	_, err := c.store.Consumers(c.ctx)
+	_, err := c.branch.Consumers(c.ctx)
 	c.ok(err)
 
 	needed := retention.NewInventory(l.Schema)
-	snapshots, err := c.store.Snapshots(c.ctx)
+	snapshots, err := c.branch.Snapshots(c.ctx)
 	c.ok(err)
 	for i, snap := range snapshots {
 		_, err := l.SchemaByID(c.ctx, snap.SchemaID)
-		if c.ok(err) && c.ok(needed.AddNext(c.ctx, c.store, snap)) {
+		if c.ok(err) && c.ok(needed.AddNext(c.ctx, c.branch, snap)) {
 			c.checkDelta(snap)
 		}
 		if i > 0 {
 			c.checkSuccession(snapshots[i-1], snap)
 		}
 	}
-	tags, err := c.store.Tags(c.ctx)
+	tags, err := c.branch.Tags(c.ctx)
 	c.ok(err)
 	for _, tag := range tags {
-		c.ok(needed.AddTag(c.ctx, c.store, tag))
+		c.ok(needed.AddTag(c.ctx, c.branch, tag))
 	}
 	if current != nil {
-		c.ok(needed.AddTag(c.ctx, c.store, current))
+		c.ok(needed.AddTag(c.ctx, c.branch, current))
 	}
 	c.checkPresent(needed)
 }
 
 func (c *checker) checkDelta(snap *meta.Snapshot) {
-	delta, err := c.store.Delta(c.ctx, snap)
+	delta, err := c.branch.Delta(c.ctx, snap)
 	var rows int64
 	for _, e := range delta {
 		if e.Delete {
@@ -55,17 +55,17 @@ func (c *checker) checkDelta(snap *meta.Snapshot) {
 // checkCount lets a count of 0 pass, which is how one that its writer left out reads.
 func (c *checker) checkCount(snap *meta.Snapshot, name string, recorded, actual int64, err error) {
 	if c.ok(err) && recorded != 0 && recorded != actual {
-		c.damaged(c.store.SnapshotPath(snap.ID), "its %s is %d, but its manifests give %d", name, recorded, actual)
+		c.damaged(c.branch.SnapshotName(snap.ID), "its %s is %d, but its manifests give %d", name, recorded, actual)
 	}
 }
 
 func (c *checker) checkSuccession(previous, snap *meta.Snapshot) {
 	if snap.ID != previous.ID+1 {
 		c.ok(errs.NotFound("%s is missing: snapshot %d is followed by %d",
-			c.store.SnapshotPath(previous.ID+1), previous.ID, snap.ID))
+			c.branch.SnapshotName(previous.ID+1), previous.ID, snap.ID))
 	}
 	if snap.NextRowID < previous.NextRowID {
-		c.damaged(c.store.SnapshotPath(snap.ID), "its nextRowId falls from %d to %d, so row ids may repeat",
+		c.damaged(c.branch.SnapshotName(snap.ID), "its nextRowId falls from %d to %d, so row ids may repeat",
 			previous.NextRowID, snap.NextRowID)
 	}
 }
@@ -77,7 +77,7 @@ func (c *checker) checkTotals(l *view.Layout, state *meta.State) {
 	}
 	c.checkCount(snap, "totalRecordCount", snap.TotalRecordCount, rows, nil)
 	if free := state.NextRowID(); l.Schema.RowTracking() && snap.NextRowID < free {
-		c.damaged(c.store.SnapshotPath(snap.ID), "its nextRowId is %d, but row id %d is in use", snap.NextRowID, free-1)
+		c.damaged(c.branch.SnapshotName(snap.ID), "its nextRowId is %d, but row id %d is in use", snap.NextRowID, free-1)
 	}
 }
 
@@ -91,7 +91,7 @@ func (c *checker) checkPresent(needed *retention.Inventory) {
 		}
 		dir, base := path.Split(location)
 		if listings[dir] == nil {
-			entries, err := c.store.FS.List(c.ctx, strings.TrimSuffix(dir, "/"))
+			entries, err := c.branch.FS.List(c.ctx, strings.TrimSuffix(dir, "/"))
 			if !c.ok(err) {
 				continue
 			}

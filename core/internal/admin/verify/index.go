@@ -11,9 +11,10 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
@@ -31,7 +32,7 @@ func (c *checker) checkIndexes(v *view.View) {
 		if !c.ok(err) {
 			continue
 		}
-		c.ok(par.EachOn(c.ctx, storage.Workers(c.store.FS), len(d.Groups), func(i int) error {
+		c.ok(par.EachOn(c.ctx, storage.Workers(c.branch.FS), len(d.Groups), func(i int) error {
 			g := d.Groups[i]
 			if i > 0 && d.Groups[i-1].Rows.Overlaps(g.Rows) {
 				c.damaged(g.Files[0].Name, "it and %s both index row %d", d.Groups[i-1].Files[0].Name, g.Rows.Start)
@@ -72,45 +73,39 @@ func (c *checker) checkIndexGroup(v *view.View, d *global.Definition, g *global.
 
 // balance compares the (key, row) pairs of an index group with those of the data, in one pass
 // over each and without sorting: a pair's hash is added for the data and subtracted for the
-// index. There is one sum for each stretch of rows, to say where they differ.
+// index. There is one sum for each blockRows of rows, to say where they differ.
 type balance struct {
 	definition *global.Definition
 	rows       rowset.Range
 	// microseconds marks nanosecond keys that pypaimon may have cut short.
 	microseconds bool
 
-	live    *roaring64.Bitmap // ids within rows; an index may hold the others too
-	stretch int64
-	sums    []uint64
+	live      *roaring64.Bitmap // ids within rows; an index may hold the others too
+	blockRows int64
+	sums      []uint64
 }
 
 func newBalance(d *global.Definition, g *global.Group) *balance {
 	const mostSums = 4096
-	key, stretch := d.Fields[0].Type, g.Rows.Len()/mostSums+1
+	key, blockRows := d.Fields[0].Type, g.Rows.Len()/mostSums+1
 	return &balance{
-		definition: d, rows: g.Rows, live: roaring64.New(), stretch: stretch,
-		sums:         make([]uint64, g.Rows.Len()/stretch+1),
+		definition: d, rows: g.Rows, live: roaring64.New(), blockRows: blockRows,
+		sums:         make([]uint64, g.Rows.Len()/blockRows+1),
 		microseconds: g.Source() == 0 && len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9,
 	}
 }
 
 func (b *balance) addData(c *checker, v *view.View) error {
 	fields := b.definition.Fields
-	plan, err := scan.New(c.ctx, v, scan.Query{
-		Columns: append(slices.Clip(fields), types.RowID), Within: &rowset.Set{b.rows},
-	})
-	if err != nil {
-		return err
-	}
 	key := make([]types.Value, len(fields))
-	return plan.Each(c.ctx, func(chunk scan.Chunk) error {
+	return scan.Each(c.ctx, v, rowset.Set{b.rows}, append(slices.Clip(fields), types.RowID), func(chunk query.Chunk) error {
 		for row, id := range vec.Values[int64](chunk.Columns[len(fields)]) {
 			for i := range key {
 				key[i] = chunk.Columns[i].Value(row)
 			}
 			id -= b.rows.Start
 			b.live.Add(uint64(id))
-			b.sums[id/b.stretch] += hashPair(b.hashKey(key), id)
+			b.sums[id/b.blockRows] += hashPair(b.hashKey(key), id)
 		}
 		return nil
 	})
@@ -124,7 +119,7 @@ func (b *balance) subtract(key []types.Value, ids []int64) bool {
 			return false
 		}
 		if b.live.Contains(uint64(id)) {
-			b.sums[id/b.stretch] -= hashPair(hash, id)
+			b.sums[id/b.blockRows] -= hashPair(hash, id)
 		}
 	}
 	return true
@@ -134,8 +129,8 @@ func (b *balance) subtract(key []types.Value, ids []int64) bool {
 func (b *balance) disagreement() rowset.Set {
 	var wrong []rowset.Range
 	for i, sum := range b.sums {
-		if start := b.rows.Start + int64(i)*b.stretch; sum != 0 {
-			wrong = append(wrong, rowset.Range{Start: start, End: min(start+b.stretch, b.rows.End)})
+		if start := b.rows.Start + int64(i)*b.blockRows; sum != 0 {
+			wrong = append(wrong, rowset.Range{Start: start, End: min(start+b.blockRows, b.rows.End)})
 		}
 	}
 	return rowset.Of(wrong...)

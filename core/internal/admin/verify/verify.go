@@ -12,31 +12,29 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 )
 
 // Table returns the problems of a table's branch, sorted.
-func Table(ctx context.Context, table *view.Table) ([]string, error) {
+func Table(ctx context.Context, t *table.Table) ([]string, error) {
 	const tries = 4
 	for try := 1; ; try++ {
 		// What a handle remembers of its files would hide the damage done since.
-		fs := table.Store.FS
-		if !fs.Capabilities().HighLatency {
-			fs = storage.NewLocal()
-		}
-		store, err := meta.NewStore(fs, table.Store.Root, table.Store.Branch)
+		reopened, err := t.Meta.Reopen(storage.Fresh(t.Meta.FS), t.Meta.Ref().Branch)
 		if err != nil {
 			return nil, err
 		}
-		earliest, _ := store.EarliestID(ctx)
-		c := &checker{ctx: ctx, store: store, problems: []string{}, unsound: map[string]bool{}}
-		c.run(&view.Table{Store: store, Pinned: table.Pinned, Overrides: table.Overrides})
+		branch := metadata.Of(reopened)
+		earliest, _ := branch.EarliestID(ctx)
+		c := &checker{ctx: ctx, branch: branch, problems: []string{}, unsound: map[string]bool{}}
+		c.run(&table.Table{Meta: branch, Pinned: t.Pinned, Overrides: t.Overrides})
 		if c.failure != nil {
 			return nil, c.failure
 		}
 		// An expiry that ran beside us looks like damage.
-		if now, _ := store.EarliestID(ctx); len(c.problems) == 0 || now == earliest {
+		if now, _ := branch.EarliestID(ctx); len(c.problems) == 0 || now == earliest {
 			slices.Sort(c.problems)
 			return slices.Compact(c.problems), ctx.Err()
 		}
@@ -48,8 +46,8 @@ func Table(ctx context.Context, table *view.Table) ([]string, error) {
 
 // checker gathers findings. Its reporting methods are safe for concurrent use.
 type checker struct {
-	ctx   context.Context
-	store *meta.Store
+	ctx    context.Context
+	branch *metadata.Branch
 
 	mu       sync.Mutex
 	problems []string
@@ -57,13 +55,13 @@ type checker struct {
 	failure  error           // what kept us from checking: a cancellation, or a bug
 }
 
-func (c *checker) run(table *view.Table) {
-	layout, snapshot, err := table.Head(c.ctx)
+func (c *checker) run(t *table.Table) {
+	layout, snapshot, err := t.Head(c.ctx)
 	if !c.ok(err) {
 		return
 	}
 	c.checkHistory(layout, snapshot)
-	state, err := c.store.State(c.ctx, snapshot)
+	state, err := c.branch.State(c.ctx, snapshot)
 	if !c.ok(err) || snapshot == nil {
 		return
 	}

@@ -13,7 +13,9 @@ import (
 	"paimonidx/core"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/tabletest"
 )
 
 func must[T any](value T, err error) T {
@@ -24,26 +26,26 @@ func must[T any](value T, err error) T {
 }
 
 // sound returns a table with a column file, a deletion vector and a BTree with a Bloom filter.
-func sound(t *testing.T) (*core.Table, *meta.Store) {
+func sound(t *testing.T) (*core.Table, *table.Table) {
 	ctx, root := t.Context(), t.TempDir()
 	schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.PrimitiveTypes.Int64, Nullable: true}}, nil)
 	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema,
 		strings.NewReader(`[{"id": 9}, {"id": 1}, {"id": 2}, {"id": null}, {"id": 2}]`))
-	table := must(core.Create(ctx, root, must(schema, err), core.CreateOptions{}))
-	must(table.Append(ctx, must(array.NewRecordReader(schema, []arrow.RecordBatch{batch})), core.AppendOptions{}))
-	must(table.Update(ctx, batch.NewSlice(0, 1), core.Filter{Text: "_ROW_ID = 4"}, "patch"))
-	must(table.BuildIndex(ctx, []string{"id"},
+	opened := must(core.Create(ctx, root, must(schema, err), core.CreateOptions{}))
+	must(opened.Append(ctx, must(array.NewRecordReader(schema, []arrow.RecordBatch{batch})), core.AppendOptions{}))
+	must(opened.Update(ctx, batch.NewSlice(0, 1), core.Filter{Text: "_ROW_ID = 4"}, "patch"))
+	must(opened.BuildIndex(ctx, []string{"id"},
 		core.IndexOptions{Options: map[string]string{"btree-index.bloom-filter.enabled": "true"}}))
-	must(table.Delete(ctx, core.Filter{Text: "id = 1"}))
-	if problems := must(table.Verify(ctx)).Problems; len(problems) > 0 {
+	must(opened.Delete(ctx, core.Filter{Text: "id = 1"}))
+	if problems := must(opened.Verify(ctx)).Problems; len(problems) > 0 {
 		t.Fatal(problems)
 	}
-	return table, must(meta.NewStore(storage.NewLocal(), root, ""))
+	return opened, tabletest.Open(storage.NewLocal(), root)
 }
 
-func wantProblem(t *testing.T, table *core.Table, file, finding string) {
+func wantProblem(t *testing.T, opened *core.Table, file, finding string) {
 	t.Helper()
-	problems := must(table.Verify(t.Context())).Problems
+	problems := must(opened.Verify(t.Context())).Problems
 	if len(problems) == 0 || !slices.ContainsFunc(problems, func(p string) bool {
 		return strings.Contains(p, file) && strings.Contains(p, finding)
 	}) {
@@ -67,9 +69,9 @@ func TestWrongIndexEntriesAreFound(t *testing.T) {
 		{vectors, "readers ignore", func(f *meta.IndexFile, s *meta.State) { f.Deletions[0].DataFile = s.Files[1].Name }},
 	} {
 		t.Run(c.finding, func(t *testing.T) {
-			table, store := sound(t)
+			opened, handle := sound(t)
 			var entry meta.IndexFile
-			must(commit.Run(t.Context(), store, nil, nil, func(s *meta.State) (*commit.Change, error) {
+			must(tabletest.Commit(t.Context(), handle, func(s *meta.State) (*commit.Change, error) {
 				old := s.Indexes[slices.IndexFunc(s.Indexes, func(f *meta.IndexFile) bool { return f.Type == c.kind })]
 				entry = *old
 				if entry.Deletions = slices.Clone(old.Deletions); old.Global != nil {
@@ -81,21 +83,21 @@ func TestWrongIndexEntriesAreFound(t *testing.T) {
 					Kind: meta.Append, RemoveIndexes: []*meta.IndexFile{old}, AddIndexes: []*meta.IndexFile{&entry},
 				}, nil
 			}))
-			wantProblem(t, table, entry.Name, c.finding)
+			wantProblem(t, opened, entry.Name, c.finding)
 		})
 	}
 }
 
 // A Bloom filter has no checksum, so only probing it shows that it has lost a key.
 func TestAnEmptiedBloomFilterIsFound(t *testing.T) {
-	table, store := sound(t)
-	name := must(store.LatestState(t.Context())).Indexes[0].Name
-	path := store.Root + "/index/" + name
+	opened, handle := sound(t)
+	name := must(handle.Meta.LatestState(t.Context())).Indexes[0].Name
+	path := handle.Meta.Root + "/index/" + name
 	data := must(os.ReadFile(path))
 	const footerSize = 52
 	footer := data[len(data)-footerSize:]
 	clear(data[footer[0]:][:footer[8]]) // the filter's offset and size, both under 256 here
 	must(0, os.Remove(path))
 	must(0, os.WriteFile(path, data, 0o600))
-	wantProblem(t, table, name, "Bloom filter")
+	wantProblem(t, opened, name, "Bloom filter")
 }

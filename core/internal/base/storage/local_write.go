@@ -262,7 +262,7 @@ func (l *local) Publish(ctx context.Context, location string, data []byte) error
 	}
 	temp, err := l.writeBeside(ctx, path, data, true)
 	if err != nil {
-		return err
+		return NotPublished(err)
 	}
 	err = renameNoReplace(temp, path)
 	if err != nil && !errors.Is(err, unix.EEXIST) {

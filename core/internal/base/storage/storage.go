@@ -33,7 +33,7 @@ type FS interface {
 	// Given a directory, it makes the removals from it durable.
 	Sync(ctx context.Context, paths []string) error
 	// Publish atomically and durably creates a file, unless one exists: then it
-	// returns errs.ErrAlreadyExists. After errs.ErrStorage the outcome is unknown.
+	// returns errs.ErrAlreadyExists. After any other error, ask MayHavePublished.
 	Publish(ctx context.Context, path string, data []byte) error
 	// Replace atomically overwrites a hint. The new content may be lost in a crash.
 	Replace(ctx context.Context, path string, data []byte) error

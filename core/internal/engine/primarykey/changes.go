@@ -6,41 +6,42 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// Changes returns the files that hold the changes after snapshot from, up to and including
-// snapshot to (0 for head), as a view, with the query that reads them in order.
-func Changes(ctx context.Context, l *view.Layout, head *meta.Snapshot, from, to int64) (*view.View, scan.Query, error) {
-	q := scan.Query{Columns: append(slices.Clip(l.Schema.Fields), types.RowKind), Changes: true}
+// Changes implements table.Engine. Its view is the files that hold the changes, which are read unmerged and in order.
+func (e *Engine) Changes(ctx context.Context, head *meta.Snapshot, from, to int64) (*query.Scan, error) {
+	l := e.layout
+	q := query.Query{Columns: append(slices.Clip(l.Schema.Fields), types.RowKind), Changes: true}
 	state := &meta.State{Snapshot: head}
 	last := state.ID()
 	if to == 0 {
 		to = last
 	}
 	if from > last || to > last {
-		return nil, q, errs.NotFound("snapshot %d does not exist; the table's latest is %d", max(from, to), last)
+		return nil, errs.NotFound("snapshot %d does not exist; the table's latest is %d", max(from, to), last)
 	}
 	if from < 0 || to < from {
-		return nil, q, errs.Invalid("the changes from snapshot %d to snapshot %d are not a range", from, to)
+		return nil, errs.Invalid("the changes from snapshot %d to snapshot %d are not a range", from, to)
 	}
 	if _, err := types.Find(l.Schema.Fields, types.RowKind.Name); err == nil {
-		return nil, q, errs.Unsupported("the table has a column %s of its own; rename it to read changes", types.RowKind.Name)
+		return nil, errs.Unsupported("the table has a column %s of its own; rename it to read changes", types.RowKind.Name)
 	}
 	history := &history{Layout: l}
 	for id := from + 1; id <= to; id++ {
 		snapshot, err := history.snapshot(ctx, id)
 		if err != nil {
-			return nil, q, err
+			return nil, err
 		}
 		entries, err := history.changesOf(ctx, snapshot)
 		if err != nil {
-			return nil, q, err
+			return nil, err
 		}
 		for _, e := range entries {
 			if !e.Delete && e.File.Bucket != postponedBuckets {
@@ -51,9 +52,9 @@ func Changes(ctx context.Context, l *view.Layout, head *meta.Snapshot, from, to 
 	}
 	v, err := view.New(ctx, l, state)
 	if err == nil {
-		_, err = forestOf(v)
+		_, err = treeViewOf(v)
 	}
-	return v, q, err
+	return query.NewScan(e, v, q), err
 }
 
 type history struct {
@@ -62,12 +63,12 @@ type history struct {
 }
 
 func (h *history) snapshot(ctx context.Context, id int64) (*meta.Snapshot, error) {
-	snapshot, err := h.Store.Snapshot(ctx, id)
+	snapshot, err := h.Meta.Snapshot(ctx, id)
 	if !errors.Is(err, errs.ErrNotFound) {
 		return snapshot, err
 	}
 	if h.outlived == nil {
-		if h.outlived, err = h.Store.Changelogs(ctx); err != nil {
+		if h.outlived, err = h.Meta.Changelogs(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -84,16 +85,16 @@ func (h *history) changesOf(ctx context.Context, snapshot *meta.Snapshot) ([]met
 	case err != nil || snapshot.CommitKind == meta.Overwrite:
 		return nil, err
 	case snapshot.ChangelogManifestList != "":
-		return h.Store.Changelog(ctx, snapshot)
+		return h.Meta.Changelog(ctx, snapshot)
 	case snapshot.CommitKind == meta.Append && mergetree.ProducerOf(schema.Options) == mergetree.NoChangelog:
-		return h.Store.Delta(ctx, snapshot)
+		return h.Meta.Delta(ctx, snapshot)
 	}
 	return nil, nil
 }
 
 func (p *Plan) planChanges() {
-	all := p.forest.conditions(everything, everything)
-	for _, g := range p.forest.Groups {
+	all := p.view.conditions(filter.Everything, filter.Everything)
+	for _, g := range p.view.Groups {
 		p.sections = append(p.sections, section{[]*file{{DataFile: g.Anchor().DataFile, group: g}}, all})
 	}
 }

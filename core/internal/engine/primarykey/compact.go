@@ -3,15 +3,15 @@ package primarykey
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
-	"paimonidx/core/internal/engine/appendtable/txn"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
-	"paimonidx/core/internal/table/view"
 )
 
 // upkeep is the options that say when trees are compacted.
@@ -21,23 +21,23 @@ type upkeep struct {
 	fullEvery                   int64 // commits; 0 for never
 }
 
-func (f *forest) upkeep() (u upkeep, err error) {
+func (tv *treeView) upkeep() (u upkeep, err error) {
 	var problems [4]error
-	u.Policy, problems[0] = mergetree.NewPolicy(f.Schema, f.rules)
-	u.writeOnly, problems[1] = f.Schema.Options.Bool("write-only", false)
-	u.raisesOverwrites, problems[2] = f.Schema.Options.Bool("overwrite-upgrade", true)
-	u.fullEvery, problems[3] = f.Schema.Options.Int("full-compaction.delta-commits", 0)
+	u.Policy, problems[0] = mergetree.NewPolicy(tv.Schema, tv.rules)
+	u.writeOnly, problems[1] = tv.Schema.Options.Bool("write-only", false)
+	u.raisesOverwrites, problems[2] = tv.Schema.Options.Bool("overwrite-upgrade", true)
+	u.fullEvery, problems[3] = tv.Schema.Options.Int("full-compaction.delta-commits", 0)
 	return u, errors.Join(problems[:]...)
 }
 
 // checkCompactable refuses a table with indexes over the positions in its compacted files.
-func (f *forest) checkCompactable() error {
+func (tv *treeView) checkCompactable() error {
 	const refusal = "compacting a table with the primary-key index %s is not supported, for we cannot rebuild it; " +
 		"compact with Paimon Java"
-	if options := f.Schema.KeyIndexOptions(); len(options) > 0 {
+	if options := tv.Schema.KeyIndexOptions(); len(options) > 0 {
 		return errs.Unsupported(refusal, options[0])
 	}
-	for _, index := range f.State.Indexes {
+	for _, index := range tv.State.Indexes {
 		if index.Type != meta.HashType && index.Type != meta.DeletionVectorsType {
 			return errs.Unsupported(refusal, index.Type)
 		}
@@ -45,54 +45,88 @@ func (f *forest) checkCompactable() error {
 	return nil
 }
 
-// Compact compacts the trees that are due or, if full, brings every tree down to one run.
-func Compact(ctx context.Context, table *view.Table, full bool) (txn.Result, error) {
-	return compact(ctx, table, nil, func(*tree) (consider, whole bool) { return true, full })
+// Compact implements table.Engine. It compacts the trees that are due or, if full, brings every tree down to one run.
+func (*Engine) Compact(full bool) (table.Mutation, error) {
+	return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+		return compact(ctx, a, nil, func(*tree) (consider, whole bool) { return true, full })
+	}}, nil
 }
 
-// keepUp follows a write with the compaction that it has made due, and returns the snapshot of that, or 0.
-func (f *forest) keepUp(ctx context.Context, table *view.Table, touched map[place]*treeWrite) (int64, error) {
-	u, err := f.upkeep()
-	if compacts := !u.writeOnly && f.checkCompactable() == nil; err != nil || !compacts {
-		return 0, err
-	}
-	var recent map[place]bool
-	if u.fullEvery > 0 {
-		if recent, err = f.recentlyWhole(ctx, u); err != nil {
-			return 0, err
-		}
+// compactionAfter returns the compaction that a write on top of tv has made due, or nil.
+func (tv *treeView) compactionAfter(touched map[place]*treeWrite) *table.Upkeep {
+	u, _ := tv.upkeep() // the write has checked the options
+	if u.writeOnly || tv.checkCompactable() != nil {
+		return nil
 	}
 	// As in Java, an overwrite makes no lookup changelog.
 	unlogged := map[string]bool{}
 	for _, t := range touched {
 		for _, file := range t.added {
-			unlogged[file.Name] = t.replaces && f.rules.Producer == mergetree.FromLookup
+			unlogged[file.Name] = t.replaces && tv.rules.Producer == mergetree.FromLookup
 		}
 	}
-	result, err := compact(ctx, table, unlogged, func(t *tree) (consider, whole bool) {
-		whole = recent != nil && !recent[t.place()]
-		return whole || touched[t.place()] != nil, whole
-	})
-	if f.rules.Fallible && errors.Is(err, errs.ErrInvalidInput) {
-		// The newest runs can overflow between them, but the write has made sure that all together do not.
-		result, err = compact(ctx, table, unlogged, func(t *tree) (consider, whole bool) { return touched[t.place()] != nil, true })
+	attempt := func(ctx context.Context, a *table.Attempt) (result table.Result, err error) {
+		var recent map[place]bool
+		if u.fullEvery > 0 {
+			if recent, err = tv.recentlyWhole(ctx, u); err != nil {
+				return result, err
+			}
+		}
+		result, err = compact(ctx, a, unlogged, func(t *tree) (consider, whole bool) {
+			whole = recent != nil && !recent[t.place()]
+			return whole || touched[t.place()] != nil, whole
+		})
+		if tv.rules.Fallible && errors.Is(err, errs.ErrInvalidInput) {
+			// The newest runs can overflow between them, but the write has made sure that all together do not.
+			a.Staging.Discard(ctx)
+			return compact(ctx, a, unlogged, func(t *tree) (consider, whole bool) { return touched[t.place()] != nil, true })
+		}
+		return result, err
 	}
-	if result.Files == 0 && result.Rows == 0 {
-		return 0, err
+	return &table.Upkeep{Name: "compaction", Mutation: table.Mutation{Attempt: attempt}, Report: tv.reportCompaction}
+}
+
+// reportCompaction says what the caller of a write must know when the compaction after it fails.
+func (tv *treeView) reportCompaction(ctx context.Context, written table.Result, err error) error {
+	const committed = "the rows are committed as snapshot %d, so do not write them again, "
+	lost := errors.Is(err, errs.ErrConflict)
+	switch {
+	case (lost || ctx.Err() != nil) && !tv.rules.NeedsLookup:
+		return nil // the rows are visible, and the next write compacts them
+	case lost:
+		// Not a conflict, which would tell the caller to write again.
+		return errs.Storage(committed+"but other writers kept them from being compacted; compact the table: %s",
+			written.SnapshotID, err.Error())
 	}
-	return result.SnapshotID, err
+	return fmt.Errorf(committed+"but the compaction that follows failed: %w", written.SnapshotID, err)
+}
+
+// compact compacts the chosen trees. The records of the unlogged files, by name, are no changes.
+func compact(ctx context.Context, a *table.Attempt, unlogged map[string]bool, choose func(*tree) (consider, whole bool)) (table.Result, error) {
+	tv, err := writable(ctx, a.View)
+	if err != nil {
+		return table.Result{}, err
+	}
+	jobs, err := tv.pick(ctx, a.Staging, choose)
+	if err != nil {
+		return table.Result{}, err
+	}
+	for _, job := range jobs {
+		job.unlogged = unlogged
+	}
+	return tv.compact(ctx, a, jobs)
 }
 
 // recentlyWhole returns the trees that were fully compacted within the last u.fullEvery
 // appends, or nil if the table's history is shorter than that.
-func (f *forest) recentlyWhole(ctx context.Context, u upkeep) (map[place]bool, error) {
+func (tv *treeView) recentlyWhole(ctx context.Context, u upkeep) (map[place]bool, error) {
 	recent := map[place]bool{}
-	// The append that we follow comes after the forest's snapshot.
-	for id, appends := f.State.ID(), int64(1); appends < u.fullEvery; id-- {
+	// The append that we follow comes after tv's snapshot.
+	for id, appends := tv.State.ID(), int64(1); appends < u.fullEvery; id-- {
 		if id == 0 {
 			return nil, nil
 		}
-		snapshot, err := f.Store.Snapshot(ctx, id)
+		snapshot, err := tv.Meta.Snapshot(ctx, id)
 		if errors.Is(err, errs.ErrNotFound) {
 			break // too soon is better than never
 		}
@@ -103,7 +137,7 @@ func (f *forest) recentlyWhole(ctx context.Context, u upkeep) (map[place]bool, e
 			appends++
 			continue
 		}
-		entries, err := f.Store.Delta(ctx, snapshot)
+		entries, err := tv.Meta.Delta(ctx, snapshot)
 		if err != nil {
 			return nil, err
 		}
@@ -116,47 +150,20 @@ func (f *forest) recentlyWhole(ctx context.Context, u upkeep) (map[place]bool, e
 	return recent, nil
 }
 
-// compact compacts the chosen trees. The records of the unlogged files, by name, are no changes.
-func compact(
-	ctx context.Context, table *view.Table, unlogged map[string]bool, choose func(*tree) (consider, whole bool),
-) (result txn.Result, err error) {
-	f, err := writable(ctx, table)
-	if err != nil {
-		return result, err
-	}
-	err = commit.Retry(ctx, table.Store, f.Schema.Options, func(ctx context.Context) error {
-		f, err := writable(ctx, table)
-		if err != nil {
-			return err
-		}
-		staging := commit.NewStaging(f.Store.FS)
-		defer staging.Discard(ctx)
-		jobs, err := f.pick(ctx, staging, choose)
-		for _, job := range jobs {
-			job.unlogged = unlogged
-		}
-		if err == nil {
-			result, err = f.compact(ctx, table, staging, jobs)
-		}
-		return err
-	})
-	return result, err
-}
-
-func (f *forest) pick(ctx context.Context, staging *commit.Staging, choose func(*tree) (consider, whole bool)) ([]*compaction, error) {
-	if err := f.checkCompactable(); err != nil {
+func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose func(*tree) (consider, whole bool)) ([]*compaction, error) {
+	if err := tv.checkCompactable(); err != nil {
 		return nil, err
 	}
-	u, err := f.upkeep()
+	u, err := tv.upkeep()
 	if err != nil {
 		return nil, err
 	}
-	files, err := f.newFileMaker(ctx, staging)
+	files, err := tv.newFileMaker(ctx, staging)
 	if err != nil {
 		return nil, err
 	}
 	var jobs []*compaction
-	for _, t := range f.trees {
+	for _, t := range tv.trees {
 		consider, whole := choose(t)
 		if !consider {
 			continue
@@ -169,7 +176,7 @@ func (f *forest) pick(ctx context.Context, staging *commit.Staging, choose func(
 			}
 		}
 		count, level := u.Pick(sizes, whole)
-		if f.rules.LosesRemovals() && slices.ContainsFunc(slices.Concat(runs[:count]...), (*file).countsRetracts) {
+		if tv.rules.LosesRemovals() && slices.ContainsFunc(slices.Concat(runs[:count]...), (*file).countsRetracts) {
 			count, level = u.Pick(sizes, true)
 		}
 		if count > 0 {
@@ -181,12 +188,12 @@ func (f *forest) pick(ctx context.Context, staging *commit.Staging, choose func(
 	return jobs, nil
 }
 
-func (f *forest) compact(ctx context.Context, table *view.Table, staging *commit.Staging, jobs []*compaction) (txn.Result, error) {
+func (tv *treeView) compact(ctx context.Context, a *table.Attempt, jobs []*compaction) (table.Result, error) {
 	if err := par.Each(ctx, len(jobs), func(i int) error { return jobs[i].run(widthFor(len(jobs))) }); err != nil {
-		return txn.Result{}, err
+		return table.Result{}, err
 	}
 	jobs = slices.DeleteFunc(jobs, func(c *compaction) bool { return c.change.Entries == nil })
-	result, change := txn.Result{SnapshotID: f.State.ID()}, &commit.Change{Kind: meta.Compact, SchemaID: f.Schema.ID}
+	result, change := table.Result{}, &commit.Change{Kind: meta.Compact}
 	if len(jobs) == 0 {
 		return result, nil
 	}
@@ -203,16 +210,11 @@ func (f *forest) compact(ctx context.Context, table *view.Table, staging *commit
 			result.Files++
 		}
 	}
-	state, err := commit.Run(ctx, f.Store, f.Schema.Options, staging, func(state *meta.State) (*commit.Change, error) {
-		latest, err := f.recheck(ctx, table, state)
+	return result, a.Commit(ctx, func(state *meta.State) (*commit.Change, error) {
+		latest, err := tv.at(ctx, a, state)
 		for i := 0; i < len(jobs) && err == nil; i++ {
 			err = jobs[i].check(latest.treeAt(jobs[i].tree.place()))
 		}
 		return change, err
 	})
-	if err != nil {
-		return txn.Result{}, err
-	}
-	result.SnapshotID = state.ID()
-	return result, nil
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/txn"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/value/vec"
 )
 
@@ -59,27 +59,27 @@ func (c *compaction) run(width int) error {
 	if err := c.rewrite(pending); err != nil {
 		return err
 	}
-	if err := c.out.changelog.finish(); err != nil {
+	if err := c.out.changelog.EndFile(); err != nil {
 		return err
 	}
-	c.change.Entries = append(c.change.Entries, additions(c.out.data.finished)...)
-	c.change.Changelog = additions(c.out.changelog.finished)
-	return c.writeVectors()
+	c.change.Entries = append(c.change.Entries, additions(c.out.data.Finished)...)
+	c.change.Changelog = additions(c.out.changelog.Finished)
+	return c.writeDeletionFiles()
 }
 
 // canUpgrade reports whether a section is one file that may change its level without being rewritten.
 func (c *compaction) canUpgrade(section []*file) bool {
-	f, rules := section[0], c.forest.rules
+	f, rules := section[0], c.view.rules
 	switch {
 	case len(section) > 1, f.countsRetracts() && c.dropsRetracts(), f.group.Deletion != nil && c.toTop():
 		return false
 	case rules.NeedsLookup && f.Level == 0:
-		return c.toTop() || c.forest.newestWins() // otherwise its records are not their keys' whole state
+		return c.toTop() || c.view.newestWins() // otherwise its records are not their keys' whole state
 	}
 	return true
 }
 
-func (c *compaction) dropsRetracts() bool { return c.toTop() || c.forest.Schema.DeletionVectors() }
+func (c *compaction) dropsRetracts() bool { return c.toTop() || c.view.Schema.DeletionVectors() }
 
 func (c *compaction) upgrade(f *file) error {
 	if f.Level == c.level {
@@ -88,8 +88,8 @@ func (c *compaction) upgrade(f *file) error {
 	raised := *f.DataFile
 	raised.Level = c.level
 	c.change.Entries = append(c.change.Entries, meta.Entry{Delete: true, File: f.DataFile}, meta.Entry{File: &raised})
-	producer := c.forest.rules.Producer
-	marks := c.forest.Schema.DeletionVectors() && !c.toTop()
+	producer := c.view.rules.Producer
+	marks := c.view.Schema.DeletionVectors() && !c.toTop()
 	if f.Level == 0 && (producer == mergetree.FromLookup || marks) || producer == mergetree.FromFullCompacts && c.toTop() {
 		return c.merge([]*file{f}, false)
 	}
@@ -110,17 +110,17 @@ func (c *compaction) rewrite(sections [][]*file) error {
 		}
 	}
 	// The next file's keys may lie beyond those of an upgraded one.
-	return c.out.data.finish()
+	return c.out.data.EndFile()
 }
 
 // merge merges a section for its changelog and deletion vectors and, if keep is set, for its rows.
 func (c *compaction) merge(section []*file, keep bool) error {
-	stretches := make([]stretch, len(section))
+	selections := make([]selection, len(section))
 	for i, f := range section {
-		stretches[i] = whole(f)
+		selections[i] = whole(f)
 	}
 	logs := slices.ContainsFunc(section, func(f *file) bool { return !c.unlogged[f.Name] })
-	sweep, err := c.newSweep(stretches)
+	sweep, err := c.newSweep(selections)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (c *compaction) merge(section []*file, keep bool) error {
 			return nil, nil
 		}
 		w, err := sweep.next()
-		return func(p *product) error {
+		return func(p *stepOutput) error {
 			a := vec.Scratch()
 			defer a.Free()
 			merged, err := c.mergeWindow(a, w, nil, c.task(a))
@@ -145,7 +145,7 @@ func (c *compaction) merge(section []*file, keep bool) error {
 }
 
 func (c *compaction) task(a *vec.Arena) mergetree.Task {
-	rules, task := c.forest.rules, mergetree.Task{DropRetracts: c.dropsRetracts()}
+	rules, task := c.view.rules, mergetree.Task{DropRetracts: c.dropsRetracts()}
 	if rules.Producer == mergetree.FromFullCompacts && c.toTop() {
 		task.Top = c.level
 	}
@@ -157,7 +157,7 @@ func (c *compaction) task(a *vec.Arena) mergetree.Task {
 
 // supersede deletes looked-up rows where they lie, for the merged rows go to the output level.
 func (c *compaction) supersede(run *fileRun) {
-	if !c.forest.Schema.DeletionVectors() {
+	if !c.view.Schema.DeletionVectors() {
 		return
 	}
 	c.mu.Lock()
@@ -170,8 +170,8 @@ func (c *compaction) supersede(run *fileRun) {
 	}
 }
 
-// writeVectors replaces the tree's one file of deletion vectors, if they change.
-func (c *compaction) writeVectors() error {
+// writeDeletionFiles replaces the tree's one file of deletion vectors, if they change.
+func (c *compaction) writeDeletionFiles() error {
 	if len(c.superseded) == 0 && !slices.ContainsFunc(c.inputs, func(f *file) bool { return c.rewritten[f] && f.group.Deletion != nil }) {
 		return nil
 	}
@@ -203,7 +203,7 @@ func (c *compaction) writeVectors() error {
 		return nil
 	}
 	c.change.AddIndexes = []*meta.IndexFile{entry}
-	return txn.WriteVectors(c.ctx, c.Layout, c.staging, entry, vectors)
+	return datawriter.WriteDeletionFile(c.ctx, c.Layout, c.Staging, entry, vectors)
 }
 
 // check returns a conflict if the tree has changed by more than new level-0 files. The

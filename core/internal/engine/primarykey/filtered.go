@@ -7,12 +7,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/scan"
-	"paimonidx/core/internal/engine/appendtable/txn"
-	"paimonidx/core/internal/engine/appendtable/write"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
@@ -25,26 +25,19 @@ type edit struct {
 	finish func(b vec.Batch) error
 }
 
-// Update gives the rows that pass a filter the same new values.
-func Update(
-	ctx context.Context, table *view.Table, values arrow.RecordBatch, where write.Binder, strategy string,
-) (txn.Result, error) {
-	if err := checkStrategy(strategy); err != nil {
-		return txn.Result{}, err
-	}
-	result, err := runEdit(ctx, table, where, func(f *forest) (edit, error) {
-		fields, row, err := write.Assignments(ctx, f.Layout, values)
+// Update implements table.Engine: it gives the rows that pass a filter the same new values.
+func (*Engine) Update(values arrow.RecordBatch, where input.Binder, strategy string) (table.Mutation, error) {
+	return editRows(where, func(ctx context.Context, tv *treeView) (edit, error) {
+		fields, row, err := input.Assignments(ctx, tv.Layout, values)
 		if err != nil {
 			return edit{}, err
 		}
-		return f.updating(fields, row)
-	})
-	result.Updated = result.Rows
-	return result, err
+		return tv.updating(fields, row)
+	}), checkStrategy(strategy)
 }
 
-func (f *forest) updating(fields []types.Field, row vec.Batch) (edit, error) {
-	rules := f.rules
+func (tv *treeView) updating(fields []types.Field, row vec.Batch) (edit, error) {
+	rules := tv.rules
 	if rules.Engine != mergetree.Deduplicate && rules.Engine != mergetree.PartialUpdate {
 		return edit{}, errs.Unsupported("update is not supported with merge-engine=%s, which would merge the new "+
 			"values rather than set them; upsert rows instead", rules.Engine)
@@ -54,7 +47,7 @@ func (f *forest) updating(fields []types.Field, row vec.Batch) (edit, error) {
 	for _, g := range rules.Groups {
 		grouped = slices.Concat(grouped, g.Ordering, g.Protected)
 	}
-	if len(without(rules.Sequence, grouped)) < len(rules.Sequence) {
+	if len(types.Without(rules.Sequence, grouped)) < len(rules.Sequence) {
 		return edit{}, errs.Unsupported("update is not supported with sequence.field in a sequence group; upsert rows instead")
 	}
 	for i, field := range fields {
@@ -69,17 +62,17 @@ func (f *forest) updating(fields []types.Field, row vec.Batch) (edit, error) {
 				"takes to mean unchanged", field.Name)
 		}
 	}
-	format := rules.Format(f.Schema.Fields...)
-	return edit{kind: mergetree.UpdateAfter, copied: without(f.Schema.Fields, grouped), finish: func(b vec.Batch) error {
+	format := rules.Format(tv.Schema.Fields...)
+	return edit{kind: mergetree.UpdateAfter, copied: types.Without(tv.Schema.Fields, grouped), finish: func(b vec.Batch) error {
 		changed, err := vec.TakeBatch(nil, row, make([]int32, b.Len))
 		if err != nil {
 			return err
 		}
-		before := inFormat(format, f.Schema.Fields, b)
+		before := inFormat(format, tv.Schema.Fields, b)
 		for i, field := range fields {
-			b.Columns[types.IndexOf(f.Schema.Fields, field.ID)] = changed.Columns[i]
+			b.Columns[types.IndexOf(tv.Schema.Fields, field.ID)] = changed.Columns[i]
 		}
-		after := inFormat(format, f.Schema.Fields, b)
+		after := inFormat(format, tv.Schema.Fields, b)
 		for i := range b.Len {
 			if format.CompareSequence(after, i, before, i) < 0 {
 				return errs.Invalid("the update takes sequence.field back, so the stored row would stay; use a later value")
@@ -98,13 +91,13 @@ func inFormat(format *mergetree.Format, fields []types.Field, b vec.Batch) []*ve
 	return columns
 }
 
-// Delete deletes the rows that pass a filter.
-func Delete(ctx context.Context, table *view.Table, where write.Binder) (txn.Result, error) {
-	return runEdit(ctx, table, where, (*forest).deleting)
+// Delete implements table.Engine.
+func (*Engine) Delete(where input.Binder) (table.Mutation, error) {
+	return editRows(where, func(_ context.Context, tv *treeView) (edit, error) { return tv.deleting() }), nil
 }
 
-func (f *forest) deleting() (edit, error) {
-	rules, e := f.rules, edit{kind: mergetree.Delete, copied: f.Schema.Fields}
+func (tv *treeView) deleting() (edit, error) {
+	rules, e := tv.rules, edit{kind: mergetree.Delete, copied: tv.Schema.Fields}
 	var removing []types.Field
 	for _, g := range rules.Groups {
 		if g.Removes {
@@ -123,14 +116,14 @@ func (f *forest) deleting() (edit, error) {
 			"or, with sequence groups, partial-update.remove-record-on-sequence-group", rules.Engine)
 	}
 	// A later record of the key inherits the values of the -D, so it gets as few as will do.
-	needed := slices.Concat(rules.Key, f.PartitionFields, rules.Sequence, removing)
-	e.copied = slices.DeleteFunc(slices.Clone(f.Schema.Fields), func(field types.Field) bool {
+	needed := slices.Concat(rules.Key, tv.PartitionFields, rules.Sequence, removing)
+	e.copied = slices.DeleteFunc(slices.Clone(tv.Schema.Fields), func(field types.Field) bool {
 		return !field.Type.NotNull && types.IndexOf(needed, field.ID) < 0
 	})
 	e.finish = func(b vec.Batch) error {
 		for i := 0; i < b.Len && removing != nil; i++ {
 			if !slices.ContainsFunc(removing, func(field types.Field) bool {
-				return !b.Columns[types.IndexOf(f.Schema.Fields, field.ID)].IsNull(i)
+				return !b.Columns[types.IndexOf(tv.Schema.Fields, field.ID)].IsNull(i)
 			}) {
 				return errs.Unsupported("a row cannot be deleted while its column %q, which orders deletes, is NULL", removing[0].Name)
 			}
@@ -140,31 +133,28 @@ func (f *forest) deleting() (edit, error) {
 	return e, nil
 }
 
-// runEdit writes a record for each row that passes a filter. No such row may change or appear before it commits.
-func runEdit(ctx context.Context, table *view.Table, where write.Binder, plan func(*forest) (edit, error)) (txn.Result, error) {
-	closeSource := func() {}
-	defer func() { closeSource() }()
-	return run(ctx, table, func(ctx context.Context, f *forest) (o operation, err error) {
-		e, err := plan(f)
+// editRows writes a record for each row that passes a filter. No such row may change or appear before it commits.
+func editRows(where input.Binder, plan func(context.Context, *treeView) (edit, error)) table.Mutation {
+	return write(func(ctx context.Context, tv *treeView) (o operation, err error) {
+		e, err := plan(ctx, tv)
 		if err != nil {
 			return o, err
 		}
-		for _, field := range without(f.Schema.Fields, e.copied) {
+		for _, field := range types.Without(tv.Schema.Fields, e.copied) {
 			if field.Type.NotNull {
 				return o, errs.Unsupported("update is not supported with the NOT NULL column %q in a sequence group", field.Name)
 			}
 		}
-		condition, err := where(f.Layout)
+		condition, err := where(tv.Layout)
 		if err != nil {
 			return o, err
 		}
-		closeSource()
-		o.source = newSource(ctx, f, f.Schema.Fields)
-		o.read = func(p *meta.Partition) bool { return !isConst(f.Bind(condition, p), false) }
-		closeSource, o.deletes = o.source.close, e.kind == mergetree.Delete
+		o.source = newSource(ctx, tv, tv.Schema.Fields)
+		o.read = func(p *meta.Partition) bool { return !filter.IsConst(tv.Bind(condition, p), false) }
+		o.updates, o.deletes = e.kind != mergetree.Delete, e.kind == mergetree.Delete
 		// Rows that still await a compaction count too, although readers may not see them yet.
-		rows := f.plan(scan.Query{Columns: e.copied, Filter: condition}, false)
-		return o, rows.each(ctx, scan.OnHeap, new(scan.Metrics), func(c scan.Chunk) error { return e.apply(o.source, c.Batch) })
+		rows := tv.plan(query.Query{Columns: e.copied, Filter: condition}, false).Rows(ctx, e.copied, query.OnHeap, new(query.Metrics))
+		return o, query.Drain(rows, func(c query.Chunk) error { return e.apply(o.source, c.Batch) })
 	})
 }
 

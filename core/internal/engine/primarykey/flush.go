@@ -10,6 +10,7 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -50,9 +51,9 @@ type load struct {
 
 // flush sorts a load by tree and key, folds each key, and writes a sorted run to each tree.
 func (w *flusher) flush(batches []vec.Batch) error {
-	f, a := w.forest, vec.Scratch()
+	tv, a := w.view, vec.Scratch()
 	defer a.Free()
-	routing := slices.Concat(f.rules.Key, f.PartitionFields)
+	routing := slices.Concat(tv.rules.Key, tv.PartitionFields)
 	l, err := w.newLoad(a, batches, routing)
 	if err != nil {
 		return err
@@ -69,18 +70,18 @@ func (w *flusher) flush(batches []vec.Batch) error {
 	if err != nil {
 		return err
 	}
-	l.keys.Columns = l.keys.Columns[:len(f.rules.Key)]
-	return par.EachOn(w.ctx, storage.Workers(f.Store.FS), len(touched), func(i int) error {
+	l.keys.Columns = l.keys.Columns[:len(tv.rules.Key)]
+	return par.EachOn(w.ctx, storage.Workers(tv.Meta.FS), len(touched), func(i int) error {
 		return w.flushTree(l, touched[i], widthFor(len(touched)))
 	})
 }
 
 func (w *flusher) treeWrite(p *meta.Partition, bucket int32) *treeWrite {
-	f, at := w.forest, place{p.Key, bucket}
+	tv, at := w.view, place{p.Key, bucket}
 	if w.trees[at] == nil {
-		t := &treeWrite{tree: f.byPlace[at]}
+		t := &treeWrite{tree: tv.byPlace[at]}
 		if t.tree == nil {
-			t.tree = &tree{partition: p, bucket: bucket, total: f.buckets}
+			t.tree = &tree{partition: p, bucket: bucket, total: tv.buckets}
 		}
 		t.first = t.nextSequence()
 		t.next, w.trees[at], w.order = t.first, t, append(w.order, t)
@@ -96,7 +97,7 @@ func (w *flusher) newLoad(a *vec.Arena, batches []vec.Batch, routing []types.Fie
 		l.starts = append(l.starts, int32(l.keys.Len))
 	}
 	l.numbers = vec.Make[int64](a, l.keys.Len)
-	l.batchRows = int(min(max(w.Layout.Memory.Batch()/(size/int64(l.keys.Len)+1), 1), mostBatchRows))
+	l.batchRows = int(min(max(w.Layout.Memory.Batch()/(size/int64(l.keys.Len)+1), 1), query.MaxBatchRows))
 	for i, b := range batches {
 		run := &mergetree.Run{Batch: vec.Batch{Len: b.Len}, Level: mergetree.Buffered}
 		for at, field := range w.format.Fields {
@@ -177,27 +178,27 @@ func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
 		}
 		part := parts[taken]
 		taken++
-		return func(p *product) error { return w.fold(t, l.runs, part, p) }, nil
+		return func(p *stepOutput) error { return w.fold(t, l.runs, part, p) }, nil
 	})
 	for _, o := range []*output{out.data, out.changelog} {
 		if err == nil {
-			err = o.finish()
+			err = o.EndFile()
 		}
 	}
 	if err != nil {
 		return err
 	}
-	files, err := w.forest.filesOf(w.ctx, out.data.finished)
+	files, err := w.view.filesOf(w.ctx, out.data.Finished)
 	if err != nil {
 		return err
 	}
-	t.added, t.changelog = append(t.added, out.data.finished...), append(t.changelog, out.changelog.finished...)
+	t.added, t.changelog = append(t.added, out.data.Finished...), append(t.changelog, out.changelog.Finished...)
 	t.flushed, t.loads = append(t.flushed, files...), t.loads+1
-	return w.rehearse(t, l.runs, parts)
+	return w.checkMerge(t, l.runs, parts)
 }
 
 // fold merges the new records of some keys.
-func (w *flusher) fold(t *treeWrite, runs []*mergetree.Run, groups keys.Groups, p *product) (err error) {
+func (w *flusher) fold(t *treeWrite, runs []*mergetree.Run, groups keys.Groups, p *stepOutput) (err error) {
 	a := vec.Scratch()
 	defer a.Free()
 	if w.upsert != nil {
@@ -216,10 +217,10 @@ func (w *flusher) fold(t *treeWrite, runs []*mergetree.Run, groups keys.Groups, 
 	return err
 }
 
-// rehearse merges the written keys with their stored records where that can fail, as a sum
+// checkMerge merges the written keys with their stored records where that can fail, as a sum
 // can overflow. Once committed, such a record would break every later read and compaction.
 // It also makes sure that a delete takes effect.
-func (w *flusher) rehearse(t *treeWrite, runs []*mergetree.Run, parts []keys.Groups) error {
+func (w *flusher) checkMerge(t *treeWrite, runs []*mergetree.Run, parts []keys.Groups) error {
 	if rules := w.format.Rules; !rules.Fallible && (!rules.Engine.Folds() || !w.source.retracts) {
 		return nil
 	}

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/base/par"
-	"paimonidx/core/internal/engine/appendtable/scan"
-	"paimonidx/core/internal/engine/appendtable/txn"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/datawriter"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
@@ -21,74 +21,115 @@ import (
 //	_KEY_<name> of each key column (unless thin), _SEQUENCE_NUMBER, _VALUE_KIND, the table's columns
 type fileMaker struct {
 	*reader // whose format has every column
-	*txn.Files
-	staging *commit.Staging
-	fields  []types.Field
-	places  []int // of fields in the format
+	*datawriter.Files
+	fields []types.Field
+	places []int // of fields in the format
 }
 
-func (f *forest) newFileMaker(ctx context.Context, staging *commit.Staging) (*fileMaker, error) {
+func (tv *treeView) newFileMaker(ctx context.Context, staging *commit.Staging) (*fileMaker, error) {
 	const firstKeyID = math.MaxInt32 / 2
-	files, err := txn.NewFiles(f.Layout, staging)
+	files, err := datawriter.NewFiles(tv.Layout, staging)
 	if err != nil {
 		return nil, err
 	}
-	if files.TargetSize, err = f.Schema.Options.Size("target-file-size", 128<<20); err != nil {
-		return nil, err
-	}
-	m := &fileMaker{reader: f.reader(ctx, f.Schema.Fields...), Files: files, staging: staging}
-	thin, err := f.Schema.Options.Bool("data-file.thin-mode", false)
+	m := &fileMaker{reader: tv.reader(ctx, tv.Schema.Fields...), Files: files}
+	thin, err := tv.Schema.Options.Bool("data-file.thin-mode", false)
 	if !thin {
-		for at, field := range f.rules.Key {
+		for at, field := range tv.rules.Key {
 			m.fields = append(m.fields, types.Field{ID: firstKeyID + field.ID, Name: "_KEY_" + field.Name, Type: field.Type})
 			m.places = append(m.places, at)
 		}
 	}
-	rest := slices.Concat([]types.Field{types.SequenceNumber, mergetree.ValueKind}, f.Schema.Fields)
+	rest := slices.Concat([]types.Field{types.SequenceNumber, mergetree.ValueKind}, tv.Schema.Fields)
 	m.fields, m.places = append(m.fields, rest...), append(m.places, m.format.Places(rest...)...)
 	return m, err
 }
 
 // output writes ascending records to the files of one tree and level. It is for one goroutine.
 type output struct {
-	*fileMaker
-	tree    *tree
-	level   int32
-	source  meta.FileSource
-	newName func(*meta.Schema) string
+	*datawriter.Rolling
+	maker  *fileMaker
+	tree   *tree
+	level  int32
+	source meta.FileSource
 
-	open     datafile.Writer
-	name     string
+	// Of the open file:
 	min, max key
 	retracts int64
-	finished []*meta.DataFile
+}
 
-	held     []scan.Chunk // that the open file may still refer to, oldest first
-	heldRows int64
+func (m *fileMaker) newOutput(t *tree, level int32, source meta.FileSource, newName func(*meta.Schema) string) *output {
+	o := &output{maker: m, tree: t, level: level, source: source}
+	o.Rolling = m.Rolling(m.ctx, datawriter.Target{
+		Partition: t.partition, Bucket: t.bucket, Fields: m.fields, NewName: newName, Observe: o.observe, Entry: o.entry,
+	})
+	return o
+}
+
+// write takes over c, whose columns are those of the format.
+func (o *output) write(c query.Chunk) error {
+	if c.Len == 0 {
+		c.Arena.Free()
+		return nil
+	}
+	arranged := vec.Batch{Len: c.Len, Columns: make([]*vec.Vector, len(o.maker.places))}
+	for i, at := range o.maker.places {
+		arranged.Columns[i] = c.Columns[at]
+	}
+	return o.Write(arranged, c.Arena.Free)
+}
+
+func (o *output) observe(rows vec.Batch, startsFile bool) {
+	column := func(at int) *vec.Vector { return rows.Columns[slices.Index(o.maker.places, at)] }
+	keyColumns := make([]*vec.Vector, len(o.maker.format.Key))
+	for at := range keyColumns {
+		keyColumns[at] = column(at)
+	}
+	if startsFile {
+		o.min, o.retracts = keyAt(keyColumns, 0), 0
+	}
+	o.max = keyAt(keyColumns, rows.Len-1)
+	o.retracts += countRetracts(column(o.maker.format.KindAt()))
+}
+
+func (o *output) entry(name string, written datafile.Written) (*meta.DataFile, error) {
+	schema, keyFields := o.maker.Layout.Schema, o.maker.format.Key
+	firstValue := len(o.maker.fields) - len(schema.Fields)
+	values, sequences := written.Stats[firstValue:], written.Stats[firstValue-2]
+	f, err := meta.NewDataFile(schema, o.tree.partition, name, written.Size, written.Rows, schema.Fields, values)
+	if err != nil {
+		return nil, err
+	}
+	keyTypes, keyStats := types.TypesOf(keyFields), make([]types.Stats, len(keyFields))
+	for i, field := range keyFields {
+		keyStats[i] = values[types.IndexOf(schema.Fields, field.ID)]
+	}
+	f.Bucket, f.TotalBuckets, f.Level, f.Source = o.tree.bucket, o.tree.total, o.level, o.source
+	f.MinKey, f.MaxKey = meta.EncodeRow(keyTypes, o.min), meta.EncodeRow(keyTypes, o.max)
+	f.KeyStats, f.DeleteRows = meta.EncodeStats(keyTypes, keyStats), o.retracts
+	f.MinSequence, f.MaxSequence = sequences.Min.Int(), sequences.Max.Int()
+	return f, nil
 }
 
 // outputs is where the result of a merge goes.
 type outputs struct{ data, changelog *output }
 
 func (m *fileMaker) newOutputs(t *tree, level int32, source meta.FileSource) outputs {
-	return outputs{
-		&output{fileMaker: m, tree: t, level: level, source: source, newName: meta.NewDataFileName},
-		&output{fileMaker: m, tree: t, level: level, source: meta.FromAppend, newName: meta.NewChangelogFileName},
-	}
+	return outputs{m.newOutput(t, level, source, meta.NewDataFileName), m.newOutput(t, level, meta.FromAppend, meta.NewChangelogFileName)}
 }
 
 func (o outputs) close() {
-	o.data.close()
-	o.changelog.close()
+	o.data.Close()
+	o.changelog.Close()
 }
 
-// product is the records that one step of a flush or compaction makes.
-type product struct{ data, changelog scan.Chunk }
+// stepOutput is the records that one step of a flush or compaction makes.
+type stepOutput struct{ data, changelog query.Chunk }
 
-// step makes a product, whose arenas are given.
-type step func(p *product) error
+// step makes a stepOutput, whose arenas are given.
+type step func(p *stepOutput) error
 
-// run takes steps until next returns nil, width of them at a time, and writes their products in order.
+// run takes steps until next returns nil, width of them at a time, and writes their results in order.
 func (o outputs) run(width int, next func() (step, error)) error {
 	for more := true; more; {
 		var steps []step
@@ -101,14 +142,14 @@ func (o outputs) run(width int, next func() (step, error)) error {
 				steps = append(steps, s)
 			}
 		}
-		products := make([]product, len(steps))
-		err := par.EachOn(o.data.ctx, width, len(steps), func(i int) error {
-			products[i].data.Arena, products[i].changelog.Arena = vec.Scratch(), vec.Scratch()
-			return steps[i](&products[i])
+		results := make([]stepOutput, len(steps))
+		err := par.EachOn(o.data.maker.ctx, width, len(steps), func(i int) error {
+			results[i].data.Arena, results[i].changelog.Arena = vec.Scratch(), vec.Scratch()
+			return steps[i](&results[i])
 		})
-		for i := 0; i < len(products) && err == nil; i++ {
-			if err = o.data.write(products[i].data); err == nil {
-				err = o.changelog.write(products[i].changelog)
+		for i := 0; i < len(results) && err == nil; i++ {
+			if err = o.data.write(results[i].data); err == nil {
+				err = o.changelog.write(results[i].changelog)
 			}
 		}
 		if err != nil {
@@ -121,51 +162,6 @@ func (o outputs) run(width int, next func() (step, error)) error {
 // widthFor returns how many steps each of n trees may take at a time, if all are at work.
 func widthFor(trees int) int { return max(par.Cores()/max(trees, 1), 1) }
 
-// write takes over c, starting another file whenever one is full.
-func (o *output) write(c scan.Chunk) error {
-	o.held, o.heldRows = append(o.held, c), o.heldRows+int64(c.Len)
-	step := max(o.TargetSize/(c.Size()/int64(max(c.Len, 1))+1), 1)
-	for start := 0; start < c.Len; {
-		if o.open == nil {
-			if err := o.create(keyAt(c.Columns[:len(o.format.Key)], start)); err != nil {
-				return err
-			}
-		}
-		end := start + int(min(step, o.TargetRows-o.open.Rows(), int64(c.Len-start)))
-		if err := o.append(c.Slice(start, end)); err != nil {
-			return err
-		}
-		if start = end; o.open.Rows() >= o.TargetRows || o.open.Size() >= o.TargetSize {
-			if err := o.finish(); err != nil {
-				return err
-			}
-		}
-	}
-	o.release()
-	return nil
-}
-
-func (o *output) create(first key) error {
-	schema := o.forest.Schema
-	dir, err := o.forest.Store.BucketDir(schema, o.tree.partition, o.tree.bucket)
-	if err != nil {
-		return err
-	}
-	o.name, o.min, o.retracts = o.newName(schema), first, 0
-	o.open, err = o.Options.NewWriter(o.ctx, o.forest.Store.FS, o.staging.Add(dir+"/"+o.name), o.fields)
-	return err
-}
-
-func (o *output) append(b vec.Batch) error {
-	o.max = keyAt(b.Columns[:len(o.format.Key)], b.Len-1)
-	o.retracts += countRetracts(b.Columns[o.format.KindAt()])
-	arranged := vec.Batch{Len: b.Len, Columns: make([]*vec.Vector, len(o.places))}
-	for i, at := range o.places {
-		arranged.Columns[i] = b.Columns[at]
-	}
-	return o.open.Write(arranged)
-}
-
 func countRetracts(kinds *vec.Vector) (n int64) {
 	for _, kind := range vec.Values[mergetree.Kind](kinds) {
 		if kind.Retracts() {
@@ -173,56 +169,6 @@ func countRetracts(kinds *vec.Vector) (n int64) {
 		}
 	}
 	return n
-}
-
-// finish ends the open file, if there is one.
-func (o *output) finish() error {
-	if o.open == nil {
-		return nil
-	}
-	written, err := o.open.Close()
-	if err != nil {
-		return err
-	}
-	o.open = nil
-	schema, keyTypes := o.forest.Schema, types.TypesOf(o.format.Key)
-	firstValue := len(o.fields) - len(schema.Fields)
-	values, sequences := written.Stats[firstValue:], written.Stats[firstValue-2]
-	f, err := meta.NewDataFile(schema, o.tree.partition, o.name, written.Size, written.Rows, schema.Fields, values)
-	if err != nil {
-		return err
-	}
-	keyStats := make([]types.Stats, len(keyTypes))
-	for i, field := range o.format.Key {
-		keyStats[i] = values[types.IndexOf(schema.Fields, field.ID)]
-	}
-	f.Bucket, f.TotalBuckets, f.Level, f.Source = o.tree.bucket, o.tree.total, o.level, o.source
-	f.MinKey, f.MaxKey = meta.EncodeRow(keyTypes, o.min), meta.EncodeRow(keyTypes, o.max)
-	f.KeyStats, f.DeleteRows = meta.EncodeStats(keyTypes, keyStats), o.retracts
-	f.MinSequence, f.MaxSequence = sequences.Min.Int(), sequences.Max.Int()
-	o.finished = append(o.finished, f)
-	return nil
-}
-
-// release frees the batches that the open file no longer refers to.
-func (o *output) release() {
-	var buffered int64
-	if o.open != nil {
-		buffered = o.open.Buffered()
-	}
-	for len(o.held) > 0 && o.heldRows-int64(o.held[0].Len) >= buffered {
-		o.held[0].Arena.Free()
-		o.held, o.heldRows = o.held[1:], o.heldRows-int64(o.held[0].Len)
-	}
-}
-
-// close drops an unfinished file.
-func (o *output) close() {
-	if o.open != nil {
-		o.open.Abort()
-		o.open = nil
-	}
-	o.release()
 }
 
 func additions(files []*meta.DataFile) []meta.Entry {

@@ -4,29 +4,21 @@ import (
 	"context"
 	"slices"
 
-	"github.com/goccy/go-json"
-
-	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-var everything filter.Expr = filter.Const(true)
-
 func anyField(types.Field) bool { return true }
-
-func isConst(e filter.Expr, value bool) bool {
-	c, ok := e.(filter.Const)
-	return ok && bool(c) == value
-}
 
 // Plan is the files that a query must read. It is immutable, and can be read many times.
 type Plan struct {
-	forest   *forest
-	query    scan.Query
+	view     *treeView
+	query    query.Query
 	sections []section
 	buckets  int // that have a section
 	hidden   int // level-0 files that await compaction
@@ -48,20 +40,17 @@ type conditions struct {
 	point        key // the one key that can match, if that is known
 }
 
-// New plans a query from metadata alone.
-func New(v *view.View, q scan.Query) (*Plan, error) {
-	f, err := forestOf(v)
+// Plan implements table.Engine, from metadata alone.
+func (*Engine) Plan(_ context.Context, v *view.View, q query.Query) (query.Plan, error) {
+	tv, err := treeViewOf(v)
 	if err != nil {
 		return nil, err
 	}
-	return f.plan(q, f.hidesLevelZero), nil
+	return tv.plan(q, tv.hidesLevelZero), nil
 }
 
-func (f *forest) plan(q scan.Query, hideLevelZero bool) *Plan {
-	if q.Filter == nil {
-		q.Filter = everything
-	}
-	p := &Plan{forest: f, query: q}
+func (tv *treeView) plan(q query.Query, hideLevelZero bool) *Plan {
+	p := &Plan{view: tv, query: q}
 	if q.Changes {
 		p.planChanges()
 		return p
@@ -69,29 +58,29 @@ func (f *forest) plan(q scan.Query, hideLevelZero bool) *Plan {
 	if q.Limit != nil && *q.Limit == 0 || q.Keys != nil && q.Keys.Columns[0].Len == 0 {
 		return p
 	}
-	envelope := everything
+	envelope := filter.Everything
 	if q.Keys != nil {
 		envelope = q.Keys.Envelope(anyField)
 	}
-	byPartition, buckets := map[string]*conditions{}, f.newBucketChoice(q)
-	for _, t := range f.trees {
+	byPartition, buckets := map[string]*conditions{}, tv.newBucketChoice(q)
+	for _, t := range tv.trees {
 		c := byPartition[t.partition.Key]
 		if c == nil {
-			c = f.conditions(f.Bind(q.Filter, t.partition), f.Bind(envelope, t.partition))
+			c = tv.conditions(tv.Bind(q.Filter, t.partition), tv.Bind(envelope, t.partition))
 			byPartition[t.partition.Key] = c
 		}
-		if !isConst(c.onRow, false) && buckets.has(t) {
+		if !filter.IsConst(c.onRow, false) && buckets.has(t) {
 			p.addTree(t, c, hideLevelZero)
 		}
 	}
 	return p
 }
 
-func (f *forest) conditions(exact, envelope filter.Expr) *conditions {
+func (tv *treeView) conditions(exact, envelope filter.Expr) *conditions {
 	c := &conditions{onRow: filter.AllOf(exact, envelope)}
-	c.early, c.late = splitByKey(exact, f.rules.Key)
-	c.onKey, _ = splitByKey(c.onRow, f.rules.Key)
-	if values := pointsOf(c.onKey, f.rules.Key, 1); values != nil {
+	c.early, c.late = splitByKey(exact, tv.rules.Key)
+	c.onKey, _ = splitByKey(c.onRow, tv.rules.Key)
+	if values := pointsOf(c.onKey, tv.rules.Key, 1); values != nil {
 		c.point = slices.Concat(values...)
 	}
 	return c
@@ -147,26 +136,26 @@ func pointsOf(e filter.Expr, fields []types.Field, most int) [][]types.Value {
 
 // bucketChoice tells which fixed buckets a query's keys fall in.
 type bucketChoice struct {
-	forest  *forest
+	view    *treeView
 	key     []*vec.Vector // nil if they can be any
 	byTotal map[int32][]int32
 }
 
-func (f *forest) newBucketChoice(q scan.Query) *bucketChoice {
+func (tv *treeView) newBucketChoice(q query.Query) *bucketChoice {
 	const mostTuples = 10_000
-	c := &bucketChoice{forest: f, byTotal: map[int32][]int32{}}
+	c := &bucketChoice{view: tv, byTotal: map[int32][]int32{}}
 	// The two zeros match each other but hash apart, and so do NaNs.
-	if f.buckets == dynamicBuckets || slices.ContainsFunc(f.bucketKey, func(f types.Field) bool { return f.Type.IsFloat() }) {
+	if tv.buckets == dynamicBuckets || slices.ContainsFunc(tv.bucketKey, func(f types.Field) bool { return f.Type.IsFloat() }) {
 		return c
 	}
-	if q.Keys != nil && among(q.Keys.Fields, f.bucketKey) {
-		for _, field := range f.bucketKey {
+	if q.Keys != nil && among(q.Keys.Fields, tv.bucketKey) {
+		for _, field := range tv.bucketKey {
 			c.key = append(c.key, q.Keys.Columns[types.IndexOf(q.Keys.Fields, field.ID)])
 		}
 		return c
 	}
-	for i, values := range pointsOf(q.Filter, f.bucketKey, mostTuples) {
-		c.key = append(c.key, vec.FromValues(f.bucketKey[i].Type, values))
+	for i, values := range pointsOf(q.Filter, tv.bucketKey, mostTuples) {
+		c.key = append(c.key, vec.FromValues(tv.bucketKey[i].Type, values))
 	}
 	return c
 }
@@ -178,7 +167,7 @@ func (c *bucketChoice) has(t *tree) bool {
 	buckets, known := c.byTotal[t.total]
 	if !known {
 		buckets = make([]int32, c.key[0].Len)
-		if c.forest.bucketOf(c.key, t.total, buckets) != nil {
+		if c.view.bucketOf(c.key, t.total, buckets) != nil {
 			return true // keys that we cannot hash may lie anywhere
 		}
 		slices.Sort(buckets)
@@ -198,13 +187,13 @@ func (p *Plan) addTree(t *tree, c *conditions, hideLevelZero bool) {
 		}
 	}
 	groups := sections(files)
-	if p.forest.hidesLevelZero && (len(files) == 0 || files[0].Level > 0) {
+	if p.view.hidesLevelZero && (len(files) == 0 || files[0].Level > 0) {
 		groups = slices.Collect(slices.Chunk(files, 1))
 	}
 	before := len(p.sections)
 	for _, files := range groups {
 		// A folded row can match although no record does.
-		folds := len(files) > 1 && p.forest.rules.Engine.Folds()
+		folds := len(files) > 1 && p.view.rules.Engine.Folds()
 		if folds || slices.ContainsFunc(files, func(f *file) bool { return filter.MayMatch(c.onRow, f.group.Stats) }) {
 			p.sections = append(p.sections, section{files, c})
 		}
@@ -220,73 +209,48 @@ func (p *Plan) mayHoldKey(f *file, c *conditions) bool {
 	}
 	return filter.MayMatch(c.onKey, func(field types.Field) types.Stats {
 		// The range of keys bounds a column as long as those before it are constant.
-		if at := types.IndexOf(p.forest.rules.Key, field.ID); slices.Equal(f.min[:at], f.max[:at]) {
+		if at := types.IndexOf(p.view.rules.Key, field.ID); slices.Equal(f.min[:at], f.max[:at]) {
 			return types.Stats{Min: f.min[at], Max: f.max[at], Nulls: -1, Rows: f.Rows}
 		}
 		return f.group.Stats(field)
 	})
 }
 
-// Splits serialises the plan, a split for each section. An order or a limit holds across
-// sections, so it makes one split of them all.
-func (p *Plan) Splits() (splits [][]byte, err error) {
-	common, err := scan.NewSplit(p.forest.View, p.query)
-	if err != nil {
-		return nil, err
-	}
-	size := 1
-	if p.query.Limit != nil || p.query.Order != nil {
-		size = max(len(p.sections), 1)
-	}
-	for sections := range slices.Chunk(p.sections, size) {
-		split := common
-		for _, s := range sections {
-			for _, f := range s.files {
-				split.Add(f.group)
-			}
+// Resolve implements query.Plan. Nothing is deferred.
+func (p *Plan) Resolve(context.Context) (query.Plan, error) { return p, nil }
+
+// Parts implements query.Plan: there is one for each section.
+func (p *Plan) Parts() int { return len(p.sections) }
+
+// Fill implements query.Plan.
+func (p *Plan) Fill(split *query.Split, first, end int) {
+	for _, s := range p.sections[first:end] {
+		for _, f := range s.files {
+			split.Add(f.group)
 		}
-		data, err := json.Marshal(split)
-		if err != nil {
-			return nil, err
-		}
-		splits = append(splits, data)
 	}
-	return splits, nil
 }
 
-// Count returns the number of rows that a query selects. It reads no value that the
-// filter does not test, and nothing of a compacted file that overlaps no other.
-func Count(ctx context.Context, v *view.View, q scan.Query) (count int64, err error) {
-	q.Columns, q.Order = nil, nil
-	p, err := New(v, q)
-	if err != nil {
-		return 0, err
-	}
-	var undecided []section
+// CountKnown implements query.Plan, for the compacted files that overlap no other and need no filter.
+func (p *Plan) CountKnown(ctx context.Context) (known int64, _ query.Plan, _ error) {
+	q, rest := p.query, *p
+	rest.sections = nil
 	for _, s := range p.sections {
 		f := s.files[0]
-		if !q.Changes && (q.Keys != nil || !isConst(s.onRow, true) || len(s.files) > 1 || f.mayRetract()) {
-			undecided = append(undecided, s)
+		if !q.Changes && (q.Keys != nil || !filter.IsConst(s.onRow, true) || len(s.files) > 1 || f.mayRetract()) {
+			rest.sections = append(rest.sections, s)
 			continue
 		}
-		live, err := f.group.Live(ctx, view.RowsOf([]*view.Group{f.group}))
+		live, err := f.group.Live(ctx, rowset.Set{f.group.Rows})
 		if err != nil {
-			return 0, err
+			return 0, nil, err
 		}
-		count += live
+		known += live
 	}
-	p.sections = undecided
-	err = p.each(ctx, vec.Scratch, new(scan.Metrics), func(c scan.Chunk) error {
-		count += int64(c.Len)
-		return nil
-	})
-	if q.Limit != nil {
-		count = min(count, *q.Limit)
-	}
-	return count, err
+	return known, &rest, nil
 }
 
 // newestWins reports whether a key's record with the highest sequence number is all that counts.
-func (f *forest) newestWins() bool {
-	return f.rules.Engine == mergetree.Deduplicate && f.rules.Sequence == nil && !f.rules.IgnoreDelete
+func (tv *treeView) newestWins() bool {
+	return tv.rules.Engine == mergetree.Deduplicate && tv.rules.Sequence == nil && !tv.rules.IgnoreDelete
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/bits-and-blooms/bloom/v3"
 
 	"paimonidx/core/internal/base/cache"
-	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/vec"
@@ -35,8 +35,8 @@ func (r *reader) probe(a *vec.Arena, f *file, sought vec.Batch) (*fileRun, []int
 	}
 	r.probed(f).Add(rows.Count())
 	found, which := datafile.Rows{End: f.Rows}, []int32(nil)
-	for start, ok := rows.Next(0); ok; start, ok = rows.Next(start + mostBatchRows) {
-		err := r.match(stretch{f, rows.Clip(rowset.Range{Start: start, End: start + mostBatchRows})}, sought,
+	for start, ok := rows.Next(0); ok; start, ok = rows.Next(start + query.MaxBatchRows) {
+		err := r.match(selection{f, rows.Clip(rowset.Range{Start: start, End: start + query.MaxBatchRows})}, sought,
 			func(position int64, row int32) {
 				found.Picks, which = append(found.Picks, int32(position)), append(which, candidates[row])
 			})
@@ -65,7 +65,7 @@ func (r *reader) probe(a *vec.Arena, f *file, sought vec.Batch) (*fileRun, []int
 }
 
 // match visits the live rows of s that have one of the sought keys.
-func (r *reader) match(s stretch, sought vec.Batch, visit func(position int64, soughtRow int32)) error {
+func (r *reader) match(s selection, sought vec.Batch, visit func(position int64, soughtRow int32)) error {
 	a := vec.Scratch()
 	defer a.Free()
 	run, err := r.openLive(s.file, s.rows)
@@ -136,9 +136,9 @@ func (r *reader) bloomFilter(f *file) (*bloom.BloomFilter, error) {
 		return filter, nil
 	}
 	r.probed(f).Store(0) // so that a filter the cache does not keep must be earned again
-	filter, hashes := bloom.NewWithEstimates(uint(f.Rows), falsePositives), make([]uint64, min(f.Rows, mostBatchRows))
-	for start := int64(0); start < f.Rows; start += mostBatchRows {
-		columns, err := r.read(nil, f, r.keyColumns(), datafile.Rows{Start: start, End: min(start+mostBatchRows, f.Rows)})
+	filter, hashes := bloom.NewWithEstimates(uint(f.Rows), falsePositives), make([]uint64, min(f.Rows, query.MaxBatchRows))
+	for start := int64(0); start < f.Rows; start += query.MaxBatchRows {
+		columns, err := r.read(nil, f, r.keyColumns(), datafile.Rows{Start: start, End: min(start+query.MaxBatchRows, f.Rows)})
 		if err != nil {
 			return nil, err
 		}
@@ -158,7 +158,7 @@ func (r *reader) rowsNear(f *file, sought vec.Batch) (rowset.Set, error) {
 	if _, known := cache.Get[[]key](r.cacheKey(f, widestStride)); !known && int64(sought.Len)*rowsPerPage < f.Rows {
 		source := f.group.Open(r.ctx)
 		defer source.Close()
-		return source.Matching(scan.NewKeySet(r.format.Key, sought.Columns).Envelope(anyField))
+		return source.Matching(query.NewKeySet(r.format.Key, sought.Columns).Envelope(anyField))
 	}
 	if f.Rows <= widestStride {
 		return whole(f).rows, nil

@@ -6,55 +6,44 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/base/par"
-	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// Read starts reading the plan's rows, bucket by bucket unless the query gives an
-// order. Each batch is built in an arena from newArena.
-func (p *Plan) Read(ctx context.Context, newArena func() *vec.Arena, m *scan.Metrics) (scan.Stream, error) {
-	return p.query.Arrange(ctx, newArena, func(columns []types.Field, newArena func() *vec.Arena) scan.Stream {
-		ctx, cancel := context.WithCancel(ctx)
-		s := p.newScanner(ctx, columns, newArena, m)
-		return scan.NewPipeline(cancel, p.forest.Store.FS.Capabilities().HighLatency, p.query.Limit != nil, s.nextJob)
-	}), nil
-}
-
-func (p *Plan) each(ctx context.Context, newArena func() *vec.Arena, m *scan.Metrics, visit func(scan.Chunk) error) error {
-	s, err := p.Read(ctx, newArena, m)
-	if err != nil {
-		return err
-	}
-	return scan.Drain(s, visit)
+// Rows implements query.Plan. They come bucket by bucket.
+func (p *Plan) Rows(ctx context.Context, columns []types.Field, newArena func() *vec.Arena, m *query.Metrics) query.Stream {
+	ctx, cancel := context.WithCancel(ctx)
+	s := p.newScanner(ctx, columns, newArena, m)
+	return query.NewPipeline(cancel, p.view.Meta.FS.Capabilities().HighLatency, p.query.Limit != nil, s.nextJob)
 }
 
 // scanner cuts the sections of a plan into jobs, each of which makes one batch.
 type scanner struct {
 	*reader
-	query    scan.Query
+	query    query.Query
 	output   []int
 	newArena func() *vec.Arena
 	// earlyKeys and lateKeys are the query's keys, in the one that says when they can be tested.
-	earlyKeys, lateKeys *scan.KeySet
+	earlyKeys, lateKeys *query.KeySet
 
 	sections []section // not yet begun
 	current  section
-	sweep    *sweep    // of a section of several files
-	spans    []stretch // of a section of one
+	sweep    *sweep      // of a section of several files
+	spans    []selection // of a section of one
 }
 
-func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena func() *vec.Arena, m *scan.Metrics) *scanner {
+func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena func() *vec.Arena, m *query.Metrics) *scanner {
 	s := &scanner{query: p.query, newArena: newArena, sections: p.sections}
 	if s.query.Changes && len(columns) > 0 {
 		columns = append(slices.Clone(columns[:len(columns)-1]), mergetree.ValueKind)
 	}
 	fields := slices.Concat(columns, filter.Fields(s.query.Filter))
 	if set := s.query.Keys; set != nil {
-		if fields = append(fields, set.Fields...); among(slices.Concat(p.forest.rules.Key, p.forest.PartitionFields), set.Fields) {
+		if fields = append(fields, set.Fields...); among(slices.Concat(p.view.rules.Key, p.view.PartitionFields), set.Fields) {
 			s.earlyKeys = set
 		} else {
 			s.lateKeys = set
@@ -62,16 +51,16 @@ func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena f
 	}
 	// A lookup's key columns have relaxed types, and a merge needs the table's own.
 	for i, field := range fields {
-		if at := types.IndexOf(p.forest.Schema.Fields, field.ID); at >= 0 {
-			fields[i] = p.forest.Schema.Fields[at]
+		if at := types.IndexOf(p.view.Schema.Fields, field.ID); at >= 0 {
+			fields[i] = p.view.Schema.Fields[at]
 		}
 	}
-	s.reader = &reader{ctx, p.forest, p.forest.rules.Format(fields...), m}
+	s.reader = &reader{ctx, p.view, p.view.rules.Format(fields...), m}
 	s.output = s.format.Places(columns...)
 	return s
 }
 
-func (s *scanner) nextJob() (scan.Job, error) {
+func (s *scanner) nextJob() (query.Job, error) {
 	for len(s.spans) == 0 && (s.sweep == nil || s.sweep.done()) {
 		if len(s.sections) == 0 {
 			return nil, nil
@@ -97,34 +86,34 @@ func (s *scanner) begin() (err error) {
 	if len(files) == 1 {
 		prune = s.current.onRow
 	}
-	stretches := make([]stretch, len(files))
+	selections := make([]selection, len(files))
 	err = s.eachFile(len(files), func(i int) (err error) {
-		if stretches[i] = whole(files[i]); !isConst(prune, true) {
+		if selections[i] = whole(files[i]); !filter.IsConst(prune, true) {
 			source := files[i].group.Open(s.ctx)
 			defer source.Close()
-			stretches[i].rows, err = source.Matching(prune)
+			selections[i].rows, err = source.Matching(prune)
 		}
 		return err
 	})
-	if stretches = slices.DeleteFunc(stretches, func(s stretch) bool { return len(s.rows) == 0 }); err != nil || len(stretches) == 0 {
+	if selections = slices.DeleteFunc(selections, func(s selection) bool { return len(s.rows) == 0 }); err != nil || len(selections) == 0 {
 		return err
 	}
-	if len(stretches) > 1 {
-		s.sweep, err = s.newSweep(stretches)
+	if len(selections) > 1 {
+		s.sweep, err = s.newSweep(selections)
 		return err
 	}
-	only := stretches[0]
+	only := selections[0]
 	batch, err := s.batchRows(only.file)
 	for row, ok := only.rows.Next(0); ok && err == nil; row, ok = only.rows.Next(row - row%batch + batch) {
-		s.spans = append(s.spans, stretch{only.file, only.rows.Clip(rowset.Range{Start: row, End: row - row%batch + batch})})
+		s.spans = append(s.spans, selection{only.file, only.rows.Clip(rowset.Range{Start: row, End: row - row%batch + batch})})
 	}
 	return err
 }
 
 // job filters the rows that find yields, and gathers the output columns of those that pass.
-func (s *scanner) job(c *conditions, find func(scratch *vec.Arena) (mergetree.Rows, error)) scan.Job {
-	return func() ([]scan.Chunk, error) {
-		scratch, chunk := vec.Scratch(), scan.Chunk{Arena: s.newArena()}
+func (s *scanner) job(c *conditions, find func(scratch *vec.Arena) (mergetree.Rows, error)) query.Job {
+	return func() ([]query.Chunk, error) {
+		scratch, chunk := vec.Scratch(), query.Chunk{Arena: s.newArena()}
 		defer scratch.Free()
 		err := par.Safely(func() error {
 			rows, err := find(scratch)
@@ -140,7 +129,7 @@ func (s *scanner) job(c *conditions, find func(scratch *vec.Arena) (mergetree.Ro
 			chunk.Arena.Free()
 			return nil, err
 		}
-		return []scan.Chunk{chunk}, nil
+		return []query.Chunk{chunk}, nil
 	}
 }
 
@@ -153,7 +142,7 @@ func (s *scanner) gather(a *vec.Arena, rows mergetree.Rows) (vec.Batch, error) {
 }
 
 // tested returns the places of the columns that a filter and a set of keys look at.
-func (s *scanner) tested(e filter.Expr, set *scan.KeySet) []int {
+func (s *scanner) tested(e filter.Expr, set *query.KeySet) []int {
 	fields := filter.Fields(e)
 	if set != nil {
 		fields = slices.Concat(fields, set.Fields)
@@ -164,7 +153,7 @@ func (s *scanner) tested(e filter.Expr, set *scan.KeySet) []int {
 }
 
 // test returns the rows that pass e and have a key in set, which may be nil.
-func (s *scanner) test(e filter.Expr, set *scan.KeySet, rows int, column func(at int) *vec.Vector) []int32 {
+func (s *scanner) test(e filter.Expr, set *query.KeySet, rows int, column func(at int) *vec.Vector) []int32 {
 	byID := func(id int) *vec.Vector { return column(types.IndexOf(s.format.Fields, id)) }
 	passed := filter.Select(e, rows, byID)
 	if set != nil {
@@ -175,7 +164,7 @@ func (s *scanner) test(e filter.Expr, set *scan.KeySet, rows int, column func(at
 
 // narrower returns the step that drops records ahead of the merge, or nil if there is none.
 func (s *scanner) narrower(a *vec.Arena, c *conditions) func(*fileRun) error {
-	if isConst(c.early, true) && s.earlyKeys == nil {
+	if filter.IsConst(c.early, true) && s.earlyKeys == nil {
 		return nil
 	}
 	columns := s.tested(c.early, s.earlyKeys)
@@ -189,7 +178,7 @@ func (s *scanner) narrower(a *vec.Arena, c *conditions) func(*fileRun) error {
 
 // passing returns the merged rows that pass the rest of the query.
 func (s *scanner) passing(a *vec.Arena, rows mergetree.Rows, late filter.Expr) ([]vec.Ref, error) {
-	if len(rows.Refs) == 0 || isConst(late, true) && s.lateKeys == nil {
+	if len(rows.Refs) == 0 || filter.IsConst(late, true) && s.lateKeys == nil {
 		return rows.Refs, nil
 	}
 	columns := s.tested(late, s.lateKeys)
@@ -205,7 +194,7 @@ func (s *scanner) passing(a *vec.Arena, rows mergetree.Rows, late filter.Expr) (
 }
 
 // unmerged passes the rows of a file that overlaps no other straight through, without reading its keys.
-func (s *scanner) unmerged(a *vec.Arena, span stretch, c *conditions) (mergetree.Rows, error) {
+func (s *scanner) unmerged(a *vec.Arena, span selection, c *conditions) (mergetree.Rows, error) {
 	run, err := s.openLive(span.file, span.rows)
 	if err != nil || run.Len == 0 {
 		return mergetree.Rows{}, err
@@ -234,20 +223,20 @@ func (s *scanner) unmerged(a *vec.Arena, span stretch, c *conditions) (mergetree
 
 func (s *scanner) merged(a *vec.Arena, w window, c *conditions) (mergetree.Rows, error) {
 	task, narrow := mergetree.Task{DropRetracts: true}, s.narrower(a, c)
-	if c.point == nil || narrow == nil || !s.forest.newestWins() || s.forest.Store.FS.Capabilities().HighLatency {
+	if c.point == nil || narrow == nil || !s.view.newestWins() || s.view.Meta.FS.Capabilities().HighLatency {
 		merged, err := s.mergeWindow(a, w, narrow, task)
 		return merged.Rows, err
 	}
 	// For one key, the newest run that has it settles the matter.
 	var runs []*fileRun
 	newest := int64(-1)
-	for _, stretch := range slices.SortedFunc(slices.Values(w.stretches), func(a, b stretch) int {
+	for _, selection := range slices.SortedFunc(slices.Values(w.selections), func(a, b selection) int {
 		return cmp.Compare(b.MaxSequence, a.MaxSequence)
 	}) {
-		if newest > stretch.MaxSequence {
+		if newest > selection.MaxSequence {
 			break
 		}
-		run, err := s.load(a, w, stretch, narrow)
+		run, err := s.load(a, w, selection, narrow)
 		if err != nil {
 			return mergetree.Rows{}, err
 		}

@@ -11,25 +11,26 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// reader reads the files of a forest as runs of one format. It is safe for concurrent use.
+// reader reads the files of a view as runs of one format. It is safe for concurrent use.
 type reader struct {
 	ctx     context.Context
-	forest  *forest
+	view    *treeView
 	format  *mergetree.Format
-	metrics *scan.Metrics
+	metrics *query.Metrics
 }
 
-func (f *forest) reader(ctx context.Context, columns ...types.Field) *reader {
-	return &reader{ctx, f, f.rules.Format(columns...), new(scan.Metrics)}
+func (tv *treeView) reader(ctx context.Context, columns ...types.Field) *reader {
+	return &reader{ctx, tv, tv.rules.Format(columns...), new(query.Metrics)}
 }
 
 func (r *reader) keyColumns() []int { return mergetree.Leading(len(r.format.Key)) }
@@ -38,8 +39,8 @@ func (r *reader) allColumns() []int { return mergetree.Leading(len(r.format.Fiel
 
 // eachFile does some I/O for n files, all at once if that means waiting on a network.
 func (r *reader) eachFile(n int, do func(i int) error) error {
-	if r.forest.Store.FS.Capabilities().HighLatency {
-		return par.EachOn(r.ctx, storage.Workers(r.forest.Store.FS), n, do)
+	if r.view.Meta.FS.Capabilities().HighLatency {
+		return par.EachOn(r.ctx, storage.Workers(r.view.Meta.FS), n, do)
 	}
 	return par.EachOn(r.ctx, 1, n, do)
 }
@@ -220,12 +221,10 @@ func disorder(f *file) error { return errs.Corrupt(f.Name, "its rows are not in 
 
 // cacheKey names what we derive from a file. File names hold a UUID, so none is ever reused.
 func (r *reader) cacheKey(f *file, part int64) cache.Key {
-	return cache.Key{File: xxh3.HashString(r.forest.Store.Root + "/" + f.Name), Part: part}
+	return cache.Key{File: xxh3.HashString(r.view.Meta.Root + "/" + f.Name), Part: part}
 }
 
 const (
-	// mostBatchRows keeps a decoded column near the processor's caches.
-	mostBatchRows = 1 << 17
 	// widestStride is the most rows between two fences.
 	widestStride = 1 << 10
 )
@@ -238,7 +237,7 @@ func (r *reader) batchRows(f *file) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return 1 << (bits.Len64(uint64(min(max(r.forest.Memory.Batch()/bytes, 1), mostBatchRows))) - 1), nil
+	return 1 << (bits.Len64(uint64(min(max(r.view.Memory.Batch()/bytes, 1), query.MaxBatchRows))) - 1), nil
 }
 
 // fences returns the keys of rows 0, stride, 2·stride and so on of a file.

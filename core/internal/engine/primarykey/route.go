@@ -18,7 +18,7 @@ import (
 // router sends the rows of one write to their trees.
 type router struct {
 	ctx        context.Context
-	forest     *forest
+	view       *treeView
 	trees      map[string][]*tree // by partition
 	partitions map[string]*routedPartition
 }
@@ -28,13 +28,13 @@ type routedPartition struct {
 	index *bucket.Index // of dynamic buckets
 }
 
-func newRouter(ctx context.Context, f *forest) *router {
-	return &router{ctx, f, f.byPartition(), map[string]*routedPartition{}}
+func newRouter(ctx context.Context, tv *treeView) *router {
+	return &router{ctx, tv, tv.byPartition(), map[string]*routedPartition{}}
 }
 
-func (f *forest) byPartition() map[string][]*tree {
+func (tv *treeView) byPartition() map[string][]*tree {
 	trees := map[string][]*tree{}
-	for _, t := range f.trees {
+	for _, t := range tv.trees {
 		trees[t.partition.Key] = append(trees[t.partition.Key], t)
 	}
 	return trees
@@ -43,23 +43,23 @@ func (f *forest) byPartition() map[string][]*tree {
 // route visits each bucket that rows of b go to, with those rows. The batch has the
 // given columns, among them the key and the partition columns.
 func (r *router) route(fields []types.Field, b vec.Batch, visit func(p *meta.Partition, bucket int32, rows []int32)) error {
-	f := r.forest
-	bucketKey, buckets := make([]*vec.Vector, len(f.bucketKey)), make([]int32, b.Len)
-	for i, field := range f.bucketKey {
+	tv := r.view
+	bucketKey, buckets := make([]*vec.Vector, len(tv.bucketKey)), make([]int32, b.Len)
+	for i, field := range tv.bucketKey {
 		bucketKey[i] = b.Columns[types.IndexOf(fields, field.ID)]
 	}
 	var err error
-	if f.buckets == dynamicBuckets {
+	if tv.buckets == dynamicBuckets {
 		err = bucket.Hash(bucketKey, buckets)
-	} else if f.buckets > 1 {
-		err = f.bucketOf(bucketKey, f.buckets, buckets)
+	} else if tv.buckets > 1 {
+		err = tv.bucketOf(bucketKey, tv.buckets, buckets)
 	}
 	if err != nil {
 		return err
 	}
 	partitions, rows := []*meta.Partition{meta.NewPartition(nil, nil)}, [][]int32{ascending(b.Len)}
-	if len(f.PartitionFields) > 0 {
-		partitions, rows = view.SplitByPartition(f.PartitionFields, fields, b)
+	if len(tv.PartitionFields) > 0 {
+		partitions, rows = view.SplitByPartition(tv.PartitionFields, fields, b)
 	}
 	for i, rows := range rows {
 		p, err := r.partition(partitions[i])
@@ -114,7 +114,7 @@ func (r *router) partition(p *meta.Partition) (*routedPartition, error) {
 		return known, nil
 	}
 	trees := r.trees[p.Key]
-	if err := r.forest.checkTotals(trees); err != nil {
+	if err := r.view.checkTotals(trees); err != nil {
 		return nil, err
 	}
 	routed := &routedPartition{Partition: p}
@@ -122,28 +122,28 @@ func (r *router) partition(p *meta.Partition) (*routedPartition, error) {
 		routed.Partition = trees[0].partition // Java tells partitions apart by their stored bytes
 	}
 	var err error
-	if r.partitions[p.Key] = routed; r.forest.buckets == dynamicBuckets {
-		routed.index, err = r.forest.loadIndex(r.ctx, trees)
+	if r.partitions[p.Key] = routed; r.view.buckets == dynamicBuckets {
+		routed.index, err = r.view.loadIndex(r.ctx, trees)
 	}
 	return routed, err
 }
 
-func (f *forest) checkTotals(trees []*tree) error {
+func (tv *treeView) checkTotals(trees []*tree) error {
 	for _, t := range trees {
-		if t.total != f.buckets {
+		if t.total != tv.buckets {
 			return errs.Invalid("a partition was written with bucket=%d, and the table now has bucket=%d; "+
-				"overwrite the partition to rescale it", t.total, f.buckets)
+				"overwrite the partition to rescale it", t.total, tv.buckets)
 		}
 	}
 	return nil
 }
 
-func (f *forest) loadIndex(ctx context.Context, trees []*tree) (*bucket.Index, error) {
-	target, err := f.Schema.Options.Int("dynamic-bucket.target-row-num", 2_000_000)
+func (tv *treeView) loadIndex(ctx context.Context, trees []*tree) (*bucket.Index, error) {
+	target, err := tv.Schema.Options.Int("dynamic-bucket.target-row-num", 2_000_000)
 	if err != nil {
 		return nil, err
 	}
-	most, err := f.Schema.Options.Int("dynamic-bucket.max-buckets", -1)
+	most, err := tv.Schema.Options.Int("dynamic-bucket.max-buckets", -1)
 	if err != nil {
 		return nil, err
 	}
@@ -152,10 +152,10 @@ func (f *forest) loadIndex(ctx context.Context, trees []*tree) (*bucket.Index, e
 		entries := t.indexesOf(meta.HashType)
 		if len(entries) == 0 && t.files != nil {
 			// New records of its keys could go to another bucket.
-			return nil, errs.Corrupt(f.Store.Root, "dynamic bucket %d has data but no hash index; overwrite its partition", t.bucket)
+			return nil, errs.Corrupt(tv.Meta.Root, "dynamic bucket %d has data but no hash index; overwrite its partition", t.bucket)
 		}
 		for _, entry := range entries {
-			path, data, err := f.readIndexFile(ctx, entry)
+			path, data, err := tv.readIndexFile(ctx, entry)
 			if err == nil {
 				err = index.Load(t.bucket, path, data)
 			}
@@ -167,11 +167,11 @@ func (f *forest) loadIndex(ctx context.Context, trees []*tree) (*bucket.Index, e
 	return index, nil
 }
 
-func (f *forest) readIndexFile(ctx context.Context, entry *meta.IndexFile) (path string, data []byte, err error) {
-	if path, err = f.Store.IndexPath(f.Schema, entry); err != nil {
+func (tv *treeView) readIndexFile(ctx context.Context, entry *meta.IndexFile) (path string, data []byte, err error) {
+	if path, err = tv.Meta.IndexPath(tv.Schema, entry); err != nil {
 		return path, nil, err
 	}
-	if data, err = f.Store.FS.ReadFile(ctx, path); err == nil && int64(len(data)) != entry.Size {
+	if data, err = tv.Meta.FS.ReadFile(ctx, path); err == nil && int64(len(data)) != entry.Size {
 		err = errs.Corrupt(path, "it has %d bytes, but its manifest entry says %d", len(data), entry.Size)
 	}
 	return path, data, err
@@ -179,7 +179,7 @@ func (f *forest) readIndexFile(ctx context.Context, entry *meta.IndexFile) (path
 
 // writeIndexes replaces the hash index of each bucket that gained a key.
 func (r *router) writeIndexes(staging *commit.Staging, change *commit.Change) error {
-	f := r.forest
+	tv := r.view
 	for _, p := range r.partitions {
 		if p.index == nil {
 			continue
@@ -190,29 +190,29 @@ func (r *router) writeIndexes(staging *commit.Staging, change *commit.Change) er
 				Partition: p.Partition, Bucket: bucket, Type: meta.HashType, Name: meta.NewIndexFileName(meta.HashType),
 				Size: int64(len(data)), Rows: int64(len(data) / 4),
 			}
-			path, err := f.Store.IndexPath(f.Schema, entry)
+			path, err := tv.Meta.IndexPath(tv.Schema, entry)
 			if err == nil {
-				err = storage.WriteFile(r.ctx, f.Store.FS, staging.Add(path), data)
+				err = storage.WriteFile(r.ctx, tv.Meta.FS, staging.Add(path), data)
 			}
 			if err != nil {
 				return err
 			}
 			change.AddIndexes = append(change.AddIndexes, entry)
-			change.RemoveIndexes = append(change.RemoveIndexes, f.treeAt(place{p.Key, bucket}).indexesOf(meta.HashType)...)
+			change.RemoveIndexes = append(change.RemoveIndexes, tv.treeAt(place{p.Key, bucket}).indexesOf(meta.HashType)...)
 		}
 	}
 	return nil
 }
 
 // check returns a conflict unless the rows would go to the same buckets in latest.
-func (r *router) check(latest *forest) error {
+func (r *router) check(latest *treeView) error {
 	now := latest.byPartition()
 	for partition, p := range r.partitions {
 		if latest.checkTotals(now[partition]) != nil {
 			return errs.Conflict("another writer rescaled a partition that this write adds to")
 		}
 		for _, t := range slices.Concat(now[partition], r.trees[partition]) {
-			if p.index != nil && !sameIndexes(r.forest.treeAt(t.place()), latest.treeAt(t.place()), meta.HashType) {
+			if p.index != nil && !sameIndexes(r.view.treeAt(t.place()), latest.treeAt(t.place()), meta.HashType) {
 				return errs.Conflict("another writer assigned keys to the dynamic buckets of a partition")
 			}
 		}

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/write"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -30,9 +30,9 @@ type source struct {
 	pieces   int64
 }
 
-func newSource(ctx context.Context, f *forest, fields []types.Field) *source {
+func newSource(ctx context.Context, tv *treeView, fields []types.Field) *source {
 	s := &source{ctx: ctx, fields: fields, spilled: spill.New(append(types.TypesOf(fields), mergetree.ValueKind.Type), 0)}
-	s.held = loader{limit: f.Memory.Rows(), full: s.spill}
+	s.held = loader{limit: tv.Memory.Rows(), full: s.spill}
 	return s
 }
 
@@ -134,39 +134,37 @@ func (l *loader) finishWith(batches []vec.Batch) error {
 }
 
 // newInput matches a caller's columns to the table's. They may include types.RowKind.
-func newInput(f *forest, rows array.RecordReader) (*write.Input, error) {
-	in, err := write.NewInput(f.Layout, rows.Schema(), types.RowKind)
+func newInput(tv *treeView, rows array.RecordReader) (*input.Input, error) {
+	in, err := input.New(tv.Layout, rows.Schema(), types.RowKind)
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Concat(f.Schema.PrimaryKeys, f.Schema.PartitionKeys) {
-		if !slices.Contains(types.Names(in.Fields), name) {
-			return nil, errs.Invalid("the data lacks the key column %q", name)
-		}
+	if err := input.CheckKeyGiven(tv.Layout, tv.rules.Key, in.Fields); err != nil {
+		return nil, err
 	}
-	if name, set := f.Schema.Options["rowkind.field"]; set && kindColumn(f, in.Fields) < 0 {
+	if name, set := tv.Schema.Options["rowkind.field"]; set && kindColumn(tv, in.Fields) < 0 {
 		return nil, errs.Invalid("the data lacks the column %q, which the option rowkind.field names", name)
 	}
 	return in, nil
 }
 
 // kindColumn returns the place of the column that spells each row's kind, or -1.
-func kindColumn(f *forest, fields []types.Field) int {
+func kindColumn(tv *treeView, fields []types.Field) int {
 	if at := types.IndexOf(fields, types.RowKind.ID); at >= 0 {
 		return at
 	}
-	name, set := f.Schema.Options["rowkind.field"]
+	name, set := tv.Schema.Options["rowkind.field"]
 	return slices.IndexFunc(fields, func(field types.Field) bool { return set && field.Name == name && field.Type.IsText() })
 }
 
 // readSource converts a caller's rows, leaving out the retracts that the table ignores.
-func readSource(ctx context.Context, f *forest, in *write.Input, rows array.RecordReader) (*source, error) {
-	ignoresBefore, err := f.Schema.Options.Bool("ignore-update-before", false)
+func readSource(ctx context.Context, tv *treeView, in *input.Input, rows array.RecordReader) (*source, error) {
+	ignoresBefore, err := tv.Schema.Options.Bool("ignore-update-before", false)
 	if err != nil {
 		return nil, err
 	}
-	kindAt := kindColumn(f, in.Fields)
-	s := newSource(ctx, f, slices.DeleteFunc(slices.Clone(in.Fields), func(f types.Field) bool { return f.ID == types.RowKind.ID }))
+	kindAt := kindColumn(tv, in.Fields)
+	s := newSource(ctx, tv, slices.DeleteFunc(slices.Clone(in.Fields), func(f types.Field) bool { return f.ID == types.RowKind.ID }))
 	s.hasKinds = kindAt >= 0
 	err = in.Each(ctx, rows, func(b vec.Batch, release func()) (err error) {
 		if !s.hasKinds {
@@ -180,7 +178,7 @@ func readSource(ctx context.Context, f *forest, in *write.Input, rows array.Reco
 				return errs.Invalid("column %q, row %d: %s is no row kind; use +I, -U, +U or -D", in.Fields[kindAt].Name,
 					in.Rows()-int64(b.Len-row), types.Format(spelt.Type, spelt.Value(row)))
 			}
-			if ignored := f.rules.IgnoreDelete && kind.Retracts() || ignoresBefore && kind == mergetree.UpdateBefore; !ignored {
+			if ignored := tv.rules.IgnoreDelete && kind.Retracts() || ignoresBefore && kind == mergetree.UpdateBefore; !ignored {
 				kept, kinds = append(kept, int32(row)), append(kinds, kind)
 			}
 		}

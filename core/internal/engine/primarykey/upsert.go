@@ -9,46 +9,25 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/txn"
-	"paimonidx/core/internal/engine/appendtable/write"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
-	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// Upsert writes rows through the table's merge engine, and counts the keys that were new.
-// In a deduplicate table, the columns that rows lack keep their stored values.
-func Upsert(ctx context.Context, table *view.Table, rows array.RecordReader, o write.UpsertOptions) (txn.Result, error) {
-	f, err := writable(ctx, table)
-	if err != nil {
-		return txn.Result{}, err
-	}
-	in, err := newInput(f, rows)
-	if err != nil {
-		return txn.Result{}, err
-	}
-	if _, err := newUpsert(f, in.Fields, o); err != nil {
-		return txn.Result{}, err
-	}
-	s, err := readSource(ctx, f, in, rows)
-	if err != nil {
-		return txn.Result{}, err
-	}
-	defer s.close()
-	var u *upsert
-	result, err := run(ctx, table, func(_ context.Context, f *forest) (operation, error) {
-		if u, err = newUpsert(f, s.fields, o); err != nil {
-			return operation{}, err
-		}
-		return operation{source: s, upsert: u}, nil
+// Upsert implements table.Engine. It writes rows through the table's merge engine, and counts the keys
+// that were new. In a deduplicate table, the columns that rows lack keep their stored values.
+func (*Engine) Upsert(ctx context.Context, start *table.Start, rows array.RecordReader, o input.UpsertOptions) (table.Mutation, error) {
+	s, err := readInput(ctx, start, rows, func(tv *treeView, given []types.Field) error {
+		_, err := newUpsert(tv, given, o)
+		return err
 	})
-	if err == nil {
-		result.Inserted, result.Updated = u.inserted.Load(), u.updated.Load()
-		result.Rows = result.Inserted + result.Updated
-	}
-	return result, err
+	return write(func(_ context.Context, tv *treeView) (operation, error) {
+		u, err := newUpsert(tv, s.fields, o)
+		return operation{source: s, upsert: u}, err
+	}), err
 }
 
 // upsert is one attempt at a checked request.
@@ -64,42 +43,23 @@ type upsert struct {
 // readsRows reports whether what the upsert writes depends on the stored rows.
 func (u *upsert) readsRows() bool { return u != nil && (u.insertOnly || u.kept != nil) }
 
-func newUpsert(f *forest, given []types.Field, o write.UpsertOptions) (u *upsert, err error) {
-	u = &upsert{}
-	if u.strict, err = o.RefusesDuplicates(); err != nil {
-		return nil, err
-	}
+func newUpsert(tv *treeView, given []types.Field, o input.UpsertOptions) (*upsert, error) {
 	if err := checkStrategy(o.Strategy); err != nil {
 		return nil, err
 	}
-	identity := slices.Concat(f.rules.Key, f.PartitionFields)
-	on, err := f.Resolve(o.On)
+	checked, err := o.Check(tv.Layout, given)
 	if err != nil {
 		return nil, err
 	}
-	if len(on) > 0 && (!among(on, f.rules.Key) || !among(identity, on)) {
-		return nil, errs.Invalid("an upsert matches rows by the table's primary key (%s); leave out on, or name those columns",
-			strings.Join(f.Schema.PrimaryKeys, ", "))
-	}
-	updated := given
-	if o.Update != nil {
-		if updated, err = f.Resolve(o.Update); err != nil {
-			return nil, err
-		}
-	}
-	if missing := without(updated, given); missing != nil {
-		return nil, errs.Invalid("the data lacks the column %q, which is to be updated", missing[0].Name)
-	}
-	u.insertOnly = o.Update != nil && without(updated, identity) == nil
-	u.refusesNew = checkWhole(f, given)
-	unwritten := without(f.Schema.Fields, slices.Concat(identity, updated))
+	u := &upsert{strict: checked.Strict, insertOnly: o.Update != nil && checked.Update == nil, refusesNew: checkWhole(tv, given)}
+	unwritten := types.Without(tv.Schema.Fields, slices.Concat(checked.Key, checked.Update))
 	switch {
 	case u.insertOnly:
-	case f.rules.Engine == mergetree.Deduplicate:
+	case tv.rules.Engine == mergetree.Deduplicate:
 		u.kept = unwritten
-	case len(without(unwritten, given)) < len(unwritten):
+	case len(types.Without(unwritten, given)) < len(unwritten):
 		return nil, errs.Unsupported("merge-engine=%s decides which columns change, so update cannot choose among them; "+
-			"leave the others out of the data", f.rules.Engine)
+			"leave the others out of the data", tv.rules.Engine)
 	default:
 		return u, u.refusesNew
 	}
@@ -115,19 +75,9 @@ func checkStrategy(name string) error {
 }
 
 // checkWhole says why the given columns cannot make a new row, if they cannot.
-func checkWhole(f *forest, given []types.Field) error {
-	_, err := write.Widen(vec.Batch{Len: 1}, nil, without(f.Schema.Fields, given))
+func checkWhole(tv *treeView, given []types.Field) error {
+	_, err := input.Widen(vec.Batch{Len: 1}, nil, types.Without(tv.Schema.Fields, given))
 	return err
-}
-
-// without returns the fields that are not among others, or nil.
-func without(fields, others []types.Field) (rest []types.Field) {
-	for _, f := range fields {
-		if types.IndexOf(others, f.ID) < 0 {
-			rest = append(rest, f)
-		}
-	}
-	return rest
 }
 
 // match looks up some keys of the source, counts them, and returns the records to write for them.
@@ -139,7 +89,7 @@ func (u *upsert) match(
 		return nil, groups, err
 	}
 	// A source that outgrew the buffer may have had these keys in an earlier load.
-	r, repeated := w.forest.reader(w.ctx, u.kept...), make([]bool, sought.Len)
+	r, repeated := w.view.reader(w.ctx, u.kept...), make([]bool, sought.Len)
 	for _, f := range t.flushed {
 		_, rows, err := r.probe(a, f, sought)
 		if err != nil {
@@ -151,7 +101,7 @@ func (u *upsert) match(
 	}
 	var stored mergetree.Rows
 	if w.source.hasKinds && u.kept != nil {
-		stored, err = t.soFar(a, r, sought) // such a load may have deleted them
+		stored, err = t.storedOrFlushed(a, r, sought) // such a load may have deleted them
 	} else {
 		stored, err = r.stored(a, t.files, sought, mergetree.Task{DropRetracts: true})
 	}
@@ -168,9 +118,9 @@ func (u *upsert) match(
 	return runs, groups, err
 }
 
-// soFar is reader.stored with the write's earlier loads. A -U among those stands for the row,
+// storedOrFlushed is reader.stored with the write's earlier loads. A -U among those stands for the row,
 // whose kept columns it holds for the +U to come.
-func (t *treeWrite) soFar(a *vec.Arena, r *reader, sought vec.Batch) (mergetree.Rows, error) {
+func (t *treeWrite) storedOrFlushed(a *vec.Arena, r *reader, sought vec.Batch) (mergetree.Rows, error) {
 	rows, err := r.stored(a, slices.Concat(t.flushed, t.files), sought, mergetree.Task{})
 	if err != nil {
 		return rows, err
@@ -199,7 +149,7 @@ func (u *upsert) count(format *mergetree.Format, runs []*mergetree.Run, groups k
 		switch {
 		case u.strict && (repeated[i] || len(refs) > 1):
 			return errs.Invalid(`duplicate key (%s) in the data; remove one, or let the merge engine decide with duplicates="last"`,
-				formatKey(format.Key, keyAt(runs[last.Part].Columns[:len(format.Key)], int(last.Row))))
+				input.FormatKey(format.Key, runs[last.Part].Columns, int(last.Row)))
 		case found.Part < 0 && u.refusesNew != nil:
 			return u.refusesNew
 		case repeated[i]:

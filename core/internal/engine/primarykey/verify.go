@@ -2,7 +2,6 @@ package primarykey
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -11,9 +10,10 @@ import (
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/engine/primarykey/mergetree/bucket"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
-	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
@@ -21,16 +21,16 @@ import (
 // of order or in the wrong bucket, and manifest entries that misdescribe their files. It reads
 // only the files that are sound so far, and may call report from any goroutine, with nil too.
 func Verify(ctx context.Context, v *view.View, sound func(name string) bool, report func(error)) {
-	f, err := forestOf(v)
+	tv, err := treeViewOf(v)
 	if err != nil {
 		report(err)
 		return
 	}
-	r := f.reader(ctx)
-	for _, trees := range f.byPartition() {
+	r := tv.reader(ctx)
+	for _, trees := range tv.byPartition() {
 		var owners map[int32]int32
-		if f.hasHashIndex() {
-			owners, err = f.hashOwners(ctx, trees)
+		if tv.hasHashIndex() {
+			owners, err = tv.hashOwners(ctx, trees)
 			report(err)
 		}
 		for _, t := range trees {
@@ -45,20 +45,20 @@ func Verify(ctx context.Context, v *view.View, sound func(name string) bool, rep
 }
 
 // hasHashIndex reports whether the buckets are dynamic, and not cross-partition.
-func (f *forest) hasHashIndex() bool {
-	return f.buckets == dynamicBuckets &&
-		!slices.ContainsFunc(f.Schema.PartitionKeys, func(name string) bool { return !slices.Contains(f.Schema.PrimaryKeys, name) })
+func (tv *treeView) hasHashIndex() bool {
+	return tv.buckets == dynamicBuckets &&
+		!slices.ContainsFunc(tv.Schema.PartitionKeys, func(name string) bool { return !slices.Contains(tv.Schema.PrimaryKeys, name) })
 }
 
-func (f *forest) hashOwners(ctx context.Context, trees []*tree) (map[int32]int32, error) {
-	index, err := f.loadIndex(ctx, trees)
+func (tv *treeView) hashOwners(ctx context.Context, trees []*tree) (map[int32]int32, error) {
+	index, err := tv.loadIndex(ctx, trees)
 	if err != nil {
 		return nil, err
 	}
 	return par.Abandonable(ctx, index.Len(), func() (map[int32]int32, error) {
 		owners, distinct := index.Owners()
 		if !distinct {
-			return nil, errs.Corrupt(f.Store.Root, "two dynamic buckets of one partition list the same key hash")
+			return nil, errs.Corrupt(tv.Meta.Root, "two dynamic buckets of one partition list the same key hash")
 		}
 		return owners, nil
 	})
@@ -74,11 +74,11 @@ func (r *reader) verifyFile(t *tree, i int, owners map[int32]int32) error {
 	var last key
 	var retracts int64
 	low, high := int64(math.MaxInt64), int64(math.MinInt64)
-	for start := int64(0); start < f.Rows; start += mostBatchRows {
+	for start := int64(0); start < f.Rows; start += query.MaxBatchRows {
 		if err := r.ctx.Err(); err != nil {
 			return err
 		}
-		rows := datafile.Rows{Start: start, End: min(start+mostBatchRows, f.Rows)}
+		rows := datafile.Rows{Start: start, End: min(start+query.MaxBatchRows, f.Rows)}
 		columns, err := r.read(nil, f, mergetree.Leading(r.format.KindAt()+1), rows)
 		if err != nil {
 			return err
@@ -108,8 +108,8 @@ func (r *reader) verifyFile(t *tree, i int, owners map[int32]int32) error {
 }
 
 func (r *reader) verifyBuckets(f *file, keyed []*vec.Vector, owners map[int32]int32) (err error) {
-	buckets, bucketKey := make([]int32, keyed[0].Len), make([]*vec.Vector, len(r.forest.bucketKey))
-	for i, at := range r.format.Places(r.forest.bucketKey...) {
+	buckets, bucketKey := make([]int32, keyed[0].Len), make([]*vec.Vector, len(r.view.bucketKey))
+	for i, at := range r.format.Places(r.view.bucketKey...) {
 		bucketKey[i] = keyed[at]
 	}
 	switch {
@@ -123,19 +123,12 @@ func (r *reader) verifyBuckets(f *file, keyed []*vec.Vector, owners map[int32]in
 			}
 		}
 	case f.TotalBuckets > 0:
-		err = r.forest.bucketOf(bucketKey, f.TotalBuckets, buckets)
+		err = r.view.bucketOf(bucketKey, f.TotalBuckets, buckets)
 	default:
 		return nil
 	}
 	if row := slices.IndexFunc(buckets, func(bucket int32) bool { return bucket != f.Bucket }); err == nil && row >= 0 {
-		return errs.Corrupt(f.Name, "its key (%s) does not belong to bucket %d", formatKey(r.format.Key, keyAt(keyed, row)), f.Bucket)
+		return errs.Corrupt(f.Name, "its key (%s) does not belong to bucket %d", input.FormatKey(r.format.Key, keyed, row), f.Bucket)
 	}
 	return err
-}
-
-func formatKey(fields []types.Field, k key) (text string) {
-	for i, field := range fields {
-		text += fmt.Sprintf(", %s = %s", field.Name, types.Format(field.Type, k[i]))
-	}
-	return text[len(", "):]
 }

@@ -9,19 +9,19 @@ import (
 	"paimonidx/core/internal/value/vec"
 )
 
-// stretch is some rows of a file, by position.
-type stretch struct {
+// selection is some rows of a file, by position.
+type selection struct {
 	*file
 	rows rowset.Set
 }
 
-func whole(f *file) stretch { return stretch{f, rowset.Set{{End: f.Rows}}} }
+func whole(f *file) selection { return selection{f, rowset.Set{{End: f.Rows}}} }
 
 // window is the keys from lo up to hi of one section. It holds every record of those keys,
-// so windows merge independently, and in parallel. Its stretches reach a little past its bounds.
+// so windows merge independently, and in parallel. Its selections reach a little past its bounds.
 type window struct {
-	stretches []stretch
-	lo, hi    key // nil for no bound
+	selections []selection
+	lo, hi     key // nil for no bound
 }
 
 // sweep cuts a section into windows of about a batch of records, by walking the
@@ -29,13 +29,13 @@ type window struct {
 type sweep struct {
 	*reader
 	batch, stride int64
-	pending       []stretch // ascending by first key
+	pending       []selection // ascending by first key
 	active        []*cursor
 	lo            key
 }
 
 type cursor struct {
-	stretch
+	selection
 	fences []key
 	passed int   // fences below the end of the window
 	from   int64 // the first row that the window may hold
@@ -44,19 +44,19 @@ type cursor struct {
 // fewRows are read in one window, however wide they are.
 const fewRows = 16
 
-func (r *reader) newSweep(section []stretch) (*sweep, error) {
+func (r *reader) newSweep(section []selection) (*sweep, error) {
 	s := &sweep{reader: r, pending: section, batch: fewRows}
 	if rowsOf(section) <= fewRows {
 		return s, nil
 	}
 	var err error
-	s.batch, err = r.batchRows(slices.MaxFunc(section, func(a, b stretch) int { return cmp.Compare(a.Size, b.Size) }).file)
+	s.batch, err = r.batchRows(slices.MaxFunc(section, func(a, b selection) int { return cmp.Compare(a.Size, b.Size) }).file)
 	s.stride = min(max(s.batch/32, 1), widestStride)
 	return s, err
 }
 
-func rowsOf(stretches []stretch) (rows int64) {
-	for _, s := range stretches {
+func rowsOf(selections []selection) (rows int64) {
+	for _, s := range selections {
 		rows += s.rows.Count()
 	}
 	return rows
@@ -66,7 +66,7 @@ func (s *sweep) done() bool { return len(s.pending)+len(s.active) == 0 }
 
 func (s *sweep) next() (window, error) {
 	if s.lo == nil && rowsOf(s.pending) <= s.batch {
-		w := window{stretches: s.pending}
+		w := window{selections: s.pending}
 		s.pending = nil
 		return w, nil
 	}
@@ -78,7 +78,7 @@ func (s *sweep) next() (window, error) {
 	for _, c := range s.active {
 		end := int64(c.passed) * s.stride
 		if rows := c.rows.Clip(rowset.Range{Start: c.from, End: end}); rows != nil {
-			w.stretches = append(w.stretches, stretch{c.file, rows})
+			w.selections = append(w.selections, selection{c.file, rows})
 		}
 		c.from = max(end-s.stride, 0)
 	}
@@ -102,7 +102,7 @@ func (s *sweep) advance() (key, error) {
 			if err != nil {
 				return nil, err
 			}
-			s.active, s.pending = append(s.active, &cursor{stretch: s.pending[0], fences: fences}), s.pending[1:]
+			s.active, s.pending = append(s.active, &cursor{selection: s.pending[0], fences: fences}), s.pending[1:]
 			continue
 		}
 		if least == nil {
@@ -120,7 +120,7 @@ func (s *sweep) advance() (key, error) {
 
 // load reads the columns that a merge needs, for the live rows of s that lie in w and
 // that narrow keeps. Narrow, which may be nil, sees the key columns.
-func (r *reader) load(a *vec.Arena, w window, s stretch, narrow func(*fileRun) error) (*fileRun, error) {
+func (r *reader) load(a *vec.Arena, w window, s selection, narrow func(*fileRun) error) (*fileRun, error) {
 	run, err := r.openLive(s.file, s.rows)
 	if err != nil || run.Len == 0 {
 		return run, err
@@ -153,9 +153,9 @@ func (r *reader) load(a *vec.Arena, w window, s stretch, narrow func(*fileRun) e
 
 // mergeWindow merges the records of a window. The result lives in a.
 func (r *reader) mergeWindow(a *vec.Arena, w window, narrow func(*fileRun) error, task mergetree.Task) (mergetree.Merged, error) {
-	runs := make([]*fileRun, len(w.stretches))
+	runs := make([]*fileRun, len(w.selections))
 	err := r.eachFile(len(runs), func(i int) (err error) {
-		runs[i], err = r.load(a, w, w.stretches[i], narrow)
+		runs[i], err = r.load(a, w, w.selections[i], narrow)
 		return err
 	})
 	if err != nil {

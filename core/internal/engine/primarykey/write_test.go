@@ -13,8 +13,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/write"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 )
@@ -25,7 +26,7 @@ var (
 	rowByRow = meta.Options{"write-buffer-size": "1b"}
 )
 
-func allRows(*view.Layout) (filter.Expr, error) { return everything, nil }
+func allRows(*view.Layout) (filter.Expr, error) { return filter.Everything, nil }
 
 func TestKeptColumnsDoNotDependOnWhereALoadEnds(t *testing.T) {
 	for _, options := range []meta.Options{nil, rowByRow} {
@@ -33,7 +34,9 @@ func TestKeptColumnsDoNotDependOnWhereALoadEnds(t *testing.T) {
 		s.write("(1,1,a) (2,1,b) (3,1,c) (4,1,d)")
 		s.write("-U(3,1,c)")
 		records := s.parse(s.columns[:2], "-U(1,1) +U(1,2) -D(2,1) (2,2) +U(3,2) -U(4,1)")
-		must(Upsert(t.Context(), s.Table, records, write.UpsertOptions{}))
+		must(s.Mutate(t.Context(), "upsert", table.Files, func(start *table.Start) (table.Mutation, error) {
+			return s.engine().Upsert(t.Context(), start, records, input.UpsertOptions{})
+		}))
 		s.expect("rows", s.rows(), "(1,2,a) (2,2,_) (3,2,_)")
 	}
 }
@@ -41,7 +44,7 @@ func TestKeptColumnsDoNotDependOnWhereALoadEnds(t *testing.T) {
 func TestAnOverwriteLeavesNoLookupChangelog(t *testing.T) {
 	for _, options := range []meta.Options{nil, rowByRow, {"overwrite-upgrade": "false"}} {
 		s := newScripted(t, "k,s", lookedUp, options)
-		must(Append(t.Context(), s.Table, s.parse(s.columns, "(1,a) (2,b) (1,c)"), write.OverwriteTable))
+		must(s.append(s.parse(s.columns, "(1,a) (2,b) (1,c)"), input.OverwriteTable))
 		s.expect("changes of the overwrite", s.changesSince(0), "")
 		s.write("(1,d)")
 		s.expect("later changes", s.changesSince(0), "-U(1,c)#2 +U(1,d)#3")
@@ -63,12 +66,12 @@ func TestAChangelogLeavesOutTheKindsThatItIgnores(t *testing.T) {
 
 func TestLookupCannotBeSwitchedOnOverRecordsThatCameLate(t *testing.T) {
 	ordered := meta.Options{"sequence.field": "n"}
-	_, err := newScripted(t, "k,n", ordered).forest().Schema.SetOptions(lookedUp, nil)
+	_, err := newScripted(t, "k,n", ordered).view().Schema.SetOptions(lookedUp, nil)
 	if !errors.Is(err, errs.ErrInvalidInput) {
 		t.Errorf("got %v, want a refusal", err)
 	}
-	must(newScripted(t, "k,n").forest().Schema.SetOptions(lookedUp, nil))
-	must(newScripted(t, "k,n", ordered, lookedUp).forest().Schema.SetOptions(nil, []string{"changelog-producer"}))
+	must(newScripted(t, "k,n").view().Schema.SetOptions(lookedUp, nil))
+	must(newScripted(t, "k,n", ordered, lookedUp).view().Schema.SetOptions(nil, []string{"changelog-producer"}))
 }
 
 func TestADeleteThatWouldNotTakeEffectIsRefused(t *testing.T) {
@@ -77,12 +80,12 @@ func TestADeleteThatWouldNotTakeEffectIsRefused(t *testing.T) {
 	})
 	s.write("(1,1)")
 	s.write("-U(1,2)")
-	if _, err := Delete(t.Context(), s.Table, allRows); !errors.Is(err, errs.ErrUnsupported) {
+	if _, err := s.run(s.engine().Delete(allRows)); !errors.Is(err, errs.ErrUnsupported) {
 		t.Errorf("got %v, want a refusal", err)
 	}
-	must(Compact(t.Context(), s.Table, true))
+	must(s.run(s.engine().Compact(true)))
 	s.expect("rows before", s.rows(), "(1,_)")
-	must(Delete(t.Context(), s.Table, allRows))
+	must(s.run(s.engine().Delete(allRows)))
 	s.expect("rows after", s.rows(), "")
 }
 
@@ -93,7 +96,7 @@ func TestAnUpdateThatWouldNotTakeEffectIsRefused(t *testing.T) {
 	s.write("(1,1,1,a)")
 	values := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(s.columns[3:], nil))
 	values.Field(0).(*array.StringBuilder).Append("b")
-	if _, err := Update(t.Context(), s.Table, values.NewRecordBatch(), allRows, ""); !errors.Is(err, errs.ErrUnsupported) {
+	if _, err := s.run(s.engine().Update(values.NewRecordBatch(), allRows, "")); !errors.Is(err, errs.ErrUnsupported) {
 		t.Errorf("got %v and the rows %s, want a refusal", err, s.rows())
 	}
 }
@@ -110,5 +113,5 @@ func TestRunsThatOverflowBetweenThemAreCompactedWithTheRest(t *testing.T) {
 		s.write(fmt.Sprintf("(1,%d)", n))
 	}
 	s.expect("row", strings.Fields(s.rows())[0], "(1,7)")
-	s.expect("runs", fmt.Sprint(len(s.forest().trees[0].runs())), "1")
+	s.expect("runs", fmt.Sprint(len(s.view().trees[0].runs())), "1")
 }

@@ -1,9 +1,8 @@
 package meta
 
 import (
+	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -62,15 +61,14 @@ func foreign(fields, partitionBy, settings string) *Schema {
 	return &Schema{Fields: columns(fields), PartitionKeys: strings.Fields(partitionBy), Options: pairs(settings)}
 }
 
-func open(root string) *Store { return must(NewStore(storage.NewLocal(), root, "")) }
+// history is a table's schemas, by id.
+type history []*Schema
 
-func newTable(t testing.TB, schema *Schema) *Store {
-	s := open(t.TempDir())
-	check(s.PublishSchema(t.Context(), schema))
-	return s
+func (h history) Schema(_ context.Context, id int64) (*Schema, error) { return h[id], nil }
+func (h history) LatestSchema(context.Context) (*Schema, error)       { return h[len(h)-1], nil }
+
+func open(root string, schemas ...*Schema) *Directory {
+	return NewDirectory(storage.NewLocal(), root, history(schemas))
 }
 
-func writeFile(path, content string) {
-	check(os.MkdirAll(filepath.Dir(path), 0o777))
-	check(os.WriteFile(path, []byte(content), 0o666))
-}
+func newTable(t testing.TB, schema *Schema) *Directory { return open(t.TempDir(), schema) }

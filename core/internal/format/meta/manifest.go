@@ -8,6 +8,7 @@ import (
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta/avrofile"
 	"paimonidx/core/internal/value/types"
 )
@@ -89,25 +90,24 @@ func (m manifestFile[R, Item]) read(ctx context.Context, dir manifestDir, name s
 
 // manifestDir is a table's manifest directory, with the types that its partitions are decoded by.
 type manifestDir struct {
-	*Store
+	*Directory
 	partition []*types.Type
 }
 
 // manifests may use any schema of the table, since partition columns never change.
-func (s *Store) manifests(ctx context.Context) (manifestDir, error) {
-	var schema *Schema
-	if file := s.recall().latestSchema; file != nil {
-		schema = file.schema
-	} else {
+func (d *Directory) manifests(ctx context.Context) (manifestDir, error) {
+	schema := d.recall().schema
+	if schema == nil {
 		var err error
-		if schema, err = s.LatestSchema(ctx); err != nil {
+		if schema, err = d.schemas.LatestSchema(ctx); err != nil {
 			return manifestDir{}, err
 		}
+		d.NoteSchema(schema)
 	}
-	return manifestDir{s, types.TypesOf(schema.PartitionFields())}, nil
+	return manifestDir{d, types.TypesOf(schema.PartitionFields())}, nil
 }
 
-// key depends on the partition types, so that a Store which has yet to notice
+// key depends on the partition types, so that a Directory which has yet to notice
 // that its table was replaced cannot spoil the cache for others.
 func (d manifestDir) key(file uint64) cache.Key {
 	key := cache.Key{File: file}
@@ -127,12 +127,12 @@ func (d manifestDir) entries(ctx context.Context, ref *ManifestRef) ([]Entry, er
 }
 
 // ManifestList returns the manifests of a list.
-func (s *Store) ManifestList(ctx context.Context, name string) ([]*ManifestRef, error) {
-	return s.list(ctx, name, 0)
+func (d *Directory) ManifestList(ctx context.Context, name string) ([]*ManifestRef, error) {
+	return d.list(ctx, name, 0)
 }
 
-func (s *Store) list(ctx context.Context, name string, size int64) ([]*ManifestRef, error) {
-	dir, err := s.manifests(ctx)
+func (d *Directory) list(ctx context.Context, name string, size int64) ([]*ManifestRef, error) {
+	dir, err := d.manifests(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -140,16 +140,16 @@ func (s *Store) list(ctx context.Context, name string, size int64) ([]*ManifestR
 }
 
 // Manifest returns the entries of a manifest.
-func (s *Store) Manifest(ctx context.Context, ref *ManifestRef) ([]Entry, error) {
-	return s.Entries(ctx, []*ManifestRef{ref})
+func (d *Directory) Manifest(ctx context.Context, ref *ManifestRef) ([]Entry, error) {
+	return d.Entries(ctx, []*ManifestRef{ref})
 }
 
 // Entries returns the entries of several manifests, in order.
-func (s *Store) Entries(ctx context.Context, refs []*ManifestRef) ([]Entry, error) {
+func (d *Directory) Entries(ctx context.Context, refs []*ManifestRef) ([]Entry, error) {
 	if len(refs) == 0 {
 		return nil, nil
 	}
-	dir, err := s.manifests(ctx)
+	dir, err := d.manifests(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -159,8 +159,8 @@ func (s *Store) Entries(ctx context.Context, refs []*ManifestRef) ([]Entry, erro
 	}
 	const worthThreads = 256 << 10
 	readers := 1
-	if s.FS.Capabilities().HighLatency || size > worthThreads {
-		readers = workers(s.FS)
+	if d.FS.Capabilities().HighLatency || size > worthThreads {
+		readers = storage.Workers(d.FS)
 	}
 	parts := make([][]Entry, len(refs))
 	err = par.EachOn(ctx, readers, len(refs), func(i int) (err error) {
@@ -174,11 +174,11 @@ func (s *Store) Entries(ctx context.Context, refs []*ManifestRef) ([]Entry, erro
 }
 
 // IndexManifest returns the index files of an index manifest; the name "" has none.
-func (s *Store) IndexManifest(ctx context.Context, name string) ([]*IndexFile, error) {
+func (d *Directory) IndexManifest(ctx context.Context, name string) ([]*IndexFile, error) {
 	if name == "" {
 		return nil, nil
 	}
-	dir, err := s.manifests(ctx)
+	dir, err := d.manifests(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -186,22 +186,22 @@ func (s *Store) IndexManifest(ctx context.Context, name string) ([]*IndexFile, e
 }
 
 // Delta returns what a snapshot added and deleted.
-func (s *Store) Delta(ctx context.Context, snap *Snapshot) ([]Entry, error) {
-	return s.listEntries(ctx, snap.DeltaManifestList, snap.DeltaManifestListSize)
+func (d *Directory) Delta(ctx context.Context, snap *Snapshot) ([]Entry, error) {
+	return d.listEntries(ctx, snap.DeltaManifestList, snap.DeltaManifestListSize)
 }
 
 // Changelog returns a snapshot's changelog files, if it has any.
-func (s *Store) Changelog(ctx context.Context, snap *Snapshot) ([]Entry, error) {
+func (d *Directory) Changelog(ctx context.Context, snap *Snapshot) ([]Entry, error) {
 	if snap.ChangelogManifestList == "" {
 		return nil, nil
 	}
-	return s.listEntries(ctx, snap.ChangelogManifestList, snap.ChangelogManifestListSize)
+	return d.listEntries(ctx, snap.ChangelogManifestList, snap.ChangelogManifestListSize)
 }
 
-func (s *Store) listEntries(ctx context.Context, name string, size int64) ([]Entry, error) {
-	refs, err := s.list(ctx, name, size)
+func (d *Directory) listEntries(ctx context.Context, name string, size int64) ([]Entry, error) {
+	refs, err := d.list(ctx, name, size)
 	if err != nil {
 		return nil, err
 	}
-	return s.Entries(ctx, refs)
+	return d.Entries(ctx, refs)
 }

@@ -55,11 +55,11 @@ func sampleIndexes() []*IndexFile {
 	}
 }
 
-func newWriter(t testing.TB, s *Store) *ManifestWriter {
+func newWriter(t testing.TB, s *Directory) *ManifestWriter {
 	return must(s.NewManifestWriter(t.Context(), nil, func(path string) string { return path }))
 }
 
-func reparse[Record, Item any](t *testing.T, s *Store, kind manifestFile[Record, Item], name string, want []Item) {
+func reparse[Record, Item any](t *testing.T, s *Directory, kind manifestFile[Record, Item], name string, want []Item) {
 	t.Helper()
 	data := must(s.FS.ReadFile(t.Context(), s.ManifestPath(name)))
 	got, _, err := kind.parse(name, data, types.TypesOf(partitioned.PartitionFields()))

@@ -66,14 +66,11 @@ func NewIndexFileName(indexType string) string {
 }
 
 // ManifestPath returns the path of a manifest, manifest list or index manifest.
-func (s *Store) ManifestPath(name string) string { return s.Root + "/manifest/" + name }
-
-// SnapshotPath returns the path of a snapshot's file.
-func (s *Store) SnapshotPath(id int64) string { return s.snapshots.path(id) }
+func (d *Directory) ManifestPath(name string) string { return d.Root + "/manifest/" + name }
 
 // BucketDir returns the directory for a bucket's new files. It refuses a partition that has no usable one.
-func (s *Store) BucketDir(schema *Schema, p *Partition, bucket int32) (string, error) {
-	dir, err := s.bucketDir(schema, p, bucket)
+func (d *Directory) BucketDir(schema *Schema, p *Partition, bucket int32) (string, error) {
+	dir, err := d.bucketDir(schema, p, bucket)
 	if err != nil {
 		return "", err
 	}
@@ -82,8 +79,8 @@ func (s *Store) BucketDir(schema *Schema, p *Partition, bucket int32) (string, e
 			return "", err
 		}
 	}
-	for name := range strings.SplitSeq(dir[len(s.Root):], "/") {
-		if len(name) > maxNameLength && s.FS.Capabilities().Directories {
+	for name := range strings.SplitSeq(dir[len(d.Root):], "/") {
+		if len(name) > maxNameLength && d.FS.Capabilities().Directories {
 			return "", errs.Invalid("the partition directory %.40q... is %d bytes long, and the limit is %d",
 				name, len(name), maxNameLength)
 		}
@@ -91,8 +88,8 @@ func (s *Store) BucketDir(schema *Schema, p *Partition, bucket int32) (string, e
 	return dir, nil
 }
 
-func (s *Store) bucketDir(schema *Schema, p *Partition, bucket int32) (string, error) {
-	dir := append(make([]byte, 0, 256), s.Root...)
+func (d *Directory) bucketDir(schema *Schema, p *Partition, bucket int32) (string, error) {
+	dir := append(make([]byte, 0, 256), d.Root...)
 	if sub := schema.Options[dataDirectoryOption]; sub != "" {
 		if err := checkDataDirectory(sub); err != nil {
 			return "", err
@@ -119,11 +116,11 @@ func checkDataDirectory(dir string) error {
 }
 
 // DataPath returns the path of a data or changelog file. Its ExtraFiles lie in the same directory.
-func (s *Store) DataPath(schema *Schema, f *DataFile) (string, error) {
+func (d *Directory) DataPath(schema *Schema, f *DataFile) (string, error) {
 	if f.ExternalPath != "" {
-		return s.externalPath(schema, f.ExternalPath)
+		return d.externalPath(schema, f.ExternalPath)
 	}
-	dir, err := s.bucketDir(schema, f.Partition, f.Bucket)
+	dir, err := d.bucketDir(schema, f.Partition, f.Bucket)
 	if err != nil {
 		return "", err
 	}
@@ -131,15 +128,15 @@ func (s *Store) DataPath(schema *Schema, f *DataFile) (string, error) {
 }
 
 // IndexPath returns the path of an index file.
-func (s *Store) IndexPath(schema *Schema, f *IndexFile) (string, error) {
+func (d *Directory) IndexPath(schema *Schema, f *IndexFile) (string, error) {
 	if f.ExternalPath != "" {
-		return s.externalPath(schema, f.ExternalPath)
+		return d.externalPath(schema, f.ExternalPath)
 	}
 	perBucket := f.Global == nil || len(schema.PrimaryKeys) > 0
 	if !perBucket || !schema.Options.is("index-file-in-data-file-dir", false) {
-		return joinName(s.Root+"/index", f.Name)
+		return joinName(d.Root+"/index", f.Name)
 	}
-	dir, err := s.bucketDir(schema, f.Partition, f.Bucket)
+	dir, err := d.bucketDir(schema, f.Partition, f.Bucket)
 	if err != nil {
 		return "", err
 	}
@@ -155,11 +152,11 @@ func joinName(dir, name string) (string, error) {
 }
 
 // externalPath accepts a location under a root that this schema or an earlier one declares.
-func (s *Store) externalPath(schema *Schema, location string) (string, error) {
+func (d *Directory) externalPath(schema *Schema, location string) (string, error) {
 	path := withoutFileScheme(location)
 	absolute := strings.HasPrefix(path, "/") || storage.Scheme(path) != ""
 	for absolute && !climbs(path) {
-		roots := append(schema.Options.List(dataPathsOption), schema.Options[indexPathOption], s.Root)
+		roots := append(schema.Options.List(dataPathsOption), schema.Options[indexPathOption], d.Root)
 		if slices.ContainsFunc(roots, func(root string) bool { return isUnder(path, root) }) {
 			return path, nil
 		}
@@ -168,7 +165,7 @@ func (s *Store) externalPath(schema *Schema, location string) (string, error) {
 		}
 		var err error
 		// Only a table whose external paths have changed gets here, and each schema is read once.
-		if schema, err = s.Schema(context.Background(), schema.ID-1); err != nil {
+		if schema, err = d.schemas.Schema(context.Background(), schema.ID-1); err != nil {
 			return "", err
 		}
 	}
@@ -185,4 +182,14 @@ func withoutFileScheme(location string) string {
 		return "/" + strings.TrimLeft(path, "/")
 	}
 	return location
+}
+
+// CheckName refuses text that cannot be part of a file name. Kind is what it names, such as "tag".
+func CheckName(kind, name string) error {
+	const longest = 200 // leaves room for the affixes of a temporary file
+	if isBlank(name) || !isFileName(name) || len(name) > longest {
+		return errs.Invalid("%q cannot name a %s: it must not be blank, hold a slash or pass %d bytes",
+			name, kind, longest)
+	}
+	return nil
 }

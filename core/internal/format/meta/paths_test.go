@@ -92,7 +92,5 @@ func TestPathsStayInDeclaredPlaces(t *testing.T) {
 	}
 	for _, name := range []string{"../f", "..", "a/b"} {
 		wantError(t, second(s.DataPath(latest, &DataFile{Partition: unpartitioned, Name: name})), errs.ErrInvalidInput, name)
-		wantError(t, second(NewStore(s.FS, s.Root, name)), errs.ErrInvalidInput, name)
-		wantError(t, s.DeleteTag(t.Context(), name), errs.ErrInvalidInput, name)
 	}
 }

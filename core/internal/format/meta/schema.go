@@ -3,14 +3,12 @@ package meta
 import (
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/goccy/go-json"
 
-	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
@@ -182,28 +180,6 @@ func (s *Schema) clone() *Schema {
 	c.Fields, c.Options = slices.Clone(s.Fields), Options{}
 	maps.Copy(c.Options, s.Options)
 	return &c
-}
-
-// schemaFile is a schema with the bytes that it was parsed from.
-type schemaFile struct {
-	schema *Schema
-	data   string
-}
-
-var contentSeed = maphash.MakeSeed()
-
-// parseSchema parses each distinct content once per process.
-func parseSchema(path string, data []byte) (*schemaFile, error) {
-	key := cache.Key{File: maphash.Bytes(contentSeed, data)}
-	if known, ok := cache.Get[*schemaFile](key); ok && known.data == string(data) {
-		return known, nil
-	}
-	file := &schemaFile{new(Schema), string(data)}
-	if err := file.schema.UnmarshalJSON(data); err != nil {
-		return nil, damaged(path, err)
-	}
-	cache.Put(key, file, 4*int64(len(data)))
-	return file, nil
 }
 
 // damaged names the file that a parser failed on. A format that we lack is not damage.

@@ -49,12 +49,10 @@ type Snapshot struct {
 	Properties                map[string]string `json:"properties,omitempty"`
 	NextRowID                 int64             `json:"nextRowId"`
 	Operation                 string            `json:"operation,omitempty"`
-
-	data string // the file's content, if it was read or published
 }
 
-// parseSnapshot parses a snapshot, tag or long-lived changelog.
-func parseSnapshot(path string, data []byte) (*Snapshot, error) {
+// ParseSnapshot parses a snapshot, tag or long-lived changelog.
+func ParseSnapshot(path string, data []byte) (*Snapshot, error) {
 	s := &Snapshot{Version: 1, SchemaID: -1}
 	err := json.Unmarshal(data, s)
 	if s.Version > SnapshotVersion {
@@ -66,7 +64,6 @@ func parseSnapshot(path string, data []byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, damaged(path, err)
 	}
-	s.data = string(data)
 	return s, nil
 }
 
@@ -98,7 +95,16 @@ func (s *Snapshot) Same(other *Snapshot) bool {
 		s.DeltaManifestList == other.DeltaManifestList && s.IndexManifest == other.IndexManifest
 }
 
-func (s *Snapshot) encode() ([]byte, error) {
+// IDOrZero returns the id of s, or 0 if s is nil, as it is for a table that was never written.
+func (s *Snapshot) IDOrZero() int64 {
+	if s == nil {
+		return 0
+	}
+	return s.ID
+}
+
+// Encode returns the content of the snapshot's file.
+func (s *Snapshot) Encode() ([]byte, error) {
 	if err := s.check(); err != nil {
 		return nil, fmt.Errorf("cannot write snapshot %d: %w", s.ID, err)
 	}

@@ -2,13 +2,13 @@ package meta
 
 import (
 	"context"
-	"errors"
 	"reflect"
 	"slices"
 	"sync"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
 )
 
 // State is the table as of one snapshot.
@@ -23,12 +23,7 @@ type State struct {
 }
 
 // ID returns the snapshot's id, or 0 for an empty table.
-func (s *State) ID() int64 {
-	if s.Snapshot == nil {
-		return 0
-	}
-	return s.Snapshot.ID
-}
+func (s *State) ID() int64 { return s.Snapshot.IDOrZero() }
 
 // NextRowID returns the first row id that is free, even if some writer dropped the counter from its snapshot.
 func (s *State) NextRowID() int64 {
@@ -48,29 +43,13 @@ func (s *State) NextRowID() int64 {
 
 var emptyState = &State{}
 
-// LatestState returns the state of the newest snapshot, moving on if that expires while it is read.
-func (s *Store) LatestState(ctx context.Context) (*State, error) {
-	snap, err := s.Latest(ctx)
-	for err == nil {
-		state, stateErr := s.State(ctx, snap)
-		if !errors.Is(stateErr, errs.ErrNotFound) {
-			return state, stateErr
-		}
-		tried := snap
-		if snap, err = s.Latest(ctx); err == nil && snap.Same(tried) {
-			return nil, stateErr
-		}
-	}
-	return nil, err
-}
-
 // State returns the files that are live in snap, which is nil for an empty table.
 // A file that is unchanged since the previous State keeps its pointer.
-func (s *Store) State(ctx context.Context, snap *Snapshot) (*State, error) {
+func (d *Directory) State(ctx context.Context, snap *Snapshot) (*State, error) {
 	if snap == nil {
 		return emptyState, nil
 	}
-	known := s.recall()
+	known := d.recall()
 	from := emptyState
 	for _, candidate := range [...]*State{known.olderState, known.newestState} {
 		switch {
@@ -81,16 +60,16 @@ func (s *Store) State(ctx context.Context, snap *Snapshot) (*State, error) {
 			from = candidate
 		}
 	}
-	state, err := s.advance(ctx, from, snap)
+	state, err := d.advance(ctx, from, snap)
 	if err != nil {
 		return nil, err
 	}
-	return s.learnState(state), nil
+	return d.learnState(state), nil
 }
 
 // learnState remembers state, and returns it or an equal one that another goroutine made first.
-func (s *Store) learnState(state *State) *State {
-	s.update(func(m *memory) {
+func (d *Directory) learnState(state *State) *State {
+	d.update(func(m *memory) {
 		switch newest := m.newestState; {
 		case newest != nil && newest.Snapshot.Same(state.Snapshot):
 			state = newest
@@ -104,27 +83,27 @@ func (s *Store) learnState(state *State) *State {
 }
 
 // advance returns the state of snap, reusing what it can of another state.
-func (s *Store) advance(ctx context.Context, from *State, snap *Snapshot) (*State, error) {
+func (d *Directory) advance(ctx context.Context, from *State, snap *Snapshot) (*State, error) {
 	state := &State{Snapshot: snap, Indexes: from.Indexes}
 	var base, delta []*ManifestRef
 	readers := 1
-	if s.FS.Capabilities().HighLatency {
-		readers = workers(s.FS)
+	if d.FS.Capabilities().HighLatency {
+		readers = storage.Workers(d.FS)
 	}
 	reads := [...]func() error{
 		func() (err error) {
-			base, err = s.list(ctx, snap.BaseManifestList, snap.BaseManifestListSize)
+			base, err = d.list(ctx, snap.BaseManifestList, snap.BaseManifestListSize)
 			return err
 		},
 		func() (err error) {
-			delta, err = s.list(ctx, snap.DeltaManifestList, snap.DeltaManifestListSize)
+			delta, err = d.list(ctx, snap.DeltaManifestList, snap.DeltaManifestListSize)
 			return err
 		},
 		func() error {
 			if from.Snapshot != nil && from.Snapshot.IndexManifest == snap.IndexManifest {
 				return nil
 			}
-			files, err := s.IndexManifest(ctx, snap.IndexManifest)
+			files, err := d.IndexManifest(ctx, snap.IndexManifest)
 			state.Indexes = keepPointers(from.Indexes, files, func(f *IndexFile) string { return f.Name })
 			return err
 		},
@@ -134,13 +113,13 @@ func (s *Store) advance(ctx context.Context, from *State, snap *Snapshot) (*Stat
 		return nil, err
 	}
 	state.Manifests = slices.Concat(base, delta)
-	state.Files, err = s.liveFiles(ctx, from, state)
+	state.Files, err = d.liveFiles(ctx, from, state)
 	return state, err
 }
 
 // liveFiles reads only the manifests that follow from's if those all come first, since a
 // name stands for one content. Snapshot ids prove nothing: a commit may rewrite the base.
-func (s *Store) liveFiles(ctx context.Context, from, to *State) ([]*DataFile, error) {
+func (d *Directory) liveFiles(ctx context.Context, from, to *State) ([]*DataFile, error) {
 	done := len(from.Manifests)
 	extends := done <= len(to.Manifests) && slices.EqualFunc(from.Manifests, to.Manifests[:done],
 		func(a, b *ManifestRef) bool { return a.Name == b.Name })
@@ -150,13 +129,13 @@ func (s *Store) liveFiles(ctx context.Context, from, to *State) ([]*DataFile, er
 	} else {
 		done = 0
 	}
-	entries, err := s.Entries(ctx, to.Manifests[done:])
+	entries, err := d.Entries(ctx, to.Manifests[done:])
 	if err != nil {
 		return nil, err
 	}
 	live, _, twice := Apply(live, entries)
 	if twice != nil {
-		return nil, errs.Corrupt(s.SnapshotPath(to.ID()), "its manifests add %s twice", twice.Name)
+		return nil, errs.Corrupt(d.Root, "the manifests of snapshot %d add %s twice", to.ID(), twice.Name)
 	}
 	if !extends {
 		live = keepPointers(from.Files, live, func(f *DataFile) string { return f.Name })

@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -21,6 +22,11 @@ func (s *Schema) CheckWritable() error {
 	s.checkReading(&p)
 	s.checkWriting(&p)
 	return p.first()
+}
+
+// CheckAlterable refuses a table whose schemas and tags must not change without another system's knowledge.
+func (s *Schema) CheckAlterable() error {
+	return cmp.Or(options.CheckUse(s.Options, s.use(options.Altering))...)
 }
 
 // use adds to a use of the table whether it has a primary key.

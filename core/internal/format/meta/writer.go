@@ -25,10 +25,10 @@ type ManifestWriter struct {
 }
 
 // NewManifestWriter returns a writer that reports each path to creating before it makes the file.
-func (s *Store) NewManifestWriter(
+func (d *Directory) NewManifestWriter(
 	ctx context.Context, options Options, creating func(path string) string,
 ) (*ManifestWriter, error) {
-	dir, err := s.manifests(ctx)
+	dir, err := d.manifests(ctx)
 	if err != nil {
 		return nil, err
 	}

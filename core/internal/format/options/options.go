@@ -40,6 +40,8 @@ const (
 	Reading Traits = 1 << iota
 	Writing
 	Tagging
+	// Altering is a change of schemas or tags, which writes no data file.
+	Altering
 	// Keyed limits the stance to tables with a primary key.
 	Keyed
 )

@@ -67,9 +67,9 @@ var (
 	IndexExternalPath = refuse("global-index.external-path", anyText, "", Writing, onlyInside)
 
 	_ = refuse("changelog-file.format", format, "", Writing, onlyParquet, "parquet")
-	_ = refuse("metadata.iceberg.storage", format, "disabled", Writing, "the Iceberg metadata would fall behind")
+	_ = refuse("metadata.iceberg.storage", format, "disabled", Writing|Altering, "the Iceberg metadata would fall behind")
 	_ = refuse("commit.callbacks", anyText, "", Writing, "we cannot run Java callbacks")
-	_ = refuse("lock.enabled", boolean, "false", Writing, "we cannot take a catalog's lock")
+	_ = refuse("lock.enabled", boolean, "false", Writing|Altering, "we cannot take a catalog's lock")
 	_ = refuse("write.sequence-number-init-mode", oneOf("scan snapshot"), "scan", Writing,
 		"we do not record sequence numbers in snapshots")
 

@@ -11,11 +11,12 @@ import (
 
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
@@ -111,7 +112,7 @@ func (b *Builder) Build(ctx context.Context, v *view.View, ranges []Range) ([]*m
 			return err
 		})
 	}
-	if err := each(storage.Workers(b.layout.Store.FS), small); err != nil {
+	if err := each(storage.Workers(b.layout.Meta.FS), small); err != nil {
 		return nil, err
 	}
 	if err := each(1, large); err != nil {
@@ -125,11 +126,7 @@ func (b *Builder) buildRange(ctx context.Context, v *view.View, r Range, memory 
 	fields := b.definition.Fields
 	sorter := keys.NewSorter(types.TypesOf(fields), r.Rows.Len(), memory)
 	defer sorter.Close()
-	plan, err := scan.New(ctx, v, scan.Query{Columns: append(slices.Clip(fields), types.RowID), Within: &rowset.Set{r.Rows}})
-	if err != nil {
-		return nil, err
-	}
-	err = plan.Each(ctx, func(c scan.Chunk) error {
+	err := scan.Each(ctx, v, rowset.Set{r.Rows}, append(slices.Clip(fields), types.RowID), func(c query.Chunk) error {
 		ids := vec.Values[int64](c.Columns[len(fields)])
 		for i := range ids {
 			ids[i] -= r.Rows.Start
@@ -149,7 +146,7 @@ func (b *Builder) buildRange(ctx context.Context, v *view.View, r Range, memory 
 
 // Write writes sorted keys, with ids local to r, as files of r's group.
 func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*meta.IndexFile, error) {
-	sample, err := b.layout.Store.IndexPath(b.layout.Schema, r.Entry(b.definition, "name"))
+	sample, err := b.layout.Meta.IndexPath(b.layout.Schema, r.Entry(b.definition, "name"))
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +159,7 @@ func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*met
 	if rows.Spilled() {
 		ctx = storage.Uncached(ctx)
 	}
-	written, err := write(ctx, b.layout.Store.FS, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
+	written, err := write(ctx, b.layout.Meta.FS, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
 	if err != nil {
 		return nil, err
 	}

@@ -3,63 +3,56 @@ package distributed
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/engine/appendtable/maintain"
-	"paimonidx/core/internal/engine/appendtable/txn"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/global"
-	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 )
 
-// Commit publishes the files of messages as one snapshot, and removes the plan's other
-// files. It makes the conflict checks of a local build, but cannot plan again as that
-// does. After a failure the files stay, for another Commit or for Abort.
-func (p *Plan) Commit(ctx context.Context, table *view.Table, messages []string) (txn.Result, error) {
+// Built is a finished build, checked and ready for its commit.
+type Built struct {
+	Base  *view.View // the plan's snapshot
+	Work  build.Work
+	Files []*meta.IndexFile
+	// HasSpareFiles means that repeated writers have left more files than these.
+	HasSpareFiles bool
+}
+
+// Collect checks that the files of messages hold every row of the plan, and are in the table.
+func (p *Plan) Collect(ctx context.Context, a *table.Attempt, messages []string) (b Built, err error) {
 	written, err := p.choose(messages)
 	if err != nil {
-		return txn.Result{}, err
+		return b, err
 	}
-	base, err := p.base(ctx, table)
+	if b.Base, err = p.base(ctx, a); err != nil {
+		return b, err
+	}
+	if b.Work, err = p.work(b.Base); err != nil {
+		return b, err
+	}
+	if b.Files, err = p.entries(ctx, b.Base, b.Work, written); err != nil {
+		return b, err
+	}
+	stored, err := p.storedFiles(ctx, a.Meta)
 	if err != nil {
-		return txn.Result{}, err
+		return b, err
 	}
-	work, err := p.work(base)
-	if err != nil {
-		return txn.Result{}, err
-	}
-	files, err := p.entries(ctx, base, work, written)
-	if err != nil {
-		return txn.Result{}, err
-	}
-	stored, err := p.storedFiles(ctx, table.Store)
-	if err != nil {
-		return txn.Result{}, err
-	}
-	result := txn.Result{Files: int64(len(files))}
-	for _, f := range files {
+	for _, f := range b.Files {
 		if stored[f.Name] != f.Size {
-			return txn.Result{}, errs.NotFound("index file %s is not in %s as its writer left it: the build was aborted, "+
-				"or the machines do not share that directory", f.Name, indexDir(table.Store))
+			return b, errs.NotFound("index file %s is not in %s as its writer left it: the build was aborted, "+
+				"or the machines do not share that directory", f.Name, indexDir(a.Meta))
 		}
-		delete(stored, f.Name)
-		result.Rows += f.Rows
 	}
-	t := txn.Begin(table, base, commit.NewStaging(table.Store.FS))
-	work.AddTo(t, files)
-	if result.SnapshotID, err = t.Commit(ctx); err != nil {
-		return txn.Result{}, err
-	}
-	_ = p.removeUnused(ctx, table.Store, stored) // what stays is an orphan, which harms nothing
-	return result, nil
+	b.HasSpareFiles = len(stored) > len(b.Files)
+	return b, nil
 }
 
 // choose returns the files of each slice. Of several attempts it takes the first with the most rows.
@@ -89,40 +82,36 @@ func rowsOf(files []writtenFile) (rows int64) {
 	return rows
 }
 
-func (p *Plan) base(ctx context.Context, table *view.Table) (*view.View, error) {
-	latest, err := table.Writable(ctx)
+func (p *Plan) base(ctx context.Context, a *table.Attempt) (*view.View, error) {
+	snapshot, err := p.snapshot(ctx, a.Meta)
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := p.snapshot(ctx, table.Store)
-	if err != nil {
-		return nil, err
-	}
-	if latest.Schema.ID != p.Schema.ID {
+	if a.Schema.ID != p.Schema.ID {
 		return nil, errs.Conflict("the table's schema changed during the index build; plan it again")
 	}
 	if p.Snapshot == 0 {
-		return latest, nil // there is nothing to commit
+		return a.View(ctx) // there is nothing to commit
 	}
-	state, err := table.Store.State(ctx, snapshot)
+	state, err := a.Meta.State(ctx, snapshot)
 	if err != nil {
 		return nil, err
 	}
-	return table.At(ctx, latest.Layout, state)
+	return a.ViewOf(ctx, state)
 }
 
-// snapshot returns the plan's snapshot, if store holds the table that it was made for.
-func (p *Plan) snapshot(ctx context.Context, store *meta.Store) (*meta.Snapshot, error) {
+// snapshot returns the plan's snapshot, if branch is of the table that it was made for.
+func (p *Plan) snapshot(ctx context.Context, branch *metadata.Branch) (*meta.Snapshot, error) {
 	foreign := errs.Invalid("the plan was made for another table or branch, at %s", p.Root)
-	if store.Branch != p.Branch {
+	if branch.Ref().Branch != p.Branch {
 		return nil, foreign
 	}
 	if p.Snapshot == 0 {
 		return nil, nil
 	}
-	snapshot, err := store.Snapshot(ctx, p.Snapshot)
+	snapshot, err := branch.Snapshot(ctx, p.Snapshot)
 	switch {
-	case errors.Is(err, errs.ErrNotFound) && store.Root == p.Root:
+	case errors.Is(err, errs.ErrNotFound) && branch.Root == p.Root:
 		return nil, errs.Conflict("snapshot %d expired during the index build; plan it again, "+
 			"and let remove_orphans clear its files", p.Snapshot)
 	case errors.Is(err, errs.ErrNotFound), err == nil && snapshot.DeltaManifestList != p.ManifestList:
@@ -133,13 +122,13 @@ func (p *Plan) snapshot(ctx context.Context, store *meta.Store) (*meta.Snapshot,
 
 var errMisfit = errs.Invalid("the plan or a message does not fit the table; plan the build again")
 
-// work restores what maintain.PlanIndex found, with the ranges in the plan's order.
-func (p *Plan) work(base *view.View) (maintain.IndexWork, error) {
+// work restores what build.Plan found, with the ranges in the plan's order.
+func (p *Plan) work(base *view.View) (build.Work, error) {
 	d, err := p.definition(base.Layout)
 	if err != nil {
-		return maintain.IndexWork{}, err
+		return build.Work{}, err
 	}
-	work := maintain.IndexWork{Definition: d}
+	work := build.Work{Definition: d}
 	var all []rowset.Range
 	for _, ofRange := range byRange(p.Slices) {
 		rows := ofRange[0].Rows
@@ -156,7 +145,7 @@ func (p *Plan) work(base *view.View) (maintain.IndexWork, error) {
 }
 
 // entries checks that the files of each range hold all its live rows, and describes them for the manifest.
-func (p *Plan) entries(ctx context.Context, base *view.View, work maintain.IndexWork, written [][]writtenFile) ([]*meta.IndexFile, error) {
+func (p *Plan) entries(ctx context.Context, base *view.View, work build.Work, written [][]writtenFile) ([]*meta.IndexFile, error) {
 	var entries []*meta.IndexFile
 	for i, ofRange := range byRange(p.Slices) {
 		r, files := work.Ranges[i], slices.Concat(written[:len(ofRange)]...)
@@ -181,11 +170,11 @@ func (p *Plan) entries(ctx context.Context, base *view.View, work maintain.Index
 	return entries, nil
 }
 
-func indexDir(store *meta.Store) string { return store.Root + "/index" }
+func indexDir(branch *metadata.Branch) string { return branch.Root + "/index" }
 
 // storedFiles returns the sizes of the files that any attempt of any writer has left.
-func (p *Plan) storedFiles(ctx context.Context, store *meta.Store) (map[string]int64, error) {
-	entries, err := store.FS.List(ctx, indexDir(store))
+func (p *Plan) storedFiles(ctx context.Context, branch *metadata.Branch) (map[string]int64, error) {
+	entries, err := branch.FS.List(ctx, indexDir(branch))
 	sizes := map[string]int64{}
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name, p.filePrefix()) {
@@ -195,29 +184,31 @@ func (p *Plan) storedFiles(ctx context.Context, store *meta.Store) (map[string]i
 	return sizes, err
 }
 
-// Abort removes the plan's files, except any that a snapshot uses.
-func (p *Plan) Abort(ctx context.Context, table *view.Table) error {
-	if _, err := p.snapshot(ctx, table.Store); err != nil {
-		return err
-	}
-	stored, err := p.storedFiles(ctx, table.Store)
-	if err != nil {
-		return err
-	}
-	return p.removeUnused(ctx, table.Store, stored)
+// Abort returns the mutation that removes the plan's files, except any that a snapshot uses.
+func (p *Plan) Abort() table.Mutation {
+	return table.Mutation{NoRetry: true, Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+		if _, err := p.snapshot(ctx, a.Meta); err != nil {
+			return table.Result{}, err
+		}
+		stored, err := p.storedFiles(ctx, a.Meta)
+		if err != nil {
+			return table.Result{}, err
+		}
+		return table.Result{}, p.removeUnused(ctx, a.Meta, stored)
+	}}
 }
 
 // removeUnused spares the files of every snapshot since the plan's, and removes nothing unless it sees them all.
-func (p *Plan) removeUnused(ctx context.Context, store *meta.Store, files map[string]int64) error {
+func (p *Plan) removeUnused(ctx context.Context, branch *metadata.Branch, files map[string]int64) error {
 	if len(files) == 0 {
 		return nil
 	}
-	latest, err := store.Latest(ctx)
+	latest, err := branch.Latest(ctx)
 	if err != nil || latest == nil {
 		return err
 	}
 	for id, seen := p.Snapshot+1, ""; id <= latest.ID; id++ {
-		snapshot, err := store.Snapshot(ctx, id)
+		snapshot, err := branch.Snapshot(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -225,7 +216,7 @@ func (p *Plan) removeUnused(ctx context.Context, store *meta.Store, files map[st
 			continue
 		}
 		seen = snapshot.IndexManifest
-		used, err := store.IndexManifest(ctx, seen)
+		used, err := branch.IndexManifest(ctx, seen)
 		if err != nil {
 			return err
 		}
@@ -233,8 +224,9 @@ func (p *Plan) removeUnused(ctx context.Context, store *meta.Store, files map[st
 			delete(files, f.Name)
 		}
 	}
-	names := slices.Collect(maps.Keys(files))
-	return par.EachOn(ctx, storage.Workers(store.FS), len(names), func(i int) error {
-		return store.FS.Remove(ctx, indexDir(store)+"/"+names[i])
-	})
+	var paths []string
+	for name := range files {
+		paths = append(paths, indexDir(branch)+"/"+name)
+	}
+	return storage.RemoveAll(ctx, branch.FS, paths)
 }

@@ -7,8 +7,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"paimonidx/core/internal/engine/appendtable/scan"
 	"paimonidx/core/internal/index/build"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
@@ -91,12 +92,8 @@ func (c *cutter) sample(ctx context.Context, r rowset.Range, n int) ([][]byte, e
 		}
 		rows = rowset.FromIDs(ids)
 	}
-	plan, err := scan.New(ctx, c.view, scan.Query{Columns: withRowID(c.fields), Within: &rows})
-	if err != nil {
-		return nil, err
-	}
 	var positions [][]byte
-	err = plan.Each(ctx, func(chunk scan.Chunk) error {
+	err := scan.Each(ctx, c.view, rows, withRowID(c.fields), func(chunk query.Chunk) error {
 		for row := range chunk.Len {
 			positions = append(positions, appendPosition(nil, chunk.Columns, row))
 		}

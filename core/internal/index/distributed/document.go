@@ -1,6 +1,6 @@
 // Package distributed runs one index build on many machines:
 //
-//	Plan ─► Task.Read, anywhere ─► a shuffle by writer, sorted by key ─► Plan.Write, anywhere ─► Plan.Commit
+//	Plan ─► Task.Read, anywhere ─► a shuffle by writer, sorted by key ─► Plan.Write, anywhere ─► Plan.Collect ─► a commit
 //
 // The plan cuts the order (partition, row range, key, row id) into slices, and gives
 // each writer a run of them. Rows travel in blocks that lie within one slice and carry

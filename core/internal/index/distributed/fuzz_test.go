@@ -1,4 +1,4 @@
-package distributed
+package distributed_test
 
 import (
 	"bytes"
@@ -14,11 +14,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/maintain"
-	"paimonidx/core/internal/engine/appendtable/scan"
-	"paimonidx/core/internal/engine/appendtable/write"
+	"paimonidx/core/internal/engine/appendtable"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/index/distributed"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/scan"
+	"paimonidx/core/internal/table/tabletest"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
@@ -32,21 +34,21 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func tableOn(fs *memoryFS) *view.Table { return &view.Table{Store: must(meta.NewStore(fs, "/t", ""))} }
+func tableOn(fs *memoryFS) *table.Table { return tabletest.Open(fs, "/t") }
 
 func readerOf(batches ...arrow.RecordBatch) array.RecordReader {
 	return must(array.NewRecordReader(batches[0].Schema(), batches))
 }
 
-// buildOnce is a buildOnce of two partitions by three writers, up to its commit.
-type buildOnce struct {
+// pending is a build of two partitions by three writers, up to its commit.
+type pending struct {
 	fs      *memoryFS
-	job     Job
+	job     distributed.Job
 	blocks  []arrow.RecordBatch // one row each, sorted by key
 	message string
 }
 
-func newBuild(ctx context.Context) *buildOnce {
+func newBuild(ctx context.Context) *pending {
 	schema := arrow.NewSchema([]arrow.Field{
 		{Name: "p", Type: arrow.PrimitiveTypes.Int32},
 		{Name: "k", Type: arrow.PrimitiveTypes.Int64, Nullable: true},
@@ -59,47 +61,45 @@ func newBuild(ctx context.Context) *buildOnce {
 		rows.Field(2).(*array.StringBuilder).Append(fmt.Sprint(i))
 	}
 	fields, highest, _ := types.FromArrow(schema, 0)
-	b := &buildOnce{fs: &memoryFS{files: map[string]*memoryFile{}}}
-	table := tableOn(b.fs)
-	must(0, table.Store.PublishSchema(ctx, must(meta.NewSchema(fields, highest, []string{"p"}, nil, nil))))
-	must(write.Append(ctx, table, readerOf(rows.NewRecordBatch()), write.AddOnly))
+	b := &pending{fs: &memoryFS{files: map[string]*memoryFile{}}}
+	tbl := tableOn(b.fs)
+	must(0, tbl.Meta.CommitSchema(ctx, must(meta.NewSchema(fields, highest, []string{"p"}, nil, nil))))
+	must(tbl.Mutate(ctx, "append", table.Files, func(s *table.Start) (table.Mutation, error) {
+		return appendtable.Engine{Layout: s.Layout}.Append(ctx, s, readerOf(rows.NewRecordBatch()), "append")
+	}))
 
-	b.job = must(NewJob(ctx, table, maintain.IndexRequest{
+	b.job = must(distributed.NewJob(ctx, must(tbl.Current(ctx)), table.IndexRequest{
 		Kind: "btree", Columns: []string{"k", "s"}, Options: map[string]string{"sorted-index.records-per-range": "20"},
 	}))
 	for _, task := range b.job.Tasks {
 		b.blocks = append(b.blocks, must(readTask(ctx, b.fs, task))...)
 	}
-	b.message = must(must(ParsePlan(b.job.Plan)).Write(ctx, b.fs, readerOf(sortedByKey(b.blocks)...)))
+	b.message = must(must(distributed.ParsePlan(b.job.Plan)).Write(ctx, tableOn(b.fs).Meta.Table, readerOf(sortedByKey(b.blocks)...)))
 	return b
 }
 
 func readTask(ctx context.Context, fs *memoryFS, text string) (blocks []arrow.RecordBatch, err error) {
-	task, err := ParseTask(text)
+	task, err := distributed.ParseTask(text)
 	if err != nil {
 		return nil, err
 	}
-	split, err := scan.ParseSplit(task.Split)
+	split, err := query.ParseSplit(task.Split)
 	if err != nil {
 		return nil, err
 	}
-	v, query, err := split.Open(ctx, fs)
+	v, q, err := split.Open(ctx, tableOn(fs).Meta.Table)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := scan.New(ctx, v, query)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := plan.Read(ctx, vec.Scratch, new(scan.Metrics))
+	rows, err := query.NewScan(appendtable.Engine{}, v, q).Read(ctx, vec.Scratch)
 	if err == nil {
-		rows, err = task.Blocks(rows, query.Columns)
+		rows, err = task.Blocks(rows, q.Columns)
 	}
 	if err != nil {
 		return nil, err
 	}
-	err = scan.Drain(rows, func(c scan.Chunk) error {
-		batch := vec.Export(types.ArrowSchema(BlockFields), c.Batch, nil, memory.DefaultAllocator)
+	err = query.Drain(rows, func(c query.Chunk) error {
+		batch := vec.Export(types.ArrowSchema(distributed.BlockFields), c.Batch, nil, memory.DefaultAllocator)
 		for row := range batch.NumRows() {
 			blocks = append(blocks, batch.NewSlice(row, row+1))
 		}
@@ -110,7 +110,7 @@ func readTask(ctx context.Context, fs *memoryFS, text string) (blocks []arrow.Re
 
 // fuzz mutates the JSON of a document and seals it again, since the checksum would stop nearly every input.
 // Each process has its own UUIDs, so the inputs hold placeholders for them.
-func fuzz(f *testing.F, text string, d func() document, try func(t *testing.T, text string) error) {
+func fuzz(f *testing.F, text string, d func() distributed.Document, try func(t *testing.T, text string) error) {
 	_, body, _ := strings.Cut(text, "\n")
 	var placeholders []string
 	for i, id := range regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`).FindAllString(body, -1) {
@@ -122,11 +122,11 @@ func fuzz(f *testing.F, text string, d func() document, try func(t *testing.T, t
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, input string) {
-		err := try(t, seal(d().kind(), []byte(fill(input))))
+		err := try(t, distributed.Seal(distributed.KindOf(d()), []byte(fill(input))))
 		if input == body && err != nil {
-			t.Errorf("the sound %s is refused: %v", d().kind(), err)
+			t.Errorf("the sound %s is refused: %v", distributed.KindOf(d()), err)
 		}
-		for _, err := range []error{err, decode(input, d())} {
+		for _, err := range []error{err, distributed.Decode(input, d())} {
 			if err != nil && errs.Kind(err) == nil {
 				t.Errorf("an error without a kind: %v", err)
 			}
@@ -135,10 +135,10 @@ func fuzz(f *testing.F, text string, d func() document, try func(t *testing.T, t
 }
 
 // commit checks that a commit publishes a snapshot only if it succeeds, and that the table keeps its rows and files.
-func (b *buildOnce) commit(t *testing.T, fs *memoryFS, p *Plan, messages ...string) error {
+func (b *pending) commit(t *testing.T, fs *memoryFS, p *distributed.Plan, messages ...string) error {
 	ctx := t.Context()
-	_, err := p.Commit(ctx, tableOn(fs), messages)
-	if abortErr := p.Abort(ctx, tableOn(fs)); abortErr != nil && errs.Kind(abortErr) == nil {
+	_, err := tableOn(fs).Mutate(ctx, "commit", table.Files, table.Ready(appendtable.CommitIndex(p, messages)))
+	if _, abortErr := tableOn(fs).Mutate(ctx, "abort", table.Metadata, table.Ready(p.Abort())); abortErr != nil && errs.Kind(abortErr) == nil {
 		t.Errorf("abort: %v", abortErr)
 	}
 	v := must(tableOn(fs).Current(ctx))
@@ -146,10 +146,10 @@ func (b *buildOnce) commit(t *testing.T, fs *memoryFS, p *Plan, messages ...stri
 		t.Errorf("snapshot %d exists after: %v", v.State.ID(), err)
 	}
 	for _, f := range v.State.Indexes {
-		must(fs.Open(ctx, must(v.Store.IndexPath(v.Schema, f)), f.Size))
+		must(fs.Open(ctx, must(v.Meta.IndexPath(v.Schema, f)), f.Size))
 	}
 	rows := 0
-	must(0, must(scan.New(ctx, v, scan.Query{Columns: v.Schema.Fields})).Each(ctx, func(c scan.Chunk) error {
+	must(0, scan.Each(ctx, v, v.Rows, v.Schema.Fields, func(c query.Chunk) error {
 		rows += c.Len
 		return nil
 	}))
@@ -161,13 +161,13 @@ func (b *buildOnce) commit(t *testing.T, fs *memoryFS, p *Plan, messages ...stri
 
 func FuzzPlan(f *testing.F) {
 	b := newBuild(f.Context())
-	fuzz(f, b.job.Plan, func() document { return new(Plan) }, func(t *testing.T, text string) error {
-		p, err := ParsePlan(text)
+	fuzz(f, b.job.Plan, func() distributed.Document { return new(distributed.Plan) }, func(t *testing.T, text string) error {
+		p, err := distributed.ParsePlan(text)
 		if err != nil {
 			return err
 		}
 		fs := b.fs.clone()
-		message, err := p.Write(t.Context(), fs, readerOf(b.blocks...))
+		message, err := p.Write(t.Context(), tableOn(fs).Meta.Table, readerOf(b.blocks...))
 		if err != nil && errs.Kind(err) == nil {
 			return err
 		}
@@ -180,20 +180,20 @@ func FuzzPlan(f *testing.F) {
 
 func FuzzTask(f *testing.F) {
 	b := newBuild(f.Context())
-	fuzz(f, b.job.Tasks[0], func() document { return new(Task) }, func(t *testing.T, text string) error {
+	fuzz(f, b.job.Tasks[0], func() distributed.Document { return new(distributed.Task) }, func(t *testing.T, text string) error {
 		blocks, err := readTask(t.Context(), b.fs, text)
 		if err != nil || len(blocks) == 0 {
 			return err
 		}
-		_, err = must(ParsePlan(b.job.Plan)).Write(t.Context(), b.fs.clone(), readerOf(sortedByKey(blocks)...))
+		_, err = must(distributed.ParsePlan(b.job.Plan)).Write(t.Context(), tableOn(b.fs.clone()).Meta.Table, readerOf(sortedByKey(blocks)...))
 		return err
 	})
 }
 
 func FuzzMessage(f *testing.F) {
 	b := newBuild(f.Context())
-	p := must(ParsePlan(b.job.Plan))
-	fuzz(f, b.message, func() document { return new(message) }, func(t *testing.T, text string) error {
+	p := must(distributed.ParsePlan(b.job.Plan))
+	fuzz(f, b.message, func() distributed.Document { return new(distributed.Message) }, func(t *testing.T, text string) error {
 		return b.commit(t, b.fs.clone(), p, text)
 	})
 }

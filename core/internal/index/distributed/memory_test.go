@@ -1,4 +1,4 @@
-package distributed
+package distributed_test
 
 import (
 	"bytes"
@@ -99,7 +99,9 @@ func (m *memoryFS) Remove(_ context.Context, path string) error {
 func (*memoryFS) Sync(context.Context, []string) error { return nil }
 func (*memoryFS) Forget(string)                        {}
 
-func (*memoryFS) Capabilities() storage.Capabilities { return storage.Capabilities{} }
+func (*memoryFS) Capabilities() storage.Capabilities {
+	return storage.Capabilities{CreateIfAbsent: true}
+}
 
 func (f *memoryFile) Path() string { return f.path }
 func (f *memoryFile) Size() int64  { return int64(len(f.data)) }

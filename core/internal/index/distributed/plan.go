@@ -10,19 +10,19 @@ import (
 	"github.com/google/uuid"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/maintain"
+	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/kinds"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 )
 
 // Plan is a build that is pinned to one snapshot. It holds no storage options.
 type Plan struct {
-	ID     string       `json:"id"` // a UUID, whose start is in the name of every file
-	Root   string       `json:"root"`
-	Branch string       `json:"branch"`
+	ID string `json:"id"` // a UUID, whose start is in the name of every file
+	catalog.Ref
 	Schema *meta.Schema `json:"schema"`
 	// Snapshot is 0 for an empty table. Its manifest list tells it from the same id in another table.
 	Snapshot     int64  `json:"snapshot"`
@@ -99,14 +99,10 @@ type Job struct {
 	SnapshotID int64    `json:"snapshot_id"`
 }
 
-// NewJob plans the build that maintain.BuildIndex would run now. It reads only
+// NewJob plans the build that a local build would run now. It reads only
 // metadata, and a sample of the keys of each range that writers must share.
-func NewJob(ctx context.Context, table *view.Table, r maintain.IndexRequest) (Job, error) {
-	v, err := table.Writable(ctx)
-	if err != nil {
-		return Job{}, err
-	}
-	work, err := maintain.PlanIndex(ctx, v, r)
+func NewJob(ctx context.Context, v *view.View, r table.IndexRequest) (Job, error) {
+	work, err := build.Plan(ctx, v, r)
 	if err != nil {
 		return Job{}, err
 	}
@@ -124,7 +120,7 @@ func NewJob(ctx context.Context, table *view.Table, r maintain.IndexRequest) (Jo
 		return Job{}, err
 	}
 	p := &Plan{
-		ID: uuid.NewString(), Root: v.Store.Root, Branch: v.Store.Branch, Schema: v.Schema.WithoutSecrets(),
+		ID: uuid.NewString(), Ref: v.Meta.Ref(), Schema: v.Schema.WithoutSecrets(),
 		Snapshot: v.State.ID(), Kind: d.Kind, FieldIDs: d.FieldIDs, Options: r.Options,
 	}
 	if p.Snapshot > 0 {

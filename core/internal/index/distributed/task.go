@@ -9,7 +9,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/engine/appendtable/scan"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/rowset"
@@ -37,7 +37,7 @@ func ParseTask(text string) (*Task, error) {
 const taskRows, taskFiles = 1 << 20, 256
 
 func (p *Plan) tasks(v *view.View, fields []types.Field) ([]string, error) {
-	empty, err := scan.NewSplit(v, scan.Query{Columns: withRowID(fields), Filter: filter.Const(true)})
+	empty, err := query.NewSplit(v, query.Query{Columns: withRowID(fields), Filter: filter.Const(true)})
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (p *Plan) tasks(v *view.View, fields []types.Field) ([]string, error) {
 	return tasks, nil
 }
 
-func (t *Task) encodeWith(split scan.Split) (text string, err error) {
+func (t *Task) encodeWith(split query.Split) (text string, err error) {
 	if t.Split, err = json.Marshal(split); err != nil {
 		return "", err
 	}
@@ -86,8 +86,8 @@ func (t *Task) encodeWith(split scan.Split) (text string, err error) {
 var errForeignRows = errs.Invalid("the index build's task does not fit its rows; plan the build again")
 
 // Blocks turns the rows of the task's split, which have the given fields, into batches of BlockFields.
-func (t *Task) Blocks(rows scan.Stream, fields []types.Field) (scan.Stream, error) {
-	if len(fields) < 2 || fields[len(fields)-1].ID != types.RowID.ID || scan.CheckKeyFields(fields) != nil {
+func (t *Task) Blocks(rows query.Stream, fields []types.Field) (query.Stream, error) {
+	if len(fields) < 2 || fields[len(fields)-1].ID != types.RowID.ID || query.CheckKeyFields(fields) != nil {
 		rows.Close()
 		return nil, errForeignRows
 	}
@@ -97,12 +97,12 @@ func (t *Task) Blocks(rows scan.Stream, fields []types.Field) (scan.Stream, erro
 }
 
 type blockStream struct {
-	scan.Stream
+	query.Stream
 	plan   string
 	ranges [][]slice // ascending by row id, as the rows come
 }
 
-func (s *blockStream) Next() (scan.Chunk, error) {
+func (s *blockStream) Next() (query.Chunk, error) {
 	c, err := s.Stream.Next()
 	if err != nil {
 		return c, err
@@ -115,15 +115,15 @@ func (s *blockStream) Next() (scan.Chunk, error) {
 			s.ranges = s.ranges[1:]
 		}
 		if len(s.ranges) == 0 || ids[0] < s.ranges[0][0].Rows.Start {
-			return scan.Chunk{}, errForeignRows
+			return query.Chunk{}, errForeignRows
 		}
 		n, _ := slices.BinarySearch(ids, s.ranges[0][0].Rows.End)
 		if err := route(out, c.Arena, rest.Slice(0, n), s.ranges[0]); err != nil {
-			return scan.Chunk{}, err
+			return query.Chunk{}, err
 		}
 		rest = rest.Slice(n, rest.Len)
 	}
-	return scan.Chunk{Batch: out.batch()}, nil
+	return query.Chunk{Batch: out.batch()}, nil
 }
 
 // route adds rows of one range to out, each in a block of its slice.

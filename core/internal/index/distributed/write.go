@@ -9,11 +9,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
@@ -52,10 +52,11 @@ func (m *message) wellFormed() bool {
 func (p *Plan) filePrefix() string { return p.Kind + "-global-index-" + p.ID[:len(p.ID)/2] }
 
 // Write takes rows of BlockFields, ascending by key, writes their index files to
-// fs and returns a message for Commit. After a failure no file is left.
-func (p *Plan) Write(ctx context.Context, fs storage.FS, rows array.RecordReader) (text string, err error) {
+// the table that the plan's Ref names, and returns a message for Collect. After a failure no file is left.
+func (p *Plan) Write(ctx context.Context, t catalog.Table, rows array.RecordReader) (text string, err error) {
+	fs := t.Store()
 	staging := commit.NewStaging(fs)
-	w, err := p.newWriter(ctx, fs, staging)
+	w, err := p.newWriter(ctx, t, staging)
 	if err != nil {
 		return "", err
 	}
@@ -98,13 +99,10 @@ type writer struct {
 	picks  []int32
 }
 
-func (p *Plan) newWriter(ctx context.Context, fs storage.FS, staging *commit.Staging) (*writer, error) {
-	store, err := meta.NewStore(fs, p.Root, p.Branch)
-	if err != nil {
-		return nil, err
-	}
+func (p *Plan) newWriter(ctx context.Context, t catalog.Table, staging *commit.Staging) (*writer, error) {
+	var err error
 	w := &writer{plan: p, message: message{Plan: p.ID}, slice: -1}
-	if w.layout, err = view.NewLayout(store, p.Schema); err != nil {
+	if w.layout, err = view.NewLayout(metadata.Of(t), p.Schema); err != nil {
 		return nil, err
 	}
 	d, err := p.definition(w.layout)
@@ -214,7 +212,7 @@ func (w *writer) finishSlice(ctx context.Context) error {
 	}
 	written := writtenSlice{Slice: w.slice}
 	for _, f := range files {
-		path, err := w.layout.Store.IndexPath(w.layout.Schema, f)
+		path, err := w.layout.Meta.IndexPath(w.layout.Schema, f)
 		if err != nil {
 			return err
 		}

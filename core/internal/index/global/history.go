@@ -30,8 +30,8 @@ type addition struct {
 
 // Added implements freshness.History by bisection: a file, once added, stays until it is dropped, and never returns.
 func (h *history) Added(name string) (int64, bool, error) {
-	store := h.view.Store
-	key := cache.Key{File: maphash.Comparable(historySeed, [3]string{store.Root, store.Branch, name})}
+	store := h.view.Meta
+	key := cache.Key{File: maphash.Comparable(historySeed, [3]string{store.Root, store.Ref().Branch, name})}
 	if known, ok := cache.Get[addition](key); ok {
 		return known.snapshot, known.certain, nil
 	}
@@ -59,17 +59,17 @@ func (h *history) Added(name string) (int64, bool, error) {
 }
 
 func (h *history) holds(id int64, name string) (bool, error) {
-	snapshot, err := h.view.Store.Snapshot(h.ctx, id)
+	snapshot, err := h.view.Meta.Snapshot(h.ctx, id)
 	if err != nil || snapshot.IndexManifest == "" {
 		return false, err
 	}
-	files, err := h.view.Store.IndexManifest(h.ctx, snapshot.IndexManifest)
+	files, err := h.view.Meta.IndexManifest(h.ctx, snapshot.IndexManifest)
 	return slices.ContainsFunc(files, func(f *meta.IndexFile) bool { return f.Name == name }), err
 }
 
 // Updates implements freshness.History.
 func (h *history) Updates(after, upTo int64) ([]freshness.File, error) {
-	earliest, err := h.view.Store.EarliestID(h.ctx)
+	earliest, err := h.view.Meta.EarliestID(h.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -91,11 +91,11 @@ func (h *history) Updates(after, upTo int64) ([]freshness.File, error) {
 }
 
 func (h *history) written(id int64) ([]*meta.DataFile, error) {
-	snapshot, err := h.view.Store.Snapshot(h.ctx, id)
+	snapshot, err := h.view.Meta.Snapshot(h.ctx, id)
 	if err != nil || snapshot.CommitKind == meta.Compact {
 		return nil, err
 	}
-	delta, err := h.view.Store.Delta(h.ctx, snapshot)
+	delta, err := h.view.Meta.Delta(h.ctx, snapshot)
 	var files []*meta.DataFile
 	for _, e := range delta {
 		if !e.Delete && e.File.Source == meta.FromAppend && e.File.MaxSequence == id {

@@ -134,11 +134,11 @@ func (x *Indexes) ordered(fieldID int) *Definition {
 
 // Open opens a file of d, which must be usable. Its ids are local to its group.
 func (d *Definition) Open(ctx context.Context, l *view.Layout, f *meta.IndexFile) (kinds.Reader, error) {
-	path, err := l.Store.IndexPath(l.Schema, f)
+	path, err := l.Meta.IndexPath(l.Schema, f)
 	if err != nil {
 		return nil, err
 	}
-	return d.Format.Open(ctx, l.Store.FS, path, f.Size, d.Codec)
+	return d.Format.Open(ctx, l.Meta.FS, path, f.Size, d.Codec)
 }
 
 // Is reports whether d has this identity.

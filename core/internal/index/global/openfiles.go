@@ -74,7 +74,7 @@ func (o *openFiles) eachTarget(d *Definition, targets []target, visit func(i int
 		probes += len(t.intervals) - 1
 	}
 	workers := 1
-	if o.layout.Store.FS.Capabilities().HighLatency {
+	if o.layout.Meta.FS.Capabilities().HighLatency {
 		workers = remoteRequests
 	} else if probes >= manyProbes {
 		workers = par.Cores()

@@ -3,7 +3,7 @@ package global
 import (
 	"slices"
 
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 )
@@ -51,16 +51,9 @@ func (p *Plan) possible(n *Node) rowset.Set {
 	return rowset.Of(rows...).Intersect(p.scope)
 }
 
-// Pinned is the files of one chosen definition over some rows, with the verdict on
-// them, so that another process can plan the same query without the table's history.
-type Pinned struct {
-	Files []*meta.IndexFile `json:"files"`
-	Stale rowset.Set        `json:"stale,omitempty"`
-}
-
 // Pin returns the chosen index files that record some of rows.
-func (p *Plan) Pin(rows rowset.Set) []Pinned {
-	var pins []Pinned
+func (p *Plan) Pin(rows rowset.Set) []query.PinnedIndex {
+	var pins []query.PinnedIndex
 	var seen []*Definition
 	p.Root.EachProbe(func(probe *Node) {
 		for _, path := range probe.Paths {
@@ -68,7 +61,7 @@ func (p *Plan) Pin(rows rowset.Set) []Pinned {
 				continue
 			}
 			seen = append(seen, path.Definition)
-			var pin Pinned
+			var pin query.PinnedIndex
 			for _, g := range path.Definition.Overlapping(rows) {
 				pin.Files = append(pin.Files, g.Files...)
 				pin.Stale = pin.Stale.Union(path.Coverage.Stale.Clip(g.Rows))
@@ -82,7 +75,7 @@ func (p *Plan) Pin(rows rowset.Set) []Pinned {
 }
 
 // Adopt takes the verdicts of pins for a view whose index files are theirs.
-func Adopt(v *view.View, pins []Pinned) error {
+func Adopt(v *view.View, pins []query.PinnedIndex) error {
 	for _, d := range Of(v).Definitions {
 		var stale rowset.Set
 		for _, pin := range pins {

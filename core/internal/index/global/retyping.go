@@ -64,7 +64,7 @@ func (h *history) builtSince(schemaID int64, index freshness.Index) (bool, error
 	if err != nil || !certain {
 		return false, err
 	}
-	snapshot, err := h.view.Store.Snapshot(h.ctx, added)
+	snapshot, err := h.view.Meta.Snapshot(h.ctx, added)
 	if errors.Is(err, errs.ErrNotFound) {
 		return false, nil
 	}

@@ -6,11 +6,12 @@ import (
 
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 )
 
 // turnOver adds a file and its index, and beyond 400 of them removes one too.
-func turnOver(ctx context.Context, s *meta.Store) {
-	must(Run(ctx, s, nil, nil, func(latest *meta.State) (*Change, error) {
+func turnOver(ctx context.Context, s *metadata.Branch) {
+	must(runWith(ctx, s, nil, nil, func(latest *meta.State) (*Change, error) {
 		f := newFile(latest.ID()%20, latest.NextRowID())
 		change := adding(f)
 		change.AddIndexes = []*meta.IndexFile{indexOver(f, 1, 2)}

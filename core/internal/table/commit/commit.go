@@ -1,155 +1,117 @@
-// Package commit turns a change into a snapshot. Every write ends in Run, which
-// owns the retries and the cleaning up.
+// Package commit turns a change into a snapshot. Only table.Attempt calls Run.
 //
-// A commit writes its files under fresh names, syncs them, and then creates
-// snapshot-<latest+1> unless that exists. Creating that file is the commit point,
-// and alone decides between writers. The table's lock only keeps a fast writer
-// from starving a slow one.
+// A commit writes its files under fresh names, syncs them, and then asks the catalog
+// to publish the snapshot after the latest. That is the commit point, and alone decides
+// between writers. The table's lock only keeps a fast writer from starving a slow one.
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"time"
+	"slices"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 )
 
 // Change is what one snapshot does to the one before. Nothing in it may be modified once it is handed over.
 type Change struct {
 	Kind                      meta.CommitKind
-	SchemaID                  int64             // the newest schema
 	Entries, Changelog        []meta.Entry      // with their row ids and sequence numbers
 	AddIndexes, RemoveIndexes []*meta.IndexFile // by name; removals come first
 	NextRowID                 int64             // 0 carries the counter forward
 	Properties                map[string]string // of this snapshot alone
 }
 
-// errLost means that another writer took the snapshot's id.
-var errLost = errors.New("another writer committed first")
-
-// Run commits what prepare makes of the latest state, and returns the new state.
-// If prepare returns nil, there is nothing to commit and Run returns the latest state.
+// Run commits what prepare makes of the latest state under schema, and returns the new state. If prepare
+// returns nil, there is nothing to commit: Run returns the latest state, and changed is false.
 //
-// Whenever another writer gets in first, prepare is called again, so it holds the
-// operation's conflict check. A file that it stages for one attempt only, it must drop
-// in the next. The caller discards staging, which may be nil, whatever Run returns.
+// Whenever another writer gets in first, prepare is called again. A file that it stages for
+// one try only, it must drop in the next. The caller discards staged, whatever Run returns.
 func Run(
-	ctx context.Context, store *meta.Store, options meta.Options, staging *Staging,
+	ctx context.Context, branch *metadata.Branch, schema *meta.Schema, staged []*Staging,
 	prepare func(latest *meta.State) (*Change, error),
-) (*meta.State, error) {
-	budget, err := newBudget(options)
+) (state *meta.State, changed bool, err error) {
+	budget, err := NewBudget(schema.Options)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if staging == nil {
-		staging = NewStaging(store.FS)
-	}
-	c := &committer{store, options, staging, prepare}
+	c := &committer{branch, schema, staged, prepare}
 	for {
-		state, err := c.attempt(ctx, budget.starving())
-		if !errors.Is(err, errLost) {
-			return state, err
+		state, changed, err := c.try(ctx, budget.Starving())
+		if !errors.Is(err, catalog.ErrStale) {
+			return state, changed, err
 		}
-		// Among local writers, the lock does the waiting.
-		if err := budget.spend(ctx, err, !store.FS.Capabilities().HighLatency && !budget.starving()); err != nil {
-			return nil, err
+		// Where requests are cheap, the lock does the waiting.
+		if err := budget.Spend(ctx, errLost, !branch.FS.Capabilities().HighLatency && !budget.Starving()); err != nil {
+			return nil, false, err
 		}
 	}
 }
 
+var errLost = errors.New("other writers kept committing first")
+
 type committer struct {
-	store   *meta.Store
-	options meta.Options
-	staging *Staging
+	branch  *metadata.Branch
+	schema  *meta.Schema
+	staged  []*Staging
 	prepare func(latest *meta.State) (*Change, error)
 }
 
-func (c *committer) attempt(ctx context.Context, exclusive bool) (*meta.State, error) {
-	defer lock(ctx, c.store, exclusive)()
-	latest, err := c.store.LatestState(ctx)
+func (c *committer) try(ctx context.Context, exclusive bool) (state *meta.State, changed bool, err error) {
+	defer Lock(ctx, c.branch, exclusive)()
+	latest, err := c.branch.LatestState(ctx)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	change, err := c.prepare(latest)
-	if err != nil {
-		return nil, err
+	if err != nil || change == nil {
+		return latest, false, err
 	}
-	if change == nil {
-		return latest, nil
-	}
-	manifests := NewStaging(c.store.FS)
+	manifests := NewStaging(c.branch.FS)
 	defer manifests.Discard(ctx)
-	next, err := c.write(ctx, latest, change, manifests)
-	if errors.Is(err, errs.ErrNotFound) && errors.Is(c.checkLatest(ctx, latest), errLost) {
-		return nil, errLost // and the manifests that we build on have expired since
+	next, entries, err := c.write(ctx, latest, change, manifests)
+	if errors.Is(err, errs.ErrNotFound) {
+		if now, lookErr := c.branch.Latest(ctx); lookErr == nil && !now.Same(latest.Snapshot) {
+			err = catalog.ErrStale // and the manifests that we build on have expired since
+		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	if err := c.staging.syncWith(ctx, manifests); err != nil {
-		return nil, err
+	staged := append(slices.Clip(c.staged), manifests)
+	if err := syncAll(ctx, c.branch.FS, staged); err != nil {
+		return nil, false, err
 	}
-	if err := c.checkLatest(ctx, latest); err != nil {
-		return nil, err
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	if err := cmp.Or(c.checkSchema(ctx), ctx.Err()); err != nil {
+		return nil, false, err
 	}
 
 	// From here on a cancellation could only leave the outcome in doubt.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTimeout)
 	defer cancel()
-	staged, written := c.staging.take(), manifests.take() // first, so that not even a panic deletes them
-	if err = c.publish(ctx, latest, next.Snapshot); errors.Is(err, errLost) {
-		c.staging.restore(staged)
-		manifests.restore(written)
+	giveBack := takeAll(staged) // first, so that not even a panic deletes them
+	if err = c.publish(ctx, catalog.Commit{Base: latest.Snapshot, Snapshot: next.Snapshot, Entries: entries}); err != nil {
+		if errs.OutcomeOf(err) == errs.NotCommitted {
+			giveBack()
+		}
+		return nil, false, err
 	}
-	if err != nil {
-		return nil, err
-	}
-	c.store.Committed(ctx, next)
-	return next, nil
+	c.branch.NoteCommit(next)
+	return next, true, nil
 }
 
-// checkLatest returns errLost if the table has moved on. A free id does not prove
-// that it has not: the snapshot with that id may have come and expired.
-func (c *committer) checkLatest(ctx context.Context, base *meta.State) error {
-	latest, err := c.store.Latest(ctx)
-	if err == nil && !latest.Same(base.Snapshot) {
-		return errLost
+// checkSchema comes after the last file is written, so it also shows that they all lie in this table and not in one that was dropped.
+func (c *committer) checkSchema(ctx context.Context) error {
+	latest, err := c.branch.LatestSchema(ctx)
+	if err == nil && !latest.Same(c.schema) {
+		return errs.Conflict("the table's schema changed during the write")
 	}
 	return err
 }
 
-const (
-	publishTimeout = 2 * time.Minute
-	publishTries   = 3
-)
-
-// publish returns nil if snap is committed, errLost if it never will be, and otherwise
-// does not know. Sending the same snapshot again is safe even if the first request lands late.
-func (c *committer) publish(ctx context.Context, base *meta.State, snap *meta.Snapshot) error {
-	for try := 1; ; try++ {
-		err := c.store.PublishSnapshot(ctx, snap)
-		if err == nil {
-			return nil
-		}
-		// Even "already exists" can be the echo of our own request, repeated by the store's client.
-		found, lookErr := c.store.Snapshot(ctx, snap.ID)
-		switch {
-		case lookErr == nil && found.Same(snap):
-			if err = c.store.FS.Sync(ctx, []string{c.store.SnapshotPath(snap.ID)}); err == nil {
-				return nil
-			}
-		case lookErr == nil, try == 1 && errors.Is(err, errs.ErrAlreadyExists) && !c.store.FS.Capabilities().HighLatency:
-			return errLost
-		case try < publishTries && c.checkLatest(ctx, base) == nil:
-			continue
-		}
-		// The cause is flattened, so that no caller takes this for a conflict and writes its rows again.
-		return errs.Storage("snapshot %d may or may not be committed, so its files are kept; "+
-			"look at the table before you write again: %s", snap.ID, err.Error())
-	}
-}
+// RestoredProperty marks a snapshot that restores an earlier one, whose id is its value.
+const RestoredProperty = "paimonidx.restored-snapshot"

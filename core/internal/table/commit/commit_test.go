@@ -13,6 +13,7 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 )
 
 func byName(files []*meta.DataFile) map[string]*meta.DataFile {
@@ -41,7 +42,7 @@ func asJavaReads(entries []meta.Entry) map[string]*meta.DataFile {
 func TestRandomHistories(t *testing.T) {
 	ctx, r := t.Context(), rand.New(rand.NewPCG(5, 6))
 	first := newTable(t, quickFS{storage.NewLocal()})
-	stores := []*meta.Store{first, open(quickFS{storage.NewLocal()}, first.Root)}
+	stores := []*metadata.Branch{first, open(quickFS{storage.NewLocal()}, first.Root)}
 	var live, dead []*meta.DataFile
 	var history []map[string]*meta.DataFile
 	var nextRowID int64
@@ -73,7 +74,7 @@ func TestRandomHistories(t *testing.T) {
 	}
 	defer cache.SetLimit(cache.SetLimit(0))
 	for _, i := range r.Perm(len(history))[:12] {
-		for _, s := range []*meta.Store{first, reopen(first)} {
+		for _, s := range []*metadata.Branch{first, reopen(first)} {
 			state := must(s.State(ctx, must(s.Snapshot(ctx, int64(i+1)))))
 			if !reflect.DeepEqual(byName(state.Files), history[i]) ||
 				!reflect.DeepEqual(asJavaReads(must(s.Entries(ctx, state.Manifests))), history[i]) {

@@ -10,7 +10,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 )
 
 // hookFS has no lock. It tracks which files are synced, and lets a test stand in for Publish.
@@ -45,7 +45,7 @@ func (h *hookFS) Publish(ctx context.Context, path string, data []byte) error {
 }
 
 // wantRows checks that the table has that many files, all present, with consecutive row ids.
-func wantRows(t *testing.T, s *meta.Store, files int) {
+func wantRows(t *testing.T, s *metadata.Branch, files int) {
 	t.Helper()
 	state := must(reopen(s).LatestState(t.Context()))
 	if len(state.Files) != files || len(state.Indexes) != files {
@@ -94,7 +94,7 @@ func TestAnUnknownOutcomeDeletesNothing(t *testing.T) {
 	var late func() error
 	fs.publish = func(real func() error) error { late = real; return errs.Storage("timed out") }
 	if _, err := appendRows(t.Context(), s, nil, nothing); !errors.Is(err, errs.ErrStorage) ||
-		!strings.Contains(err.Error(), "may or may not") {
+		!strings.Contains(err.Error(), "may or may not") || errs.OutcomeOf(err) != errs.Unknown {
 		t.Fatal(err)
 	}
 	check(late())
@@ -128,7 +128,7 @@ func TestAnExpiredIDIsNotTakenAgain(t *testing.T) {
 			stalled = true
 			must(appendRows(ctx, reopen(s), nil, nothing))
 			must(appendRows(ctx, reopen(s), nil, nothing))
-			check(errors.Join(os.Remove(s.SnapshotPath(1)), os.Remove(s.SnapshotPath(2))))
+			check(errors.Join(os.Remove(s.SnapshotName(1)), os.Remove(s.SnapshotName(2))))
 		}
 	}))
 	if wantRows(t, s, 4); state.ID() != 4 {
@@ -136,34 +136,48 @@ func TestAnExpiredIDIsNotTakenAgain(t *testing.T) {
 	}
 }
 
-func TestAMissingFileIsAConflictOnlyAfterAnExpiry(t *testing.T) {
-	ctx, s := t.Context(), newTable(t, newHookFS())
-	must(appendRows(ctx, s, nil, nothing))
-	tries := 0
-	err := Retry(ctx, s, meta.Options{"commit.min-retry-wait": "0"}, func(ctx context.Context) error {
-		if tries++; tries == 1 {
+// A rival commits and expires while our snapshot is on its way, so that its id is free again.
+func TestASnapshotNeverTakesAnExpiredID(t *testing.T) {
+	broken := errs.Storage("503")
+	type publisher = func(real func() error, rival func(commits int)) error
+	for name, c := range map[string]struct {
+		first   publisher
+		files   int
+		outcome errs.Outcome // Committed stands for success
+	}{
+		"request lost":           {func(_ func() error, rival func(int)) error { rival(3); return broken }, 4, errs.Unknown},
+		"request lost, adjacent": {func(_ func() error, rival func(int)) error { rival(2); return broken }, 4, errs.Committed},
+		"reply lost":             {func(real func() error, rival func(int)) error { check(real()); rival(3); return broken }, 5, errs.Committed},
+		"slow":                   {func(real func() error, rival func(int)) error { rival(3); return real() }, 4, errs.Unknown},
+		"slow, adjacent":         {func(real func() error, rival func(int)) error { rival(2); return real() }, 4, errs.Committed},
+		"slow reply":             {func(real func() error, rival func(int)) error { check(real()); rival(1); return nil }, 3, errs.Committed},
+		"sent twice":             {func(real func() error, rival func(int)) error { check(real()); rival(3); return real() }, 5, errs.Committed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, fs := t.Context(), newHookFS()
+			s, usual := newTable(t, fs), fs.publish
 			must(appendRows(ctx, s, nil, nothing))
-			check(os.Remove(s.SnapshotPath(1)))
-		}
-		return errs.NotFound("a data file is missing")
-	})
-	if !errors.Is(err, errs.ErrNotFound) || tries != 2 {
-		t.Errorf("%d tries ended in %v", tries, err)
-	}
-}
-
-func TestTheBudgetIsSpentOnce(t *testing.T) {
-	ctx, s := t.Context(), newTable(t, newHookFS())
-	options := meta.Options{"commit.max-retries": "2", "commit.min-retry-wait": "0"}
-	err := Retry(ctx, s, options, func(ctx context.Context) error {
-		_, err := appendRows(ctx, s, options, func() { must(appendRows(ctx, reopen(s), nil, nothing)) })
-		return err
-	})
-	if !errors.Is(err, errs.ErrConflict) || !strings.Contains(err.Error(), "3 tries") {
-		t.Error(err)
-	}
-	wantRows(t, s, 3)
-	if found := len(must(os.ReadDir(s.Root + "/a=0/bucket-0"))); found != 3 {
-		t.Errorf("%d data files", found)
+			fs.publish = func(real func() error) error {
+				fs.publish = usual
+				return c.first(real, func(commits int) {
+					rival := reopen(s)
+					for range commits {
+						must(appendRows(ctx, rival, nil, nothing))
+					}
+					check(rival.RemoveSnapshots(ctx, 1, rival.LatestKnownID()))
+				})
+			}
+			_, err := appendRows(ctx, s, nil, nothing)
+			if (err == nil) != (c.outcome == errs.Committed) || err != nil && errs.OutcomeOf(err) != c.outcome {
+				t.Errorf("got %v", err)
+			}
+			wantRows(t, s, c.files)
+			all := must(reopen(s).Snapshots(ctx))
+			if last := all[len(all)-1].ID; last != all[0].ID+int64(len(all))-1 || must(reopen(s).Latest(ctx)).ID != last {
+				t.Errorf("%d snapshots run from %d to %d", len(all), all[0].ID, last)
+			}
+			must(appendRows(ctx, s, nil, nothing))
+			wantRows(t, s, c.files+1)
+		})
 	}
 }

@@ -10,7 +10,10 @@ import (
 	"github.com/google/uuid"
 
 	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/catalog/filesystem"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 )
@@ -31,7 +34,9 @@ var schema = func() *meta.Schema {
 	for i := range fields {
 		fields[i] = types.Field{ID: i, Name: string(rune('a' + i)), Type: &types.Type{Kind: types.BigInt}}
 	}
-	return must(meta.NewSchema(fields, len(fields)-1, []string{"a"}, nil, nil))
+	s := must(meta.NewSchema(fields, len(fields)-1, []string{"a"}, nil, nil))
+	s.TimeMillis = 1 // the same in every process
+	return s
 }()
 
 // quickFS skips the syncs, which only the tests of durability need.
@@ -39,13 +44,15 @@ type quickFS struct{ storage.FS }
 
 func (quickFS) Sync(context.Context, []string) error { return nil }
 
-func open(fs storage.FS, root string) *meta.Store { return must(meta.NewStore(fs, root, "")) }
+func open(fs storage.FS, root string) *metadata.Branch {
+	return metadata.Of(must(filesystem.Open(fs, catalog.Ref{Root: root})))
+}
 
-func reopen(s *meta.Store) *meta.Store { return open(storage.NewLocal(), s.Root) }
+func reopen(s *metadata.Branch) *metadata.Branch { return open(storage.NewLocal(), s.Root) }
 
-func newTable(t testing.TB, fs storage.FS) *meta.Store {
+func newTable(t testing.TB, fs storage.FS) *metadata.Branch {
 	s := open(fs, t.TempDir())
-	check(reopen(s).PublishSchema(t.Context(), schema))
+	check(reopen(s).CommitSchema(t.Context(), schema))
 	return s
 }
 
@@ -77,18 +84,18 @@ func deleting(files ...*meta.DataFile) *Change {
 	return &Change{Kind: meta.Overwrite, Entries: asEntries(nil, files)}
 }
 
-func run(ctx context.Context, s *meta.Store, change *Change) (*meta.State, error) {
-	return Run(ctx, s, nil, nil, func(*meta.State) (*Change, error) { return change, nil })
+func run(ctx context.Context, s *metadata.Branch, change *Change) (*meta.State, error) {
+	return runWith(ctx, s, nil, nil, func(*meta.State) (*Change, error) { return change, nil })
 }
 
 // appendRows stages a real file and commits it under the next row ids, calling hook in each attempt.
-func appendRows(ctx context.Context, s *meta.Store, options meta.Options, hook func()) (*meta.State, error) {
+func appendRows(ctx context.Context, s *metadata.Branch, options meta.Options, hook func()) (*meta.State, error) {
 	staging, f := NewStaging(s.FS), newFile(0, 0)
 	defer staging.Discard(ctx)
 	if err := storage.WriteFile(ctx, s.FS, staging.Add(must(s.DataPath(schema, f))), []byte{1}); err != nil {
 		return nil, err
 	}
-	return Run(ctx, s, options, staging, func(latest *meta.State) (*Change, error) {
+	return runWith(ctx, s, options, []*Staging{staging}, func(latest *meta.State) (*Change, error) {
 		hook()
 		placed := *f
 		placed.FirstRowID = latest.NextRowID()
@@ -101,10 +108,17 @@ func appendRows(ctx context.Context, s *meta.Store, options meta.Options, hook f
 func nothing() {}
 
 // tree lists the files and directories of a table.
-func tree(s *meta.Store) (paths []string) {
+func tree(s *metadata.Branch) (paths []string) {
 	check(filepath.WalkDir(s.Root, func(path string, _ fs.DirEntry, err error) error {
 		paths = append(paths, path)
 		return err
 	}))
 	return paths
+}
+
+func runWith(
+	ctx context.Context, s *metadata.Branch, options meta.Options, staged []*Staging, prepare func(*meta.State) (*Change, error),
+) (*meta.State, error) {
+	state, _, err := Run(ctx, s, must(schema.WithOverrides(options)), staged, prepare)
+	return state, err
 }

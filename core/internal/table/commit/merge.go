@@ -19,7 +19,7 @@ const (
 func (c *committer) baseManifests(
 	ctx context.Context, w *meta.ManifestWriter, latest *meta.State, entries []meta.Entry,
 ) ([]*meta.ManifestRef, error) {
-	target, err := c.options.Size("manifest.target-file-size", 8<<20)
+	target, err := c.schema.Options.Size("manifest.target-file-size", 8<<20)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func (c *committer) baseManifests(
 	case start == len(refs):
 		return refs, nil
 	}
-	merging, err := c.store.Entries(ctx, refs[start:])
+	merging, err := c.branch.Entries(ctx, refs[start:])
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func mergeStart(refs []*meta.ManifestRef, liveFiles int, targetSize int64) int {
 // revives reports whether entries add a file that the manifests delete. The other Paimon
 // readers let a DELETE hide every ADD of its file, even a later one, so it must be merged away.
 func (c *committer) revives(ctx context.Context, refs []*meta.ManifestRef, entries []meta.Entry) (bool, error) {
-	fresh, old := c.staging.names(), meta.NewFileSet(0)
+	fresh, old := stagedNames(c.staged), meta.NewFileSet(0)
 	suspect := false
 	for _, e := range entries {
 		if !e.Delete && !fresh[e.File.Name] {
@@ -91,6 +91,6 @@ func (c *committer) revives(ctx context.Context, refs []*meta.ManifestRef, entri
 		return false, nil
 	}
 	deleting := slices.DeleteFunc(slices.Clone(refs), func(ref *meta.ManifestRef) bool { return ref.Deleted == 0 })
-	earlier, err := c.store.Entries(ctx, deleting)
+	earlier, err := c.branch.Entries(ctx, deleting)
 	return slices.ContainsFunc(earlier, func(e meta.Entry) bool { return e.Delete && old.Find(e.File) >= 0 }), err
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
 )
 
@@ -71,14 +70,7 @@ func (s *Staging) remove(ctx context.Context, paths []string) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	workers := 1
-	if s.fs.Capabilities().HighLatency {
-		workers = 16
-	}
-	_ = par.EachOn(ctx, workers, len(paths), func(i int) error {
-		_ = s.fs.Remove(ctx, paths[i])
-		return nil
-	})
+	_ = storage.RemoveAll(ctx, s.fs, paths)
 }
 
 // isMadeOnDemand reports whether dir is one that a writer creates along with its first file.
@@ -92,30 +84,37 @@ func split(path string) (dir, name string) {
 	return path[:max(slash, 0)], path[slash+1:]
 }
 
-// names returns the file names of the staged paths.
-func (s *Staging) names() map[string]bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	names := make(map[string]bool, len(s.files))
-	for path := range s.files {
-		_, name := split(path)
-		names[name] = true
+// stagedNames returns the file names of the staged paths.
+func stagedNames(staged []*Staging) map[string]bool {
+	names := map[string]bool{}
+	for _, s := range staged {
+		s.mu.Lock()
+		for path := range s.files {
+			_, name := split(path)
+			names[name] = true
+		}
+		s.mu.Unlock()
 	}
 	return names
 }
 
-// syncWith makes the files of s and of manifests durable together. A retry does not sync a file again.
-func (s *Staging) syncWith(ctx context.Context, manifests *Staging) error {
-	own := s.unsynced()
-	if err := s.fs.Sync(ctx, append(manifests.unsynced(), own...)); err != nil {
+// syncAll makes staged files durable together. A retry does not sync a file again.
+func syncAll(ctx context.Context, fs storage.FS, staged []*Staging) error {
+	paths := make([][]string, len(staged))
+	for i, s := range staged {
+		paths[i] = s.unsynced()
+	}
+	if err := fs.Sync(ctx, slices.Concat(paths...)); err != nil {
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, path := range own {
-		if _, ok := s.files[path]; ok {
-			s.files[path] = true
+	for i, s := range staged {
+		s.mu.Lock()
+		for _, path := range paths[i] {
+			if _, ok := s.files[path]; ok {
+				s.files[path] = true
+			}
 		}
+		s.mu.Unlock()
 	}
 	return nil
 }
@@ -142,10 +141,18 @@ func (s *Staging) take() *Staging {
 	return taken
 }
 
-// restore undoes take.
-func (s *Staging) restore(taken *Staging) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.Copy(s.files, taken.files)
-	maps.Copy(s.dirs, taken.dirs)
+// takeAll empties stagings, so that discarding them removes nothing, until giveBack is called.
+func takeAll(staged []*Staging) (giveBack func()) {
+	taken := make([]*Staging, len(staged))
+	for i, s := range staged {
+		taken[i] = s.take()
+	}
+	return func() {
+		for i, s := range staged {
+			s.mu.Lock()
+			maps.Copy(s.files, taken[i].files)
+			maps.Copy(s.dirs, taken[i].dirs)
+			s.mu.Unlock()
+		}
+	}
 }

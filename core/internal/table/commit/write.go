@@ -11,18 +11,18 @@ import (
 	"paimonidx/core/internal/format/meta"
 )
 
-// write checks a change, writes its manifests, and returns the state that its snapshot will have.
+// write checks a change, writes its manifests, and returns the state that its snapshot will have, and its delta.
 func (c *committer) write(
 	ctx context.Context, latest *meta.State, change *Change, manifests *Staging,
-) (*meta.State, error) {
-	entries, err := checkEntries(latest, change.Entries)
+) (next *meta.State, entries []meta.Entry, err error) {
+	entries, err = checkEntries(latest, change.Entries)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	next := &meta.State{Snapshot: newSnapshot(latest, change)}
+	next = &meta.State{Snapshot: newSnapshot(latest, c.schema.ID, change)}
 	next.Files, _, _ = meta.Apply(latest.Files, entries)
 	if next.Indexes, err = applyIndexes(latest.Indexes, change); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	snap := next.Snapshot
 	snap.NextRowID = next.NextRowID()
@@ -30,41 +30,41 @@ func (c *committer) write(
 		snap.TotalRecordCount += f.Rows
 	}
 
-	w, err := c.store.NewManifestWriter(ctx, c.options, manifests.Add)
+	w, err := c.branch.NewManifestWriter(ctx, c.schema.Options, manifests.Add)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	base, err := c.baseManifests(ctx, w, latest, entries)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if snap.BaseManifestList, snap.BaseManifestListSize, err = w.List(ctx, base); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	delta, err := appendManifest(ctx, w, nil, entries)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if snap.DeltaManifestList, snap.DeltaManifestListSize, err = w.List(ctx, delta); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	next.Manifests = slices.Concat(base, delta)
 	if err := writeChangelog(ctx, w, snap, change.Changelog); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(next.Indexes) == 0 {
 		snap.IndexManifest = ""
 	} else if len(change.AddIndexes)+len(change.RemoveIndexes) > 0 {
 		snap.IndexManifest, err = w.Indexes(ctx, next.Indexes)
 	}
-	return next, err
+	return next, entries, err
 }
 
 // newSnapshot returns the successor of latest, without its manifests and totals.
-func newSnapshot(latest *meta.State, change *Change) *meta.Snapshot {
+func newSnapshot(latest *meta.State, schemaID int64, change *Change) *meta.Snapshot {
 	id := uuid.NewString()
 	snap := &meta.Snapshot{
-		Version: meta.SnapshotVersion, UUID: id, ID: latest.ID() + 1, SchemaID: change.SchemaID,
+		Version: meta.SnapshotVersion, UUID: id, ID: latest.ID() + 1, SchemaID: schemaID,
 		// Java's batch commits all have this identifier, and are told apart by their user.
 		CommitUser: id, CommitIdentifier: math.MaxInt64,
 		CommitKind: change.Kind, TimeMillis: time.Now().UnixMilli(), Properties: change.Properties,

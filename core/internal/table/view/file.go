@@ -31,7 +31,7 @@ func (l *Layout) File(ctx context.Context, entry *meta.DataFile) (*File, error) 
 	}
 	return &File{
 		DataFile: entry, Columns: entry.Columns(schema), layout: l,
-		path:  sync.OnceValues(func() (string, error) { return l.Store.DataPath(l.Schema, entry) }),
+		path:  sync.OnceValues(func() (string, error) { return l.Meta.DataPath(l.Schema, entry) }),
 		stats: sync.OnceValues(func() ([]types.Stats, error) { return entry.Stats(schema) }),
 	}, nil
 }
@@ -85,7 +85,7 @@ func (f *File) Open(ctx context.Context) (datafile.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := formats.Open(ctx, f.Format(), f.layout.Store.FS, path, f.Size)
+	r, err := formats.Open(ctx, f.Format(), f.layout.Meta.FS, path, f.Size)
 	if err != nil {
 		return nil, err
 	}

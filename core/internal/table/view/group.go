@@ -84,11 +84,11 @@ func (g *Group) Deleted(ctx context.Context) (*roaring.Bitmap, error) {
 
 // ReadDeletion returns a deletion vector. The bitmap is shared.
 func (l *Layout) ReadDeletion(ctx context.Context, d Deletion) (*roaring.Bitmap, error) {
-	path, err := l.Store.IndexPath(l.Schema, d.File)
+	path, err := l.Meta.IndexPath(l.Schema, d.File)
 	if err != nil {
 		return nil, err
 	}
-	return deletion.Read(ctx, l.Store.FS, path, d.File.Size, d.Offset, d.Length)
+	return deletion.Read(ctx, l.Meta.FS, path, d.File.Size, d.Offset, d.Length)
 }
 
 // Live counts the rows that are not deleted among rows, which must lie in the group.

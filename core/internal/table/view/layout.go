@@ -12,13 +12,14 @@ import (
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/types"
 )
 
 // Layout is what all views of a table under one schema share.
 type Layout struct {
-	Store           *meta.Store
+	Meta            *metadata.Branch
 	Schema          *meta.Schema // with the caller's option overrides
 	PartitionFields []types.Field
 	Evolving        bool // the table has data evolution, so row ids address its rows
@@ -27,10 +28,11 @@ type Layout struct {
 
 	queryable []types.Field
 	schemas   sync.Map // by id
+	attached  sync.Map
 }
 
 // NewLayout checks that we can read tables of this schema.
-func NewLayout(store *meta.Store, schema *meta.Schema) (*Layout, error) {
+func NewLayout(branch *metadata.Branch, schema *meta.Schema) (*Layout, error) {
 	if err := schema.CheckReadable(); err != nil {
 		return nil, err
 	}
@@ -39,7 +41,7 @@ func NewLayout(store *meta.Store, schema *meta.Schema) (*Layout, error) {
 		return nil, err
 	}
 	l := &Layout{
-		Store: store, Schema: schema, PartitionFields: schema.PartitionFields(),
+		Meta: branch, Schema: schema, PartitionFields: schema.PartitionFields(),
 		Evolving: schema.DataEvolution(), Memory: memory, queryable: schema.Fields,
 		ArrowSchema: sync.OnceValue(func() *arrow.Schema { return types.ArrowSchema(schema.Fields) }),
 	}
@@ -70,7 +72,7 @@ func (l *Layout) SchemaByID(ctx context.Context, id int64) (*meta.Schema, error)
 	if known, ok := l.schemas.Load(id); ok {
 		return known.(*meta.Schema), nil
 	}
-	schema, err := l.Store.Schema(ctx, id)
+	schema, err := l.Meta.Schema(ctx, id)
 	if err == nil {
 		l.schemas.Store(id, schema)
 	}

@@ -61,7 +61,7 @@ func (r *Reader) Source(fieldID int) (datafile.Reader, datafile.Column, error) {
 // Deleted is Group.Deleted. On a remote store it opens the files of fields meanwhile, which saves a round trip.
 func (r *Reader) Deleted(fields []types.Field) (*roaring.Bitmap, error) {
 	g := r.group
-	if g.Deletion == nil || !g.layout.Store.FS.Capabilities().HighLatency {
+	if g.Deletion == nil || !g.layout.Meta.FS.Capabilities().HighLatency {
 		return g.Deleted(r.ctx)
 	}
 	deleted := par.Go(func() (*roaring.Bitmap, error) { return g.Deleted(r.ctx) })
@@ -112,7 +112,7 @@ func (r *Reader) Read(a *vec.Arena, fields []types.Field, rows datafile.Rows) ([
 		return out, read(0)
 	}
 	workers := 1
-	if g.layout.Store.FS.Capabilities().HighLatency {
+	if g.layout.Meta.FS.Capabilities().HighLatency {
 		workers = len(requests)
 	}
 	return out, par.EachOn(r.ctx, workers, len(requests), read)

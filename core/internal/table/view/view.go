@@ -30,11 +30,11 @@ type View struct {
 
 // New arranges the files of state. It reads only the schemas that they name.
 func New(ctx context.Context, layout *Layout, state *meta.State) (*View, error) {
-	return arrange(ctx, layout, state, nil)
+	return Arrange(ctx, layout, state, nil)
 }
 
-// arrange is New, taking over the files of an earlier view where it can.
-func arrange(ctx context.Context, layout *Layout, state *meta.State, earlier *View) (*View, error) {
+// Arrange is New, taking over the files of an earlier view where it can.
+func Arrange(ctx context.Context, layout *Layout, state *meta.State, earlier *View) (*View, error) {
 	known := map[*meta.DataFile]*File{}
 	if earlier != nil && earlier.Layout == layout {
 		known = make(map[*meta.DataFile]*File, len(earlier.State.Files))
@@ -97,7 +97,7 @@ func (v *View) groupByRange(normal, side []*File) error {
 			g = &Group{Rows: rows, Partition: f.Partition, layout: v.Layout}
 			v.Groups = append(v.Groups, g)
 		case rows != g.Rows || f.Partition.Key != g.Partition.Key:
-			return errs.Corrupt(v.Store.Root, "data files %s and %s share some row ids but are not the same rows",
+			return errs.Corrupt(v.Meta.Root, "data files %s and %s share some row ids but are not the same rows",
 				g.Files[0].Name, f.Name)
 		}
 		g.Files = append(g.Files, f)
@@ -115,7 +115,7 @@ func (v *View) attachDeletions() error {
 	for _, file := range v.State.Indexes {
 		for _, r := range file.Deletions {
 			if vectors[r.DataFile] != nil {
-				return errs.Corrupt(v.Store.Root, "data file %s has two deletion vectors", r.DataFile)
+				return errs.Corrupt(v.Meta.Root, "data file %s has two deletion vectors", r.DataFile)
 			}
 			vectors[r.DataFile] = &Deletion{File: file, DeletionRange: r}
 		}
@@ -181,13 +181,16 @@ func ByPartition(groups []*Group) [][]*Group {
 	return lists
 }
 
-// Attached returns the view's value of type T, which a higher layer derives from
+// Attached returns a view's or layout's value of type T, which a higher layer derives from
 // it with build. Racing callers may both build; they get the same value.
-func Attached[T any](v *View, build func(*View) *T) *T {
+func Attached[T any, Owner interface{ attachments() *sync.Map }](owner Owner, build func(Owner) *T) *T {
 	key := (*T)(nil)
-	value, ok := v.attached.Load(key)
+	value, ok := owner.attachments().Load(key)
 	if !ok {
-		value, _ = v.attached.LoadOrStore(key, build(v))
+		value, _ = owner.attachments().LoadOrStore(key, build(owner))
 	}
 	return value.(*T)
 }
+
+func (v *View) attachments() *sync.Map   { return &v.attached }
+func (l *Layout) attachments() *sync.Map { return &l.attached }

@@ -251,3 +251,6 @@ func (w writer) Write(p []byte) (int, error) {
 }
 
 func (w writer) Close() error { return w.fs.do("Close", true, w.Writer.Close) }
+
+// Request counts a request to a catalog's server among the calls, so that it gets the faults too.
+func (f *FS) Request(name string, deliver func() error) error { return f.do(name, false, deliver) }

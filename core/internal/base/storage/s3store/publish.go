@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
 )
 
 // writerKey names the user metadata by which Publish knows its own object.
@@ -26,11 +27,14 @@ const writerKey = "paimonidx-writer"
 func (s *store) Publish(ctx context.Context, location string, data []byte) error {
 	o, err := s.beginWrite(ctx, location)
 	if err != nil {
-		return err
+		return storage.NotPublished(err)
 	}
 	writer := uuid.NewString()
 	attempts, err := s.putIfAbsent(ctx, o, data, writer)
-	if statusOf(err) == http.StatusPreconditionFailed {
+	switch status := statusOf(err); {
+	case attempts == 0, attempts == 1 && (status == http.StatusBadRequest || status == http.StatusForbidden):
+		return storage.NotPublished(err)
+	case status == http.StatusPreconditionFailed:
 		var found []byte
 		var metadata map[string]string
 		found, metadata, err = s.get(ctx, o)
@@ -42,7 +46,7 @@ func (s *store) Publish(ctx context.Context, location string, data []byte) error
 	}
 	// Even a cancelled put may land, and only ErrStorage tells the caller so.
 	switch {
-	case err == nil || attempts == 0 || errors.Is(err, errs.ErrStorage):
+	case err == nil || errors.Is(err, errs.ErrStorage):
 		return err
 	case errors.Is(err, errs.ErrNotFound):
 		return errs.Storage("%s existed and is gone again, so it is unknown who wrote it", o)
@@ -53,6 +57,11 @@ func (s *store) Publish(ctx context.Context, location string, data []byte) error
 
 func (s *store) putIfAbsent(ctx context.Context, o object, data []byte, writer string) (attempts int, err error) {
 	err = s.do(ctx, "write", o, len(data), func(ctx context.Context, prepare option) error {
+		if attempts > 0 {
+			if err := storage.CheckResend(ctx); err != nil {
+				return errs.Storage("cannot write %s: a put failed, and must not be sent again: %s", o, err.Error())
+			}
+		}
 		attempts++
 		_, err := s.PutObject(ctx, &s3.PutObjectInput{
 			Bucket: &o.bucket, Key: &o.key, Body: bytes.NewReader(data),

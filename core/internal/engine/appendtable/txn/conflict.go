@@ -16,20 +16,13 @@ import (
 // state as on its base. It compares the two states rather than replaying the commits
 // between them, so it holds whoever made those.
 func (t *Txn) check(ctx context.Context, state *meta.State) error {
-	schema, err := t.Base.Store.LatestSchema(ctx)
-	if err != nil {
-		return err
-	}
-	if schema.ID != t.Base.Schema.ID {
-		return errs.Conflict("the table's schema changed during the write")
-	}
 	if state.Snapshot.Same(t.Base.State.Snapshot) {
 		return nil
 	}
 	if err := t.checkNotRestored(ctx, state); err != nil {
 		return err
 	}
-	latest, err := t.table.At(ctx, t.Base.Layout, state)
+	latest, err := t.attempt.ViewOf(ctx, state)
 	if err != nil {
 		return err
 	}
@@ -49,22 +42,19 @@ func (t *Txn) check(ctx context.Context, state *meta.State) error {
 	return t.Validate(ctx, latest, changed)
 }
 
-// RestoredProperty marks a snapshot that restores an earlier one, whose id is its value.
-const RestoredProperty = "paimonidx.restored-snapshot"
-
 // checkNotRestored refuses to rebase over a restore. It brings back old values and
 // deleted rows under old sequence numbers, which can pass for a mere compaction.
 func (t *Txn) checkNotRestored(ctx context.Context, state *meta.State) error {
 	for snapshot := state.Snapshot; snapshot != nil; {
-		if snapshot.Properties[RestoredProperty] != "" {
+		if snapshot.Properties[commit.RestoredProperty] != "" {
 			return errs.Conflict("another writer restored an earlier snapshot")
 		}
 		if snapshot.ID <= t.Base.State.ID()+1 {
 			break
 		}
 		var err error
-		if snapshot, err = t.Base.Store.Snapshot(ctx, snapshot.ID-1); err != nil {
-			return err // commit.Retry plans again if the snapshot has expired
+		if snapshot, err = t.Base.Meta.Snapshot(ctx, snapshot.ID-1); err != nil {
+			return err // the mutation plans again if the snapshot has expired
 		}
 	}
 	return nil
@@ -84,7 +74,7 @@ func (t *Txn) checkGroups(latest *view.View) (rowset.Set, error) {
 		switch {
 		case old == nil || !sameFiles(old, g) || undeleted(old, g):
 			changed = append(changed, g)
-		case t.pinned[old] && vectorFileOf(old) == vectorFileOf(g):
+		case t.pinned[old] && deletionFileOf(old) == deletionFileOf(g):
 			intact++
 		}
 	}
@@ -105,7 +95,7 @@ func undeleted(old, now *view.Group) bool {
 		(now.Deletion == nil || now.Deletion.Cardinality < old.Deletion.Cardinality)
 }
 
-func vectorFileOf(g *view.Group) string {
+func deletionFileOf(g *view.Group) string {
 	if g.Deletion == nil {
 		return ""
 	}
@@ -116,7 +106,7 @@ func vectorFileOf(g *view.Group) string {
 // itself makes sure that the files we drop are still there.
 func (t *Txn) checkIndexFiles(latest *view.View) error {
 	conflict := errs.Conflict("another writer built, dropped or changed an index during this write")
-	if len(t.fresh) > 0 && !slices.EqualFunc(global.Of(t.Base).Definitions, global.Of(latest).Definitions,
+	if len(t.newRows) > 0 && !slices.EqualFunc(global.Of(t.Base).Definitions, global.Of(latest).Definitions,
 		func(a, b *global.Definition) bool { return a.Is(b.Kind, b.FieldIDs) }) {
 		return conflict
 	}

@@ -52,8 +52,8 @@ func (t *Txn) maintainIndexes(ctx context.Context) error {
 		return nil
 	}
 	added, nextRowID := t.added(t.Base.State)
-	rewritten := make([]*view.File, 0, len(added)-len(t.fresh))
-	for _, entry := range added[len(t.fresh):] {
+	rewritten := make([]*view.File, 0, len(added)-len(t.newRows))
+	for _, entry := range added[len(t.newRows):] {
 		f, err := t.Base.File(ctx, entry)
 		if err != nil {
 			return err

@@ -10,13 +10,12 @@ package txn
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
@@ -31,61 +30,31 @@ type Txn struct {
 	// commits have landed, and is given the rows that they added or rewrote.
 	Validate func(ctx context.Context, latest *view.View, changed rowset.Set) error
 
-	table *view.Table
+	attempt *table.Attempt
 
-	fresh    []*meta.DataFile // new rows, without ids
+	newRows  []*meta.DataFile // new rows, without ids
 	patches  []*meta.DataFile // new columns for old rows
 	merged   []*meta.DataFile // old rows and values in new files
 	removed  []*meta.DataFile
 	vanished []*view.Group // whose row ids cease to exist
 	pinned   map[*view.Group]bool
 
-	vectors map[string]vector // the deletion vectors that change, by anchor
+	deletions map[string]deletionVector // the deletion vectors that change, by anchor
 
 	addIndexes, dropIndexes []*meta.IndexFile
 	indexed                 []keysRead
 }
 
-// Result is what a write did.
-type Result struct {
-	Rows, Files       int64
-	Inserted, Updated int64
-	SnapshotID        int64 // the current one if nothing was committed
-	Strategy          string
-}
-
-// Begin starts an APPEND on base. The caller discards staging in the end.
-func Begin(table *view.Table, base *view.View, staging *commit.Staging) *Txn {
+// Begin starts an APPEND on base, which is a view under the attempt's schema.
+func Begin(a *table.Attempt, base *view.View) *Txn {
 	return &Txn{
-		Base: base, Staging: staging, Kind: meta.Append, table: table,
-		pinned: map[*view.Group]bool{}, vectors: map[string]vector{},
+		Base: base, Staging: a.Staging, Kind: meta.Append, attempt: a,
+		pinned: map[*view.Group]bool{}, deletions: map[string]deletionVector{},
 	}
-}
-
-// Run plans and commits a transaction on the latest snapshot, planning again after
-// a conflict. It returns the snapshot's id. A failure leaves no file behind.
-func Run(ctx context.Context, table *view.Table, plan func(ctx context.Context, t *Txn) error) (snapshotID int64, err error) {
-	layout, _, err := table.Head(ctx)
-	if err != nil {
-		return 0, err
-	}
-	err = commit.Retry(ctx, table.Store, layout.Schema.Options, func(ctx context.Context) error {
-		base, err := table.Writable(ctx)
-		if err != nil {
-			return err
-		}
-		t := Begin(table, base, commit.NewStaging(table.Store.FS))
-		defer t.Staging.Discard(ctx)
-		if err = plan(ctx, t); err == nil {
-			snapshotID, err = t.Commit(ctx)
-		}
-		return err
-	})
-	return snapshotID, err
 }
 
 // AddRows adds files of new rows. They get their row ids at the commit.
-func (t *Txn) AddRows(files ...*meta.DataFile) { t.fresh = append(t.fresh, files...) }
+func (t *Txn) AddRows(files ...*meta.DataFile) { t.newRows = append(t.newRows, files...) }
 
 // Pin makes the commit depend on g's files and deleted rows staying as they are.
 func (t *Txn) Pin(g *view.Group) { t.pinned[g] = true }
@@ -101,7 +70,7 @@ func (t *Txn) Patch(g *view.Group, file *meta.DataFile) {
 func (t *Txn) DeleteRows(ctx context.Context, g *view.Group, positions *roaring.Bitmap) error {
 	t.Pin(g)
 	name := g.Anchor().Name
-	deleted := t.vectors[name].rows
+	deleted := t.deletions[name].rows
 	if deleted == nil {
 		var err error
 		if deleted, err = g.Deleted(ctx); err != nil {
@@ -111,7 +80,7 @@ func (t *Txn) DeleteRows(ctx context.Context, g *view.Group, positions *roaring.
 	if deleted != nil {
 		positions = roaring.Or(deleted, positions)
 	}
-	t.vectors[name] = vector{g.Anchor().DataFile, positions}
+	t.deletions[name] = deletionVector{g.Anchor().DataFile, positions}
 	return nil
 }
 
@@ -127,7 +96,7 @@ func (t *Txn) RemoveFiles(g *view.Group, files []*view.File) {
 	for _, f := range files {
 		t.removed = append(t.removed, f.DataFile)
 		if f == g.Anchor() && g.Deletion != nil {
-			t.vectors[f.Name] = vector{anchor: f.DataFile}
+			t.deletions[f.Name] = deletionVector{anchor: f.DataFile}
 		}
 	}
 }
@@ -161,52 +130,39 @@ func (t *Txn) Merge(ctx context.Context, groups []*view.Group, file *meta.DataFi
 		file.ColumnSequences = append(file.ColumnSequences, sequence)
 	}
 	if !deleted.IsEmpty() {
-		t.vectors[file.Name] = vector{file, deleted}
+		t.deletions[file.Name] = deletionVector{file, deleted}
 	}
 	t.merged = append(t.merged, file)
 	return nil
 }
 
 // Files returns the number of data files added so far.
-func (t *Txn) Files() int64 { return int64(len(t.fresh) + len(t.patches) + len(t.merged)) }
+func (t *Txn) Files() int64 { return int64(len(t.newRows) + len(t.patches) + len(t.merged)) }
 
-// Commit publishes the transaction, and returns the id of its snapshot. With
-// nothing to publish, that is the base's.
-func (t *Txn) Commit(ctx context.Context) (int64, error) {
-	if t.Files() == 0 && len(t.removed)+len(t.vectors)+len(t.addIndexes)+len(t.dropIndexes) == 0 {
-		return t.Base.State.ID(), ctx.Err()
+// Commit publishes the transaction, unless it is empty.
+func (t *Txn) Commit(ctx context.Context) error {
+	if t.Files() == 0 && len(t.removed)+len(t.deletions)+len(t.addIndexes)+len(t.dropIndexes) == 0 {
+		return ctx.Err()
 	}
-	t.arrangeFresh()
+	t.arrangeNewRows()
 	if err := t.maintainIndexes(ctx); err != nil {
-		return 0, err
+		return err
 	}
-	if err := t.writeVectors(ctx); err != nil {
-		return 0, err
+	if err := t.writeDeletionFiles(ctx); err != nil {
+		return err
 	}
-	state, err := commit.Run(ctx, t.Base.Store, t.Base.Schema.Options, t.Staging, func(latest *meta.State) (*commit.Change, error) {
+	return t.attempt.Commit(ctx, func(latest *meta.State) (*commit.Change, error) {
 		if err := t.check(ctx, latest); err != nil {
 			return nil, err
 		}
 		return t.change(latest), nil
 	})
-	if errors.Is(err, errs.ErrConflict) {
-		// An append keeps its data files for the next attempt, but not what was derived from them.
-		for _, f := range t.addIndexes {
-			if path, pathErr := t.Base.Store.IndexPath(t.Base.Schema, f); pathErr == nil {
-				t.Staging.Drop(ctx, path)
-			}
-		}
-	}
-	if err != nil {
-		return 0, err
-	}
-	return state.ID(), nil
 }
 
-// arrangeFresh brings the new files of each partition together, so that their row
+// arrangeNewRows brings the new files of each partition together, so that their row
 // ids are contiguous. Java tells partitions apart by their bytes, and a NULL has two
 // encodings, so the files also take on the bytes that their partition already has.
-func (t *Txn) arrangeFresh() {
+func (t *Txn) arrangeNewRows() {
 	if len(t.Base.PartitionFields) == 0 {
 		return
 	}
@@ -215,23 +171,23 @@ func (t *Txn) arrangeFresh() {
 		stored[g.Partition.Key] = g.Partition
 	}
 	rank := map[string]int{}
-	for _, f := range t.fresh {
+	for _, f := range t.newRows {
 		if _, seen := rank[f.Partition.Key]; !seen {
 			rank[f.Partition.Key] = len(rank)
 		}
 		f.Partition = cmp.Or(stored[f.Partition.Key], f.Partition)
 	}
-	slices.SortStableFunc(t.fresh, func(a, b *meta.DataFile) int { return rank[a.Partition.Key] - rank[b.Partition.Key] })
+	slices.SortStableFunc(t.newRows, func(a, b *meta.DataFile) int { return rank[a.Partition.Key] - rank[b.Partition.Key] })
 }
 
 // added returns the new data files as they would be committed on top of state, and the next row id.
 func (t *Txn) added(state *meta.State) (files []*meta.DataFile, nextRowID int64) {
 	nextRowID = state.NextRowID()
-	for i, f := range slices.Concat(t.fresh, t.patches) {
+	for i, f := range slices.Concat(t.newRows, t.patches) {
 		file := *f
 		if t.Base.Schema.RowTracking() {
 			file.MinSequence, file.MaxSequence = state.ID()+1, state.ID()+1
-			if i < len(t.fresh) {
+			if i < len(t.newRows) {
 				file.FirstRowID = nextRowID
 				nextRowID += file.Rows
 			}
@@ -243,7 +199,7 @@ func (t *Txn) added(state *meta.State) (files []*meta.DataFile, nextRowID int64)
 
 // change numbers the transaction for the snapshot after latest.
 func (t *Txn) change(latest *meta.State) *commit.Change {
-	c := &commit.Change{Kind: t.Kind, SchemaID: t.Base.Schema.ID, RemoveIndexes: t.dropIndexes}
+	c := &commit.Change{Kind: t.Kind, RemoveIndexes: t.dropIndexes}
 	for i, f := range t.removed {
 		// A side file can reach into several groups.
 		if !f.IsSideFile() || !slices.Contains(t.removed[:i], f) {

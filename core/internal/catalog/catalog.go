@@ -1,0 +1,99 @@
+// Package catalog says what the library needs from whatever keeps track of tables:
+// a table's location and store, its schemas, snapshots and tags, and the commit point.
+//
+// Manifests, data files and index files are not its business. Every catalog leaves
+// those under the table's root, where meta.Directory finds them.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/meta"
+)
+
+// MainBranch is the branch that every table has.
+const MainBranch = "main"
+
+// Ref names one branch of a table. Splits and index plans carry it to other processes,
+// so its JSON is part of their formats, and it never holds a credential.
+type Ref struct {
+	Root   string `json:"root"`             // the table's directory, as a path or URL
+	Branch string `json:"branch,omitempty"` // empty means MainBranch
+}
+
+// Catalog finds and makes tables. It is safe for concurrent use.
+type Catalog interface {
+	// Table returns the table that ref names. A missing one may show only at the first read.
+	Table(ctx context.Context, ref Ref) (Table, error)
+	// CreateTable makes an empty table. It is errs.ErrAlreadyExists if there is one.
+	CreateTable(ctx context.Context, ref Ref, first *meta.Schema) (Table, error)
+}
+
+// Table is one branch of a table. It is safe for concurrent use.
+type Table interface {
+	// Ref returns the table's name, with an absolute Root and a Branch that is not empty.
+	Ref() Ref
+	// Store returns the store that holds Root.
+	Store() storage.FS
+	// Branches returns the names of the table's branches besides MainBranch, sorted.
+	Branches(ctx context.Context) ([]string, error)
+	// Reopen returns a branch of the same table on fs. It remembers nothing that this one has read.
+	Reopen(fs storage.FS, branch string) (Table, error)
+
+	History
+	Committer
+}
+
+// History is the reading half of a Table. Something missing is errs.ErrNotFound.
+type History interface {
+	// LatestSchema asks for the newest schema each time, and returns the same pointer while that is unchanged.
+	LatestSchema(ctx context.Context) (*meta.Schema, error)
+	// Schema returns a schema of the table that LatestSchema last found.
+	Schema(ctx context.Context, id int64) (*meta.Schema, error)
+
+	// Latest asks for the newest snapshot each time. It is nil if the table was never written.
+	Latest(ctx context.Context) (*meta.Snapshot, error)
+	// EarliestID returns the id of the oldest snapshot, or 0 if there is none.
+	EarliestID(ctx context.Context) (int64, error)
+	Snapshot(ctx context.Context, id int64) (*meta.Snapshot, error)
+	// Snapshots returns all snapshots, oldest first.
+	Snapshots(ctx context.Context) ([]*meta.Snapshot, error)
+	// SnapshotName says where a snapshot is kept, for messages.
+	SnapshotName(id int64) string
+	// Changelogs returns the expired snapshots that are kept for their changelog files, oldest first.
+	Changelogs(ctx context.Context) ([]*meta.Snapshot, error)
+
+	// Tag returns the snapshot that a tag preserves.
+	Tag(ctx context.Context, name string) (*meta.Snapshot, error)
+	Tags(ctx context.Context) (map[string]*meta.Snapshot, error)
+	// Consumers returns the next snapshot that each streaming consumer will read.
+	Consumers(ctx context.Context) (map[string]int64, error)
+	// TemporaryFiles returns, by path, the files that the catalog's unfinished commits have left in the store.
+	TemporaryFiles(ctx context.Context) (map[string]storage.Entry, error)
+}
+
+// Committer is the changing half of a Table. Only the attempts of table.Mutate use it.
+// A change is durable when its call returns nil. One that may have taken effect although
+// it failed has the outcome errs.Unknown; after any other error nothing has changed.
+type Committer interface {
+	// Commit makes one try to publish a snapshot. It is ErrStale if the base is not the newest.
+	// After an unknown outcome it may be called again, and must not publish the snapshot twice.
+	Commit(ctx context.Context, c Commit) error
+	// CommitSchema publishes the next schema. It is ErrStale if the id is taken.
+	CommitSchema(ctx context.Context, next *meta.Schema) error
+	// CreateTag is errs.ErrAlreadyExists if the name is taken.
+	CreateTag(ctx context.Context, name string, snap *meta.Snapshot) error
+	// DeleteTag removes a tag, but none of the files that only it refers to.
+	DeleteTag(ctx context.Context, name string) error
+	// RemoveSnapshots removes the snapshots from first up to, but not including, end, but none of their files.
+	RemoveSnapshots(ctx context.Context, first, end int64) error
+	// Lock takes an advisory lock if the catalog has one, or gives up after wait. Either way, call unlock.
+	// It keeps a busy writer from starving another, and correctness never depends on it.
+	Lock(ctx context.Context, exclusive bool, wait time.Duration) (unlock func())
+}
+
+// ErrStale means that another writer committed first.
+var ErrStale = errors.New("another writer committed first")

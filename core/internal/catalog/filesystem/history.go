@@ -1,0 +1,146 @@
+package filesystem
+
+import (
+	"context"
+	"slices"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/meta"
+)
+
+// Hints name the ends of the history. They are written after the fact, so any of them may be stale.
+const latestHint, earliestHint = "LATEST", "EARLIEST"
+
+func (t *table) Snapshot(ctx context.Context, id int64) (*meta.Snapshot, error) {
+	data, err := readIfPresent(ctx, t.fs, t.snapshots.path(id))
+	if err != nil {
+		return nil, err
+	}
+	if data == nil {
+		return nil, errs.NotFound("the table at %s has no snapshot %d; it may have expired", t.dir, id)
+	}
+	return t.decodeSnapshot(id, data)
+}
+
+func (t *table) SnapshotName(id int64) string { return t.snapshots.path(id) }
+
+func (t *table) decodeSnapshot(id int64, data []byte) (*meta.Snapshot, error) {
+	if known := t.recall().latest; known != nil && known.ID == id && known.data == string(data) {
+		return known.Snapshot, nil
+	}
+	snap, err := meta.ParseSnapshot(t.snapshots.path(id), data)
+	if err == nil && snap.ID != id {
+		return nil, errs.Corrupt(t.snapshots.path(id), "it holds snapshot %d", snap.ID)
+	}
+	return snap, err
+}
+
+func (t *table) Latest(ctx context.Context) (*meta.Snapshot, error) {
+	guess := int64(-1)
+	if known := t.recall().latest; known != nil {
+		data, followed, err := t.snapshots.probe(ctx, known.ID)
+		switch {
+		case err != nil:
+			return nil, err
+		case string(data) != known.data: // expired, rolled back, or another table by now
+			t.forget()
+		case !followed:
+			return known.Snapshot, nil
+		default:
+			guess = known.ID + 1
+		}
+	}
+	id, data, err := t.findLatest(ctx, guess)
+	if err != nil || data == nil {
+		return nil, err
+	}
+	snap, err := t.decodeSnapshot(id, data)
+	if err != nil {
+		return nil, err
+	}
+	return t.learnLatest(snap, data), nil
+}
+
+// findLatest refuses a history that ends before its hint. That is written after a commit and
+// before a rollback, so it can only lag, unless one of those or an expiry runs between our reads.
+func (t *table) findLatest(ctx context.Context, guess int64) (int64, []byte, error) {
+	const tries = 3
+	for try := 1; ; try++ {
+		hinted, err := t.snapshots.hint(ctx, latestHint)
+		if err != nil {
+			return 0, nil, err
+		}
+		id, data, err := t.snapshots.newest(ctx, max(guess, hinted))
+		if err != nil || id >= hinted {
+			return id, data, err
+		}
+		if try == tries {
+			return 0, nil, errs.Corrupt(t.dir, "%s is missing, though %s/%s names it; put the snapshot back, or remove that hint",
+				t.snapshots.path(hinted), t.snapshots.dir, latestHint)
+		}
+	}
+}
+
+// learnLatest remembers snap unless a newer snapshot is known, and returns the one pointer to use for it.
+func (t *table) learnLatest(snap *meta.Snapshot, data []byte) *meta.Snapshot {
+	t.update(func(m *memory) {
+		switch {
+		case m.latest != nil && m.latest.data == string(data):
+			snap = m.latest.Snapshot
+		case m.latest == nil || m.latest.ID <= snap.ID:
+			m.latest = &snapshotFile{snap, string(data)}
+		}
+	})
+	return snap
+}
+
+func (t *table) EarliestID(ctx context.Context) (int64, error) {
+	hinted, err := t.snapshots.hint(ctx, earliestHint)
+	if err != nil {
+		return 0, err
+	}
+	if hinted > 0 {
+		before, present, err := t.snapshots.probe(ctx, hinted-1)
+		if err != nil || present && before == nil {
+			return hinted, err
+		}
+	}
+	ids, err := t.snapshots.ids(ctx)
+	if err != nil || len(ids) == 0 {
+		return 0, err
+	}
+	return ids[0], nil
+}
+
+func (t *table) Snapshots(ctx context.Context) ([]*meta.Snapshot, error) {
+	return readSeries(ctx, t.snapshots, t.decodeSnapshot)
+}
+
+func (t *table) Changelogs(ctx context.Context) ([]*meta.Snapshot, error) {
+	files := newSeries(t.fs, t.dir, "changelog")
+	return readSeries(ctx, files, func(id int64, data []byte) (*meta.Snapshot, error) {
+		return meta.ParseSnapshot(files.path(id), data)
+	})
+}
+
+// readSeries leaves out files that vanish while it reads.
+func readSeries(ctx context.Context, files series, decode func(int64, []byte) (*meta.Snapshot, error)) ([]*meta.Snapshot, error) {
+	ids, err := files.ids(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]*meta.Snapshot, len(ids))
+	err = par.EachOn(ctx, storage.Workers(files.fs), len(ids), func(i int) error {
+		data, err := readIfPresent(ctx, files.fs, files.path(ids[i]))
+		if err == nil && data != nil {
+			all[i], err = decode(ids[i], data)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(all, func(snap *meta.Snapshot) bool { return snap == nil }), nil
+}

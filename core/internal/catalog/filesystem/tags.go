@@ -1,0 +1,108 @@
+package filesystem
+
+import (
+	"context"
+	"errors"
+
+	"github.com/goccy/go-json"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+)
+
+func (t *table) tagPath(name string) (string, error) {
+	return t.dir + "/tag/tag-" + name, meta.CheckName("tag", name)
+}
+
+func (t *table) noTag(name string) error {
+	return errs.NotFound("the table at %s has no tag %q", t.dir, name)
+}
+
+func (t *table) Tag(ctx context.Context, name string) (*meta.Snapshot, error) {
+	path, err := t.tagPath(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := readIfPresent(ctx, t.fs, path)
+	if err != nil {
+		return nil, err
+	}
+	if data == nil {
+		return nil, t.noTag(name)
+	}
+	return meta.ParseSnapshot(path, data)
+}
+
+func (t *table) Tags(ctx context.Context) (map[string]*meta.Snapshot, error) {
+	return readNamed(ctx, newSeries(t.fs, t.dir, "tag"), meta.ParseSnapshot)
+}
+
+func (t *table) CreateTag(ctx context.Context, name string, snap *meta.Snapshot) error {
+	path, err := t.tagPath(name)
+	if err != nil {
+		return err
+	}
+	data, err := snap.Encode()
+	if err != nil {
+		return err
+	}
+	if err = t.publish(ctx, path, data); errors.Is(err, errs.ErrAlreadyExists) {
+		return errs.AlreadyExists("the table at %s already has a tag %q", t.dir, name)
+	}
+	return err
+}
+
+func (t *table) DeleteTag(ctx context.Context, name string) error {
+	path, err := t.tagPath(name)
+	if err != nil {
+		return err
+	}
+	exists, err := t.fs.Exists(ctx, path)
+	if err != nil {
+		return err
+	}
+	if !exists {
+		return t.noTag(name)
+	}
+	if err := t.fs.Remove(ctx, path); err != nil {
+		return errs.WithOutcome(errs.Unknown, err)
+	}
+	// Its files may go next, and a crash must not bring the tag back without them.
+	return errs.WithOutcome(errs.Unknown, t.fs.Sync(ctx, []string{t.dir + "/tag"}))
+}
+
+func (t *table) Branches(ctx context.Context) ([]string, error) {
+	return newSeries(t.fs, t.ref.Root, "branch").names(ctx, true)
+}
+
+func (t *table) Consumers(ctx context.Context) (map[string]int64, error) {
+	return readNamed(ctx, newSeries(t.fs, t.dir, "consumer"), func(path string, data []byte) (int64, error) {
+		var consumer struct {
+			Next *int64 `json:"nextSnapshot"`
+		}
+		if err := json.Unmarshal(data, &consumer); err != nil || consumer.Next == nil {
+			return 0, errs.Corrupt(path, "it names no next snapshot")
+		}
+		return *consumer.Next, nil
+	})
+}
+
+// readNamed parses each file of a directory, leaving out those that vanish while it reads.
+func readNamed[T any](ctx context.Context, files series, parse func(string, []byte) (T, error)) (map[string]T, error) {
+	names, err := files.names(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	parsed := make(map[string]T, len(names))
+	for _, name := range names {
+		path := files.dir + "/" + files.prefix + name
+		data, err := readIfPresent(ctx, files.fs, path)
+		if err == nil && data != nil {
+			parsed[name], err = parse(path, data)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return parsed, nil
+}

@@ -1,0 +1,54 @@
+// Package appendtable is the engine of tables without a primary key: plain append tables, and
+// data-evolution tables, whose rows have ids and so can be indexed and changed.
+//
+//	read:   partitions → index candidates and uncovered rows → file statistics → pieces, for package scan
+//	write:  Arrow → match keys, through a scan → patch or move → package txn → one snapshot → upkeep
+//
+// Every step of a plan only narrows; the whole filter is applied to the rows read.
+package appendtable
+
+import (
+	"context"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/view"
+)
+
+// Engine implements table.Engine.
+type Engine struct{ Layout *view.Layout }
+
+// Changes implements table.Engine.
+func (Engine) Changes(context.Context, *meta.Snapshot, int64, int64) (*query.Scan, error) {
+	return nil, errs.Unsupported("changes needs a table with a primary key")
+}
+
+func newScan(v *view.View, q query.Query) *query.Scan { return query.NewScan(Engine{v.Layout}, v, q) }
+
+// transaction returns the mutation that has plan fill a transaction on the latest snapshot, and commits it.
+func transaction(plan func(ctx context.Context, t *txn.Txn) (table.Result, error)) table.Mutation {
+	return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+		base, err := a.View(ctx)
+		if err != nil {
+			return table.Result{}, err
+		}
+		t := txn.Begin(a, base)
+		result, err := plan(ctx, t)
+		if err != nil {
+			return table.Result{}, err
+		}
+		return result, t.Commit(ctx)
+	}}
+}
+
+// checkEditable refuses to change the rows of a table that has no row ids to find them by.
+func checkEditable(l *view.Layout) error {
+	if !l.Evolving {
+		return errs.Unsupported("changing rows needs a table with a primary key, or with row-tracking.enabled " +
+			"and data-evolution.enabled; this one can only be read and appended to")
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package appendtable
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/build"
+	"paimonidx/core/internal/index/distributed"
+	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/rowset"
+)
+
+// BuildIndex implements table.Engine: it indexes the rows that the index does not cover yet.
+func (e Engine) BuildIndex(r table.IndexRequest) (table.Mutation, error) {
+	var base int64
+	indexing := func(ctx context.Context, t *txn.Txn) (table.Result, error) {
+		base = t.Base.State.ID()
+		work, err := build.Plan(ctx, t.Base, r)
+		if err != nil {
+			return table.Result{}, err
+		}
+		builder, err := build.New(ctx, t.Base.Layout, work.Definition, r.Options, t.Staging)
+		if err != nil {
+			return table.Result{}, err
+		}
+		builder.Progress = r.Progress
+		files, err := builder.Build(ctx, t.Base, work.Ranges)
+		return addIndex(t, work, files), err
+	}
+	m := transaction(indexing)
+	// Writers that commit during the build cannot know of the index, so a
+	// second build catches up with them. Later ones extend it themselves.
+	m.Upkeep = func(result table.Result) *table.Upkeep {
+		if r.Progress = nil; result.SnapshotID <= base+1 {
+			return nil
+		}
+		report := func(_ context.Context, first table.Result, err error) error {
+			return fmt.Errorf("the index is committed as snapshot %d, but lacks the rows that others wrote meanwhile; "+
+				"build it again: %w", first.SnapshotID, err)
+		}
+		return &table.Upkeep{Name: "second build", Mutation: transaction(indexing), Counted: true, Report: report}
+	}
+	return m, nil
+}
+
+// addIndex makes t commit the files that were written for work, which was planned on its base.
+func addIndex(t *txn.Txn, work build.Work, files []*meta.IndexFile) table.Result {
+	t.DropIndex(work.Stale)
+	t.AddIndex(files)
+	return sumOf(files)
+}
+
+func sumOf(files []*meta.IndexFile) (result table.Result) {
+	for _, f := range files {
+		result.Rows, result.Files = result.Rows+f.Rows, result.Files+1
+	}
+	return result
+}
+
+// CommitIndex returns the mutation that publishes the files of a distributed build, and removes the plan's
+// other files. It makes the conflict checks of a local build, but cannot plan again as that does.
+// After a failure the files stay, for another commit or for an abort.
+func CommitIndex(p *distributed.Plan, messages []string) table.Mutation {
+	var built distributed.Built
+	commit := func(ctx context.Context, a *table.Attempt) (_ table.Result, err error) {
+		if built, err = p.Collect(ctx, a, messages); err != nil {
+			return table.Result{}, err
+		}
+		t := txn.Begin(a, built.Base)
+		return addIndex(t, built.Work, built.Files), t.Commit(ctx)
+	}
+	return table.Mutation{Attempt: commit, NoRetry: true, Upkeep: func(table.Result) *table.Upkeep {
+		if !built.HasSpareFiles {
+			return nil
+		}
+		return &table.Upkeep{Name: "removal of spare index files", Mutation: p.Abort()}
+	}}
+}
+
+// DropIndex implements table.Engine. The files stay for older snapshots.
+func (Engine) DropIndex(r table.IndexRequest) (table.Mutation, error) {
+	chosen := func(v *view.View) ([]*global.Group, error) {
+		d, err := build.Definition(v, r)
+		if err != nil {
+			return nil, err
+		}
+		if d.Groups == nil {
+			return nil, errs.NotFound("the table has no index %s; indexes() lists those it has", d)
+		}
+		return slices.DeleteFunc(slices.Clone(d.Groups), func(g *global.Group) bool { return !r.Includes(v.Layout, g.Partition) }), nil
+	}
+	return transaction(func(_ context.Context, t *txn.Txn) (table.Result, error) {
+		groups, err := chosen(t.Base)
+		t.DropIndex(groups)
+		t.Validate = func(_ context.Context, latest *view.View, _ rowset.Set) error {
+			now, err := chosen(latest)
+			if err == nil && len(now) != len(groups) {
+				return errs.Conflict("another writer extended the index that is being dropped")
+			}
+			return err
+		}
+		var files []*meta.IndexFile
+		for _, g := range groups {
+			files = append(files, g.Files...)
+		}
+		return sumOf(files), err
+	}), nil
+}

@@ -1,0 +1,128 @@
+package appendtable
+
+import (
+	"context"
+	"slices"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/datawriter"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/scan"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/rowset"
+)
+
+// rewrite is one piece of a compaction: groups of one partition, in row order.
+type rewrite struct {
+	groups []*view.Group
+	// renumber drops the deleted rows and gives the others new, contiguous ids.
+	// Otherwise the groups are adjacent, and become one file under their old ids.
+	renumber bool
+}
+
+// checkRewritable says why we cannot copy whole rows of g, if so.
+func checkRewritable(v *view.View, g *view.Group) error {
+	if len(g.Side) > 0 {
+		return errs.Unsupported("rows with BLOB or VECTOR side files, such as %s, cannot be rewritten or moved", g.Side[0].Name)
+	}
+	for _, field := range v.Schema.Fields {
+		if err := v.Check(field); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkMovable says why rows of g cannot be given new ids, if so.
+func checkMovable(v *view.View, g *view.Group) error {
+	for _, d := range global.Of(v).Definitions {
+		if d.Foreign() && d.Overlapping(rowset.Set{g.Rows}) != nil {
+			return errs.Unsupported("moving rows would take them out of the index %s, which we cannot extend; "+
+				"drop it, or keep row ids with the patch strategy", d)
+		}
+	}
+	return checkRewritable(v, g)
+}
+
+// apply writes the files of rewrites and adds them to a COMPACT transaction.
+func (c compaction) apply(ctx context.Context, t *txn.Txn, rewrites []rewrite) (result table.Result, err error) {
+	t.Kind = meta.Compact
+	// A large rewrite keeps the cores busy by itself, and holds much memory.
+	const smallBytes = 4 << 20
+	workers := storage.Workers(t.Base.Meta.FS)
+	if slices.ContainsFunc(rewrites, func(r rewrite) bool { return sizeOf(r.groups) > smallBytes }) {
+		workers = 1
+	}
+	written := make([][]*meta.DataFile, len(rewrites))
+	err = par.EachOn(ctx, workers, len(rewrites), func(i int) (err error) {
+		written[i], err = rewrites[i].write(ctx, t.Base, c.files)
+		return err
+	})
+	if err != nil {
+		return result, err
+	}
+	for i, r := range rewrites {
+		for _, f := range written[i] {
+			result.Rows += f.Rows
+		}
+		if !r.renumber {
+			if err := t.Merge(ctx, r.groups, written[i][0]); err != nil {
+				return result, err
+			}
+			continue
+		}
+		for _, g := range r.groups {
+			t.Remove(g)
+		}
+		t.AddRows(written[i]...)
+	}
+	result.Files = t.Files()
+	return result, nil
+}
+
+func sizeOf(groups []*view.Group) (bytes int64) {
+	for _, g := range groups {
+		bytes += g.Size()
+	}
+	return bytes
+}
+
+func (r rewrite) write(ctx context.Context, v *view.View, files *datawriter.Files) ([]*meta.DataFile, error) {
+	rows := view.RowsOf(r.groups)
+	if !r.renumber {
+		// Row ids are positions, so the deleted rows stay and the file must not be cut.
+		state := &meta.State{}
+		for _, g := range r.groups {
+			for _, f := range g.Files {
+				state.Files = append(state.Files, f.DataFile)
+			}
+		}
+		var err error
+		if v, err = view.New(ctx, v.Layout, state); err != nil {
+			return nil, err
+		}
+		files = files.Uncut()
+	}
+	out, err := newRowWriter(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Close()
+	stream := scan.Rows(ctx, v, rows, out.Fields, query.OnHeap)
+	if err := query.Drain(stream, func(c query.Chunk) error { return out.WriteIn(r.groups[0].Partition, c.Batch) }); err != nil {
+		return nil, err
+	}
+	written, err := out.Finish()
+	if !v.Evolving {
+		for _, f := range written {
+			f.Source = meta.FromCompact
+		}
+	}
+	return written, err
+}

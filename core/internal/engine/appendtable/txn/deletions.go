@@ -1,0 +1,90 @@
+package txn
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/datawriter"
+	"paimonidx/core/internal/table/view"
+)
+
+// deletionVector is the new deletion vector of a data file, or with nil rows its removal.
+type deletionVector struct {
+	anchor *meta.DataFile
+	rows   *roaring.Bitmap
+}
+
+// deletionFileSize is smaller than Paimon's default, because changing one vector
+// rewrites the others in its file.
+const deletionFileSize = 256 << 10
+
+// deletionFile is a file of vectors that is being filled.
+type deletionFile struct {
+	entry   *meta.IndexFile
+	vectors []*roaring.Bitmap
+	size    int64
+}
+
+// writeDeletionFiles replaces each file that holds a changed vector.
+func (t *Txn) writeDeletionFiles(ctx context.Context) error {
+	if len(t.deletions) == 0 {
+		return nil
+	}
+	target, err := t.Base.Schema.Options.Size("deletion-vector.index-file.target-size", deletionFileSize)
+	if err != nil {
+		return err
+	}
+
+	type place struct {
+		partition string
+		bucket    int32
+	}
+	var files []*deletionFile
+	filling := map[place]*deletionFile{}
+	add := func(p *meta.Partition, bucket int32, dataFile string, rows *roaring.Bitmap) {
+		f, size := filling[place{p.Key, bucket}], int64(rows.GetSerializedSizeInBytes())
+		if f == nil || f.size+size > target {
+			name := meta.NewIndexFileName(meta.DeletionVectorsType)
+			f = &deletionFile{entry: &meta.IndexFile{Partition: p, Bucket: bucket, Type: meta.DeletionVectorsType, Name: name}}
+			files, filling[place{p.Key, bucket}] = append(files, f), f
+		}
+		f.vectors, f.size = append(f.vectors, rows), f.size+size
+		f.entry.Deletions = append(f.entry.Deletions, meta.DeletionRange{DataFile: dataFile, Cardinality: int64(rows.GetCardinality())})
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(t.deletions)) {
+		if v := t.deletions[name]; v.rows != nil {
+			add(v.anchor.Partition, v.anchor.Bucket, name, v.rows)
+		}
+	}
+	changes := func(r meta.DeletionRange) bool { return t.deletions[r.DataFile].anchor != nil }
+	for _, old := range t.Base.State.Indexes {
+		if !slices.ContainsFunc(old.Deletions, changes) {
+			continue
+		}
+		t.dropIndexes = append(t.dropIndexes, old)
+		for _, r := range old.Deletions {
+			if changes(r) {
+				continue
+			}
+			rows, err := t.Base.ReadDeletion(ctx, view.Deletion{File: old, DeletionRange: r})
+			if err != nil {
+				return err
+			}
+			add(old.Partition, old.Bucket, r.DataFile, rows)
+		}
+	}
+
+	for _, f := range files {
+		t.addIndexes = append(t.addIndexes, f.entry)
+	}
+	return par.EachOn(ctx, storage.Workers(t.Base.Meta.FS), len(files), func(i int) error {
+		return datawriter.WriteDeletionFile(ctx, t.Base.Layout, t.Staging, files[i].entry, files[i].vectors)
+	})
+}

@@ -1,0 +1,109 @@
+// Package datawriter writes the data files and deletion files of a commit, for both engines.
+package datawriter
+
+import (
+	"context"
+	"math"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/formats"
+	"paimonidx/core/internal/format/deletion"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/types"
+)
+
+// Files makes the files of one write, and stages each.
+type Files struct {
+	Layout  *view.Layout
+	Staging *commit.Staging
+	Format  datafile.Options
+	// TargetSize and TargetRows are where a rolling writer ends a file.
+	TargetSize, TargetRows int64
+}
+
+// NewFiles checks the table's options for data files.
+func NewFiles(l *view.Layout, staging *commit.Staging) (*Files, error) {
+	// Positions in a file must fit 32 bits.
+	const mostRows = 1 << 30
+	f := &Files{Layout: l, Staging: staging, TargetSize: 256 << 20}
+	if len(l.Schema.PrimaryKeys) > 0 {
+		f.TargetSize = 128 << 20
+	}
+	var err error
+	if f.Format, err = formats.ParseOptions(l.Schema.Options); err != nil {
+		return nil, err
+	}
+	if f.TargetSize, err = l.Schema.Options.Size("target-file-size", f.TargetSize); err != nil {
+		return nil, err
+	}
+	f.TargetRows, err = l.Schema.Options.Int("target-file-row-num", mostRows)
+	f.TargetRows = min(max(f.TargetRows, 1), mostRows)
+	return f, err
+}
+
+// Uncut returns a maker of files that never end for their size.
+func (f *Files) Uncut() *Files {
+	uncut := *f
+	uncut.TargetSize, uncut.TargetRows = math.MaxInt64, math.MaxInt64
+	return &uncut
+}
+
+// stage returns the path of a new file.
+func (f *Files) stage(p *meta.Partition, bucket int32, name string) (string, error) {
+	dir, err := f.Layout.Meta.BucketDir(f.Layout.Schema, p, bucket)
+	if err != nil {
+		return "", err
+	}
+	return f.Staging.Add(dir + "/" + name), nil
+}
+
+// Patch writes some columns of g anew, with the given rows replaced. It finds the
+// sources of the columns itself.
+func (f *Files) Patch(ctx context.Context, g *view.Group, columns []datafile.ColumnPatch) (*meta.DataFile, error) {
+	sources := g.Open(ctx)
+	defer sources.Close()
+	fields := make([]types.Field, len(columns))
+	for i := range columns {
+		c := &columns[i]
+		var err error
+		if c.Source, c.From, err = sources.Source(c.Field.ID); err != nil {
+			return nil, err
+		}
+		fields[i] = c.Field
+	}
+	name := meta.NewDataFileName(f.Layout.Schema)
+	path, err := f.stage(g.Partition, 0, name)
+	if err != nil {
+		return nil, err
+	}
+	written, err := f.Format.WritePatched(ctx, f.Layout.Meta.FS, path, g.Rows.Len(), columns)
+	if err != nil {
+		return nil, err
+	}
+	return meta.NewDataFile(f.Layout.Schema, g.Partition, name, written.Size, written.Rows, fields, written.Stats)
+}
+
+// WriteDeletionFile writes the file of entry, whose Deletions parallel vectors, and fills in where each lies.
+func WriteDeletionFile(
+	ctx context.Context, l *view.Layout, staging *commit.Staging, entry *meta.IndexFile, vectors []*roaring.Bitmap,
+) error {
+	wide, err := l.Schema.Options.Bool("deletion-vectors.bitmap64", false)
+	if err != nil {
+		return err
+	}
+	data, spans := deletion.Encode(vectors, wide)
+	entry.Size, entry.Rows = int64(len(data)), int64(len(spans))
+	for i, span := range spans {
+		entry.Deletions[i].Offset, entry.Deletions[i].Length = span.Offset, span.Length
+	}
+	path, err := l.Meta.IndexPath(l.Schema, entry)
+	if err != nil {
+		return err
+	}
+	return storage.WriteFile(ctx, l.Meta.FS, staging.Add(path), data)
+}

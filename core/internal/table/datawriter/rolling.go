@@ -1,0 +1,136 @@
+package datawriter
+
+import (
+	"context"
+
+	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// Target says where a rolling writer's files go, and what their manifest entries say.
+type Target struct {
+	Partition *meta.Partition
+	Bucket    int32
+	Fields    []types.Field // of each batch and file
+	NewName   func(*meta.Schema) string
+	// Observe, which may be nil, sees the rows on their way into the open file.
+	Observe func(rows vec.Batch, startsFile bool)
+	// Entry describes a finished file.
+	Entry func(name string, written datafile.Written) (*meta.DataFile, error)
+}
+
+// Rolling writes batches to one file after another. It is for one goroutine.
+type Rolling struct {
+	// Finished is the files that are complete, in order.
+	Finished []*meta.DataFile
+
+	ctx    context.Context
+	files  *Files
+	target Target
+
+	open datafile.Writer // nil between files
+	name string
+
+	borrowed     []borrowed // oldest first
+	borrowedRows int64
+}
+
+// borrowed is a batch that the open file may still refer to.
+type borrowed struct {
+	rows    int64
+	release func()
+}
+
+// Rolling starts writing files. Call Close in the end.
+func (f *Files) Rolling(ctx context.Context, target Target) *Rolling {
+	return &Rolling{ctx: ctx, files: f, target: target}
+}
+
+// Write adds rows, starting another file whenever one is full. If release is not
+// nil, it is called once b's memory is no longer needed, after a failure too.
+func (w *Rolling) Write(b vec.Batch, release func()) error {
+	w.borrowed, w.borrowedRows = append(w.borrowed, borrowed{int64(b.Len), release}), w.borrowedRows+int64(b.Len)
+	step := min(max(w.files.TargetSize/(b.Size()/int64(max(b.Len, 1))+1), 1), 1<<20)
+	for start := 0; start < b.Len; {
+		if err := w.ctx.Err(); err != nil {
+			return err
+		}
+		if err := w.startFile(); err != nil {
+			return err
+		}
+		end := start + int(min(step, w.files.TargetRows-w.open.Rows(), int64(b.Len-start)))
+		rows := b.Slice(start, end)
+		if w.target.Observe != nil {
+			w.target.Observe(rows, w.open.Rows() == 0)
+		}
+		if err := w.open.Write(rows); err != nil {
+			return err
+		}
+		if start = end; w.open.Rows() >= w.files.TargetRows || w.open.Size() >= w.files.TargetSize {
+			if err := w.EndFile(); err != nil {
+				return err
+			}
+		}
+	}
+	w.release()
+	return nil
+}
+
+func (w *Rolling) startFile() error {
+	if w.open != nil {
+		return nil
+	}
+	w.name = w.target.NewName(w.files.Layout.Schema)
+	path, err := w.files.stage(w.target.Partition, w.target.Bucket, w.name)
+	if err != nil {
+		return err
+	}
+	open, err := w.files.Format.NewWriter(w.ctx, w.files.Layout.Meta.FS, path, w.target.Fields)
+	if err == nil {
+		w.open = open
+	}
+	return err
+}
+
+// EndFile finishes the open file, if there is one.
+func (w *Rolling) EndFile() error {
+	if w.open == nil {
+		return nil
+	}
+	written, err := w.open.Close()
+	if err != nil {
+		return err
+	}
+	w.open = nil
+	entry, err := w.target.Entry(w.name, written)
+	if err == nil {
+		w.Finished = append(w.Finished, entry)
+	}
+	return err
+}
+
+// release gives back the batches that the open file no longer refers to.
+func (w *Rolling) release() {
+	var buffered int64
+	if w.open != nil {
+		buffered = w.open.Buffered()
+	}
+	for len(w.borrowed) > 0 && w.borrowedRows-w.borrowed[0].rows >= buffered {
+		oldest := w.borrowed[0]
+		w.borrowed, w.borrowedRows = w.borrowed[1:], w.borrowedRows-oldest.rows
+		if oldest.release != nil {
+			oldest.release()
+		}
+	}
+}
+
+// Close drops an unfinished file, and releases every batch.
+func (w *Rolling) Close() {
+	if w.open != nil {
+		w.open.Abort()
+		w.open = nil
+	}
+	w.release()
+}

@@ -1,0 +1,58 @@
+package table
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
+)
+
+// Engine is what differs between tables with and without a primary key. It is made for one
+// layout. Its changing methods run inside Mutate: each reads and checks the caller's input,
+// and returns the mutation that commits it. What it cannot do, it refuses by name.
+type Engine interface {
+	query.Planner
+	// Changes returns the scan of the changes after snapshot from, up to and including snapshot to (0 for head).
+	Changes(ctx context.Context, head *meta.Snapshot, from, to int64) (*query.Scan, error)
+
+	Append(ctx context.Context, s *Start, rows array.RecordReader, mode input.Mode) (Mutation, error)
+	Upsert(ctx context.Context, s *Start, rows array.RecordReader, o input.UpsertOptions) (Mutation, error)
+	Update(values arrow.RecordBatch, where input.Binder, strategy string) (Mutation, error)
+	Delete(where input.Binder) (Mutation, error)
+	Compact(full bool) (Mutation, error)
+
+	BuildIndex(r IndexRequest) (Mutation, error)
+	DropIndex(r IndexRequest) (Mutation, error)
+}
+
+// Result is what a change did.
+type Result struct {
+	Rows, Files       int64
+	Inserted, Updated int64
+	SnapshotID        int64 // set by Mutate: the last that it committed, or else the one that it found
+	Strategy          string
+}
+
+// IndexRequest names a definition and some partitions.
+type IndexRequest struct {
+	Kind       string
+	Columns    []string
+	Partitions filter.Expr // on partition columns alone; nil for all
+	Options    map[string]string
+	Progress   func(done, total int64)
+}
+
+// Includes reports whether the request is about partition p.
+func (r IndexRequest) Includes(l *view.Layout, p *meta.Partition) bool {
+	if r.Partitions == nil {
+		return true
+	}
+	passes, _ := l.Bind(r.Partitions, p).(filter.Const)
+	return bool(passes)
+}

@@ -1,0 +1,195 @@
+// Package input checks and converts what a caller hands to a write or a lookup: its rows,
+// its mode and its upsert options. The rules are the same for both engines.
+package input
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// Input converts a caller's batches to table types, matching columns by name.
+type Input struct {
+	// Fields are the table's columns that the caller gave, in the table's order.
+	Fields []types.Field
+
+	positions []int // of Fields among the caller's columns
+	rows      int64
+}
+
+// New matches the columns of schema to those of a table, and any extra ones.
+func New(l *view.Layout, schema *arrow.Schema, extra ...types.Field) (*Input, error) {
+	given, err := resolve(schema, func(names []string) ([]types.Field, error) { return l.Resolve(names, extra...) })
+	if err != nil {
+		return nil, err
+	}
+	in := &Input{}
+	for _, field := range slices.Concat(l.Schema.Fields, extra) {
+		if i := types.IndexOf(given, field.ID); i >= 0 {
+			in.Fields, in.positions = append(in.Fields, field), append(in.positions, i)
+		}
+	}
+	return in, nil
+}
+
+func resolve(schema *arrow.Schema, find func([]string) ([]types.Field, error)) ([]types.Field, error) {
+	names := make([]string, schema.NumFields())
+	for i := range names {
+		names[i] = schema.Field(i).Name
+	}
+	if len(names) == 0 {
+		return nil, errs.Invalid("the data has no columns; give it some of the table's")
+	}
+	return find(names)
+}
+
+// ReadKeys copies the key tuples of a lookup.
+func ReadKeys(ctx context.Context, l *view.Layout, rows array.RecordReader) (*query.KeySet, error) {
+	fields, err := resolve(rows.Schema(), l.Select)
+	if err == nil {
+		err = query.CheckKeyFields(fields)
+	}
+	if err != nil {
+		return nil, err
+	}
+	in := &Input{}
+	for i, field := range fields {
+		// A key that a column cannot hold, a NULL or too long a text, just matches nothing.
+		relaxed := *field.Type.Nullable()
+		if relaxed.IsBytes() {
+			relaxed.Length = types.MaxLength
+		}
+		field.Type = &relaxed
+		in.Fields, in.positions = append(in.Fields, field), append(in.positions, i)
+	}
+	b, err := in.readAll(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	return query.NewKeySet(fields, b.Columns), nil
+}
+
+// Convert converts the next batch. The result may share its memory.
+func (in *Input) Convert(ctx context.Context, record arrow.RecordBatch) (vec.Batch, error) {
+	const parallelRows = 16384
+	b := vec.Batch{Len: int(record.NumRows()), Columns: make([]*vec.Vector, len(in.Fields))}
+	failures := make([]error, len(in.Fields))
+	err := par.EachOn(ctx, min(par.Cores(), b.Len/parallelRows+1), len(in.Fields), func(i int) error {
+		b.Columns[i], failures[i] = vec.Import(record.Column(in.positions[i]), in.Fields[i], in.rows)
+		return nil
+	})
+	// The first bad column is reported, whichever worker came to it first.
+	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
+		err = failures[i]
+	}
+	in.rows += int64(b.Len)
+	return b, err
+}
+
+// Rows returns the number of rows converted.
+func (in *Input) Rows() int64 { return in.rows }
+
+// Each converts every batch that has rows. The visitor calls release once it no longer needs the batch.
+func (in *Input) Each(ctx context.Context, rows array.RecordReader, visit func(b vec.Batch, release func()) error) error {
+	for rows.Next() {
+		record := rows.RecordBatch()
+		b, err := in.Convert(ctx, record)
+		if err == nil && b.Len > 0 {
+			record.Retain()
+			err = visit(b, record.Release)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := rows.Err(); err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a source that broke off
+		return fmt.Errorf("the data source failed after %d rows: %w", in.rows, err)
+	}
+	return ctx.Err()
+}
+
+// readAll copies every row to one batch on the heap.
+func (in *Input) readAll(ctx context.Context, rows array.RecordReader) (vec.Batch, error) {
+	var batches []vec.Batch
+	var releases []func()
+	defer func() {
+		for _, release := range releases {
+			release()
+		}
+	}()
+	err := in.Each(ctx, rows, func(b vec.Batch, release func()) error {
+		batches, releases = append(batches, b), append(releases, release)
+		return nil
+	})
+	if err != nil {
+		return vec.Batch{}, err
+	}
+	if batches == nil {
+		return Widen(vec.Batch{}, nil, in.Fields)
+	}
+	return vec.ConcatBatches(nil, batches)
+}
+
+// Widen arranges a batch of the columns from as new rows with the columns to; the ones it lacks are NULL.
+func Widen(b vec.Batch, from, to []types.Field) (vec.Batch, error) {
+	wide := vec.Batch{Len: b.Len, Columns: make([]*vec.Vector, len(to))}
+	for i, field := range to {
+		switch at := types.IndexOf(from, field.ID); {
+		case at >= 0:
+			wide.Columns[i] = b.Columns[at]
+		case b.Len > 0 && field.Default != nil:
+			return vec.Batch{}, errs.Unsupported("column %q has a default value, and filling in defaults is not "+
+				"supported; add the column to the data", field.Name)
+		case b.Len > 0 && field.Type.NotNull:
+			return vec.Batch{}, errs.Invalid("column %q is NOT NULL, but new rows lack it; add it to the data", field.Name)
+		default:
+			wide.Columns[i] = vec.AllNull(nil, field.Type, b.Len)
+		}
+	}
+	return wide, nil
+}
+
+// Binder binds a caller's filter to the columns of the schema in force.
+type Binder func(*view.Layout) (filter.Expr, error)
+
+// Assignments converts the one row of an update's values.
+func Assignments(ctx context.Context, l *view.Layout, values arrow.RecordBatch) ([]types.Field, vec.Batch, error) {
+	if values == nil || values.NumCols() == 0 || values.NumRows() != 1 {
+		return nil, vec.Batch{}, errs.Invalid("an update needs one value for each of at least one column")
+	}
+	in, err := New(l, values.Schema())
+	if err != nil {
+		return nil, vec.Batch{}, err
+	}
+	for _, field := range in.Fields {
+		if types.IndexOf(l.PartitionFields, field.ID) >= 0 {
+			return nil, vec.Batch{}, errs.Invalid("column %q is a partition column and cannot be updated; "+
+				"delete the rows and append them anew", field.Name)
+		}
+	}
+	row, err := in.Convert(ctx, values)
+	return in.Fields, row, err
+}
+
+// CheckUnchanged makes sure that the columns a caller named still mean what they did.
+func CheckUnchanged(fields []types.Field, l *view.Layout) error {
+	for _, old := range fields {
+		i := types.IndexOf(l.Queryable(), old.ID)
+		if i < 0 || l.Queryable()[i].Name != old.Name || !l.Queryable()[i].Type.Equal(old.Type) {
+			return errs.Invalid("column %q was renamed, retyped or dropped during the write; write again", old.Name)
+		}
+	}
+	return nil
+}

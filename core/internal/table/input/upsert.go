@@ -1,0 +1,94 @@
+package input
+
+import (
+	"slices"
+	"strings"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
+)
+
+// UpsertOptions says how rows are matched and changed.
+type UpsertOptions struct {
+	On         []string // the key; partition columns are implied
+	Update     []string // nil for the source's columns outside the key
+	Duplicates string   // "last" (the default) or "error"
+	Strategy   string   // "patch", "move" or "auto"; empty for the table's
+}
+
+// Upsert is a request that has been checked against a table and the columns of the data.
+type Upsert struct {
+	Key    []types.Field // with the partition columns
+	Update []types.Field // the columns that change in a matching row; none of the key
+	Strict bool          // a key that the data repeats is an error
+}
+
+// Check applies the rules of every upsert. Given is the columns of the data. Strategy is left to the engine.
+func (o UpsertOptions) Check(l *view.Layout, given []types.Field) (u Upsert, err error) {
+	if o.Duplicates != "" && o.Duplicates != "last" && o.Duplicates != "error" {
+		return u, errs.Invalid(`duplicates must be "last" or "error", not %q`, o.Duplicates)
+	}
+	u.Strict = o.Duplicates == "error"
+	if u.Key, err = o.key(l); err != nil {
+		return u, err
+	}
+	if err := CheckKeyGiven(l, u.Key, given); err != nil {
+		return u, err
+	}
+	u.Key, u.Update = types.With(u.Key, l.PartitionFields), given
+	if o.Update != nil {
+		named, err := l.Resolve(o.Update)
+		if err != nil {
+			return u, err
+		}
+		if missing := types.Without(named, given); missing != nil {
+			return u, errs.Invalid("the data lacks the column %q, which is to be updated", missing[0].Name)
+		}
+		u.Update = types.Without(given, types.Without(given, named))
+	}
+	u.Update = types.Without(u.Update, u.Key)
+	return u, nil
+}
+
+func (o UpsertOptions) key(l *view.Layout) ([]types.Field, error) {
+	on, err := l.Resolve(o.On)
+	if err != nil {
+		return nil, err
+	}
+	if len(l.Schema.PrimaryKeys) == 0 {
+		if len(on) == 0 {
+			return nil, errs.Invalid("the table has no primary key, so an upsert needs its key columns; name them with on")
+		}
+		return on, query.CheckKeyFields(on)
+	}
+	primary, err := l.Resolve(l.Schema.PrimaryKeys)
+	differing := slices.Concat(types.Without(on, primary), types.Without(primary, on))
+	if err == nil && len(on) > 0 && types.Without(differing, l.PartitionFields) != nil {
+		err = errs.Invalid("an upsert matches rows by the table's primary key (%s); leave out on, or name those columns",
+			strings.Join(l.Schema.PrimaryKeys, ", "))
+	}
+	return primary, err
+}
+
+// CheckKeyGiven refuses data that lacks a column of key, or a partition column.
+func CheckKeyGiven(l *view.Layout, key, given []types.Field) error {
+	if missing := types.Without(key, given); missing != nil {
+		return errs.Invalid("the data lacks the key column %q", missing[0].Name)
+	}
+	if missing := types.Without(l.PartitionFields, given); missing != nil {
+		return errs.Invalid("the data lacks the partition column %q, which is part of every key", missing[0].Name)
+	}
+	return nil
+}
+
+// FormatKey spells one row of key columns as "a = 1, b = 'x'".
+func FormatKey(fields []types.Field, columns []*vec.Vector, row int) string {
+	values := make([]string, len(fields))
+	for i, field := range fields {
+		values[i] = field.Name + " = " + types.Format(field.Type, columns[i].Value(row))
+	}
+	return strings.Join(values, ", ")
+}

@@ -1,0 +1,218 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/events"
+	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
+)
+
+// Scope is what a change touches, which decides what the write guard asks of the table.
+type Scope uint8
+
+const (
+	// Files is a change that commits a snapshot or removes files.
+	Files Scope = iota
+	// Metadata is one that touches only tags, or files that no snapshot has.
+	Metadata
+	// Schema is judged by the schema that it commits, so that a refused option can be taken back.
+	Schema
+)
+
+// Mutation is a change that is ready to be tried.
+type Mutation struct {
+	// Attempt plans the change on the table as it now is, and commits it. After
+	// errs.ErrConflict it is called again, as far as the commit.* options allow.
+	Attempt func(ctx context.Context, a *Attempt) (Result, error)
+	// NoRetry makes a conflict final.
+	NoRetry bool
+	// Upkeep, which may be nil, returns what is to follow the committed change, or nil.
+	Upkeep func(Result) *Upkeep
+}
+
+// Upkeep is a mutation that follows another, which stands whatever becomes of it. Its failure is logged.
+type Upkeep struct {
+	Mutation
+	Name string // such as "compaction"
+	// Report, which may be nil, returns what to tell the caller of a failure, or nil if the log is enough.
+	Report func(ctx context.Context, committed Result, err error) error
+	// Counted adds its rows and files to the result.
+	Counted bool
+}
+
+// Mutate is the one path of every change to a table. It guards the table, has prepare read the
+// caller's input, tries the mutation until it commits, removes what was staged in vain, and runs
+// the upkeep. The error's outcome says whether the change stands. Verb names the change in events.
+func (t *Table) Mutate(ctx context.Context, verb string, scope Scope, prepare func(*Start) (Mutation, error)) (Result, error) {
+	if t.Pinned != nil {
+		return Result{}, errs.Invalid("the table is pinned to snapshot %d and so read-only; "+
+			"open it without snapshot, tag or as_of to change it", t.Pinned.ID)
+	}
+	h, err := t.guardedHead(ctx, scope)
+	if err != nil {
+		return Result{}, err
+	}
+	start := &Start{head: h, Staging: commit.NewStaging(t.Meta.FS)}
+	defer start.close(ctx)
+	w := &write{start, scope, verb}
+	m, err := prepare(start)
+	var result Result
+	if err == nil {
+		result, err = w.retry(ctx, m)
+	}
+	if errs.OutcomeOf(err) == errs.Committed {
+		return result, err
+	}
+	if err != nil {
+		return Result{}, w.explain(ctx, err)
+	}
+	start.close(ctx) // the upkeep needs the memory
+	if m.Upkeep != nil {
+		if upkeep := m.Upkeep(result); upkeep != nil {
+			return w.follow(ctx, upkeep, result)
+		}
+	}
+	return result, nil
+}
+
+// Ready prepares a mutation that has no input to read.
+func Ready(m Mutation) func(*Start) (Mutation, error) {
+	return func(*Start) (Mutation, error) { return m, nil }
+}
+
+// guardedHead returns the table as it now is, or why a change of that scope must leave it alone.
+func (t *Table) guardedHead(ctx context.Context, scope Scope) (head, error) {
+	layout, snapshot, err := t.headAndManifests(ctx)
+	switch {
+	case err != nil:
+	case !t.Meta.FS.Capabilities().CreateIfAbsent:
+		err = errs.Unsupported("cannot write to %s: its store cannot create a file only if it is absent, "+
+			"so two writers could overwrite each other's commit; it can only be read", t.Meta.Root)
+	case scope == Files:
+		err = layout.Schema.CheckWritable()
+	case scope == Metadata:
+		err = layout.Schema.CheckAlterable()
+	}
+	return head{layout, snapshot, t}, err
+}
+
+// write is one call of Mutate.
+type write struct {
+	start *Start
+	scope Scope
+	verb  string
+}
+
+func (w *write) log(ctx context.Context, level slog.Level, message string, attributes ...any) {
+	if log := events.Log(); log.Enabled(ctx, level) {
+		log.Log(ctx, level, message, append([]any{"table", w.start.Meta.Root, "verb", w.verb}, attributes...)...)
+	}
+}
+
+func (w *write) retry(ctx context.Context, m Mutation) (Result, error) {
+	budget, err := commit.NewBudget(w.start.Schema.Options)
+	if err != nil {
+		return Result{}, err
+	}
+	for {
+		result, err := w.attempt(ctx, m, !m.NoRetry && budget.Starving())
+		if m.NoRetry || !commit.Retryable(err) {
+			return result, err
+		}
+		w.log(ctx, slog.LevelInfo, "planning again after a conflict", "cause", err)
+		if err := budget.Spend(ctx, err, false); err != nil {
+			return Result{}, err
+		}
+	}
+}
+
+// attempt makes one try. A writer that keeps losing asks to have the table to itself.
+func (w *write) attempt(ctx context.Context, m Mutation, exclusive bool) (Result, error) {
+	t := w.start.table
+	if exclusive {
+		var unlock func()
+		ctx, unlock = commit.Exclusive(ctx, t.Meta)
+		defer unlock()
+	}
+	h, err := t.guardedHead(ctx, w.scope)
+	if err == nil {
+		err = w.checkSameTable(ctx, h.Schema)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	a := &Attempt{head: h, Staging: commit.NewStaging(t.Meta.FS), start: w.start}
+	defer a.Staging.Discard(ctx)
+	result, err := m.Attempt(ctx, a)
+	result.SnapshotID = a.Snapshot.IDOrZero()
+	switch {
+	case a.committed:
+		w.log(ctx, slog.LevelDebug, "committed", "snapshot", result.SnapshotID)
+		err = errs.WithOutcome(errs.Committed, err)
+	case errors.Is(err, errs.ErrNotFound) && errs.OutcomeOf(err) == errs.NotCommitted && !m.NoRetry:
+		if earliest, _ := t.Meta.EarliestID(ctx); earliest > max(h.Snapshot.IDOrZero(), 1) {
+			err = errs.Conflict("snapshot %d expired while this write was based on it", h.Snapshot.IDOrZero())
+		}
+	}
+	return result, err
+}
+
+var errReplaced = errors.New("nothing was written; open the table again")
+
+// checkSameTable refuses a table whose history, up to latest, lacks the schema that the write started with.
+func (w *write) checkSameTable(ctx context.Context, latest *meta.Schema) error {
+	began, stored := w.start.Schema, latest
+	if latest.ID > began.ID {
+		var err error
+		if stored, err = w.start.Meta.Schema(ctx, began.ID); err != nil {
+			return err
+		}
+	}
+	if !stored.Same(began) {
+		return errs.NotFound("the table at %s was dropped and made again during this write; %w", w.start.Meta.Root, errReplaced)
+	}
+	return nil
+}
+
+// explain replaces an error that is only the symptom of the table having been replaced.
+func (w *write) explain(ctx context.Context, err error) error {
+	if errs.OutcomeOf(err) != errs.NotCommitted || errs.Kind(err) == nil || errors.Is(err, errReplaced) {
+		return err
+	}
+	if latest, lookErr := w.start.Meta.LatestSchema(ctx); lookErr == nil {
+		if replaced := w.checkSameTable(ctx, latest); errors.Is(replaced, errReplaced) {
+			return replaced
+		}
+	}
+	return err
+}
+
+// follow runs the upkeep of a committed change.
+func (w *write) follow(ctx context.Context, u *Upkeep, result Result) (Result, error) {
+	var more Result
+	err := par.Safely(func() (err error) {
+		more, err = w.retry(ctx, u.Mutation)
+		return err
+	})
+	if err == nil {
+		if u.Counted {
+			result.Rows, result.Files = result.Rows+more.Rows, result.Files+more.Files
+		}
+		result.SnapshotID = max(result.SnapshotID, w.start.lastCommit)
+		return result, nil
+	}
+	level := slog.LevelWarn
+	if ctx.Err() != nil || errors.Is(err, errs.ErrConflict) {
+		level = slog.LevelInfo // nothing is wrong with the table
+	}
+	w.log(ctx, level, "the write is committed, but its upkeep failed", "upkeep", u.Name, "snapshot", result.SnapshotID, "error", err)
+	if u.Report == nil {
+		return result, nil
+	}
+	return result, errs.WithOutcome(errs.Committed, u.Report(ctx, result, err))
+}

@@ -1,0 +1,63 @@
+// Package query is the part of reading that both engines share. An engine turns a Query
+// into a Plan, which yields the matching rows. A Scan does the rest: the order and the
+// limit, counting, explaining, and splits for other processes.
+package query
+
+import (
+	"strings"
+
+	"paimonidx/core/internal/base/budget"
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/rowset"
+	"paimonidx/core/internal/value/types"
+)
+
+// Query says which rows and columns to read. The zero Query counts all rows.
+type Query struct {
+	Columns []types.Field
+	Filter  filter.Expr // nil for all rows
+	Keys    *KeySet     // if set, only rows with one of these keys
+	Within  *rowset.Set // if set, only these rows
+	Order   []filter.SortKey
+	Limit   *int64
+	Memory  budget.Limit // for the order; 0 for the default
+
+	Mode     Mode
+	NoIndex  bool
+	Deferred bool // the reader, not the planner, opens the index files
+	Counting bool // only the number of rows is wanted, so an exact answer from an index is worth more
+	// Pinned is the index files that a split brought along, with the verdicts on them.
+	Pinned []PinnedIndex
+	// Changes reads the files of a primary-key table unmerged and in order. The last column is types.RowKind.
+	Changes bool
+}
+
+// Mode says what becomes of the rows that a chosen index does not cover.
+type Mode uint8
+
+// Full and Detail both scan them. Paimon tells the two apart by how tightly it
+// lists those rows; we always list exactly the live ones. Fast leaves them out.
+const (
+	Full Mode = iota
+	Detail
+	Fast
+)
+
+var modeNames = [...]string{Full: "full", Detail: "detail", Fast: "fast"}
+
+func (m Mode) String() string { return modeNames[m] }
+
+// ParseMode returns the mode of a call, or else of the table's options, or else Full.
+func ParseMode(name string, options meta.Options) (Mode, error) {
+	if name == "" {
+		name = options.String("full", "scalar-index.search-mode", "global-index.search-mode")
+	}
+	for mode, known := range modeNames {
+		if strings.EqualFold(name, known) {
+			return Mode(mode), nil
+		}
+	}
+	return 0, errs.Invalid("unknown search mode %q; use full, detail or fast", name)
+}

@@ -1,0 +1,122 @@
+package scan
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/rowset"
+	"paimonidx/core/internal/value/types"
+)
+
+const (
+	// A task is worth a goroutine, and a batch of its own, at about taskPages
+	// pages of each column. A scattered row costs a page.
+	taskPages, pageRows = 16, 2048
+)
+
+// part is the candidates of a piece within one batch's span of rows.
+type part struct {
+	*Piece
+	rows     rowset.Set // by position in the group
+	bytes    int64      // about
+	matching func() (rowset.Set, error)
+}
+
+// task is the parts that make one batch.
+type task []part
+
+func (p part) pages() int64 {
+	return min(int64(len(p.rows))+p.rows.Count()/pageRows, (p.rows[len(p.rows)-1].End-p.rows[0].Start)/pageRows+1)
+}
+
+// cutter cuts large pieces up and packs small ones together, in row order.
+type cutter struct {
+	ctx     context.Context
+	view    *view.View
+	columns []types.Field
+	pieces  []Piece // not yet begun
+	parts   []part  // the rest of the current piece
+}
+
+// next returns nil after the last task.
+func (c *cutter) next() (task, error) {
+	var t task
+	var pages, bytes int64
+	for pages < taskPages && 2*bytes < c.view.Memory.Batch() {
+		if len(c.parts) == 0 {
+			if len(c.pieces) == 0 {
+				break
+			}
+			piece := &c.pieces[0]
+			rowBytes, err := c.rowBytes(piece)
+			if err != nil {
+				return nil, err
+			}
+			c.parts, c.pieces = piece.cut(c.ctx, c.span(piece, rowBytes), rowBytes), c.pieces[1:]
+		}
+		p := c.parts[0]
+		if t != nil && p.pages() >= taskPages {
+			break
+		}
+		t, c.parts = append(t, p), c.parts[1:]
+		pages, bytes = pages+p.pages(), bytes+p.bytes
+	}
+	return t, nil
+}
+
+// rowBytes estimates the memory of one row: from the footer if that is near and the
+// rows are many, else from the size of the files.
+func (c *cutter) rowBytes(piece *Piece) (int64, error) {
+	if piece.Candidates.Count() > taskPages && len(piece.Candidates) == 1 && !c.view.Meta.FS.Capabilities().HighLatency {
+		r := piece.Open(c.ctx)
+		defer r.Close()
+		return r.RowBytes(c.columns)
+	}
+	const compression = 4
+	bytes := int64(1)
+	for _, f := range c.columns {
+		bytes += int64(f.Type.Width())
+	}
+	if slices.ContainsFunc(c.columns, func(f types.Field) bool { return f.Type.Width() == 0 }) {
+		bytes = max(bytes, compression*piece.Size()/piece.Rows.Len())
+	}
+	return bytes, nil
+}
+
+// span returns the rows that one part may range over: a power of two, so that
+// parts end where pages do.
+func (c *cutter) span(piece *Piece, rowBytes int64) int64 {
+	batchRows := min(query.MaxBatchRows, max(c.view.Memory.Batch()/rowBytes, 1))
+	span := int64(1) << (bits.Len64(uint64(batchRows)) - 1)
+	if count := piece.Candidates.Count(); count <= batchRows {
+		for span < 1<<30 && count*span < taskPages*piece.Rows.Len() {
+			span *= 2
+		}
+	}
+	return span
+}
+
+func (piece *Piece) cut(ctx context.Context, span, rowBytes int64) []part {
+	rows := piece.Candidates.Shift(-piece.Rows.Start)
+	var matching func() (rowset.Set, error)
+	// Page statistics are not worth fetching for a few scattered rows.
+	if count := rows.Count(); !filter.IsConst(piece.Prune, true) && count > pageRows && count > piece.Rows.Len()/64 {
+		matching = sync.OnceValues(func() (rowset.Set, error) {
+			r := piece.Open(ctx)
+			defer r.Close()
+			return r.Matching(piece.Prune)
+		})
+	}
+	var parts []part
+	for next, ok := rows.Next(0); ok; next, ok = rows.Next(next - next%span + span) {
+		start := next - next%span
+		within := rows.Clip(rowset.Range{Start: start, End: start + span})
+		parts = append(parts, part{piece, within, within.Count() * rowBytes, matching})
+	}
+	return parts
+}
