@@ -63,8 +63,8 @@ func readColumn(r datafile.Reader, column datafile.Column, memory int64) error {
 	return nil
 }
 
-// checkVectors reads every deletion vector, and holds it against its data file.
-func (c *checker) checkVectors(l *view.Layout, state *meta.State) {
+// checkDeletionVectors reads every deletion vector, and holds it against its data file.
+func (c *checker) checkDeletionVectors(l *view.Layout, state *meta.State) {
 	rows := make(map[string]int64, len(state.Files))
 	for _, f := range state.Files {
 		rows[f.Name] = f.Rows
@@ -72,13 +72,13 @@ func (c *checker) checkVectors(l *view.Layout, state *meta.State) {
 	for _, file := range state.Indexes {
 		for _, r := range file.Deletions {
 			if c.sound(file.Name) {
-				c.okFile(file.Name, c.readVector(l, view.Deletion{File: file, DeletionRange: r}, rows))
+				c.okFile(file.Name, c.readDeletionVector(l, view.Deletion{File: file, DeletionRange: r}, rows))
 			}
 		}
 	}
 }
 
-func (c *checker) readVector(l *view.Layout, d view.Deletion, rowsOf map[string]int64) error {
+func (c *checker) readDeletionVector(l *view.Layout, d view.Deletion, rowsOf map[string]int64) error {
 	deleted, err := l.ReadDeletion(c.ctx, d)
 	if err != nil {
 		return err
@@ -102,16 +102,16 @@ func (c *checker) checkGroups(v *view.View) {
 	if !v.Evolving {
 		return
 	}
-	vectorFiles := map[string]string{}
+	deletionFiles := map[string]string{}
 	for _, file := range v.State.Indexes {
 		for _, r := range file.Deletions {
-			vectorFiles[r.DataFile] = file.Name
+			deletionFiles[r.DataFile] = file.Name
 		}
 	}
 	for _, g := range v.Groups {
 		for _, f := range g.Files {
-			if file := vectorFiles[f.Name]; file != "" && f != g.Anchor() {
-				c.damaged(file, "readers ignore its vector for %s, because the oldest file of those rows is %s",
+			if file := deletionFiles[f.Name]; file != "" && f != g.Anchor() {
+				c.damaged(file, "readers ignore its deletion vector for %s, because the oldest file of those rows is %s",
 					f.Name, g.Anchor().Name)
 			}
 			if f.MaxSequence > v.State.ID() {

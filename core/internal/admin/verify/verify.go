@@ -67,7 +67,7 @@ func (c *checker) run(t *table.Table) {
 	}
 	c.checkTotals(layout, state)
 	c.checkDataFiles(layout, state)
-	c.checkVectors(layout, state)
+	c.checkDeletionVectors(layout, state)
 	if len(layout.Schema.PrimaryKeys) > 0 {
 		c.checkKeyed(layout, state)
 	} else if v, err := view.New(c.ctx, layout, state); c.ok(err) {

@@ -180,7 +180,7 @@ func (c *compaction) writeDeletionFiles() error {
 		Partition: c.tree.partition, Bucket: c.tree.bucket, Type: meta.DeletionVectorsType,
 		Name: meta.NewIndexFileName(meta.DeletionVectorsType),
 	}
-	var vectors []*roaring.Bitmap
+	var deletions []*roaring.Bitmap
 	for _, f := range c.tree.files {
 		if c.rewritten[f] {
 			continue
@@ -195,15 +195,15 @@ func (c *compaction) writeDeletionFiles() error {
 			rows = roaring.Or(rows, more)
 		}
 		if rows != nil {
-			vectors = append(vectors, rows)
+			deletions = append(deletions, rows)
 			entry.Deletions = append(entry.Deletions, meta.DeletionRange{DataFile: f.Name, Cardinality: int64(rows.GetCardinality())})
 		}
 	}
-	if vectors == nil {
+	if deletions == nil {
 		return nil
 	}
 	c.change.AddIndexes = []*meta.IndexFile{entry}
-	return datawriter.WriteDeletionFile(c.ctx, c.Layout, c.Staging, entry, vectors)
+	return datawriter.WriteDeletionFile(c.ctx, c.Layout, c.Staging, entry, deletions)
 }
 
 // check returns a conflict if the tree has changed by more than new level-0 files. The

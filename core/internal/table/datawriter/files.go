@@ -88,15 +88,15 @@ func (f *Files) Patch(ctx context.Context, g *view.Group, columns []datafile.Col
 	return meta.NewDataFile(f.Layout.Schema, g.Partition, name, written.Size, written.Rows, fields, written.Stats)
 }
 
-// WriteDeletionFile writes the file of entry, whose Deletions parallel vectors, and fills in where each lies.
+// WriteDeletionFile writes the file of entry, whose Deletions parallel bitmaps, and fills in where each lies.
 func WriteDeletionFile(
-	ctx context.Context, l *view.Layout, staging *commit.Staging, entry *meta.IndexFile, vectors []*roaring.Bitmap,
+	ctx context.Context, l *view.Layout, staging *commit.Staging, entry *meta.IndexFile, bitmaps []*roaring.Bitmap,
 ) error {
-	wide, err := l.Schema.Options.Bool("deletion-vectors.bitmap64", false)
+	wide, err := l.Schema.Options.Bool("deletion-bitmaps.bitmap64", false)
 	if err != nil {
 		return err
 	}
-	data, spans := deletion.Encode(vectors, wide)
+	data, spans := deletion.Encode(bitmaps, wide)
 	entry.Size, entry.Rows = int64(len(data)), int64(len(spans))
 	for i, span := range spans {
 		entry.Deletions[i].Offset, entry.Deletions[i].Length = span.Offset, span.Length

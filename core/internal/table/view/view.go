@@ -111,18 +111,18 @@ func (v *View) groupByRange(normal, side []*File) error {
 }
 
 func (v *View) attachDeletions() error {
-	vectors := map[string]*Deletion{}
+	byDataFile := map[string]*Deletion{}
 	for _, file := range v.State.Indexes {
 		for _, r := range file.Deletions {
-			if vectors[r.DataFile] != nil {
+			if byDataFile[r.DataFile] != nil {
 				return errs.Corrupt(v.Meta.Root, "data file %s has two deletion vectors", r.DataFile)
 			}
-			vectors[r.DataFile] = &Deletion{File: file, DeletionRange: r}
+			byDataFile[r.DataFile] = &Deletion{File: file, DeletionRange: r}
 		}
 	}
-	if len(vectors) > 0 {
+	if len(byDataFile) > 0 {
 		for _, g := range v.Groups {
-			g.Deletion = vectors[g.Anchor().Name]
+			g.Deletion = byDataFile[g.Anchor().Name]
 		}
 	}
 	return nil

@@ -20,18 +20,18 @@ type deletionVector struct {
 	rows   *roaring.Bitmap
 }
 
-// deletionFileSize is smaller than Paimon's default, because changing one vector
+// deletionFileSize is smaller than Paimon's default, because changing one deletion vector
 // rewrites the others in its file.
 const deletionFileSize = 256 << 10
 
-// deletionFile is a file of vectors that is being filled.
+// deletionFile is a file of deletion vectors that is being filled.
 type deletionFile struct {
-	entry   *meta.IndexFile
-	vectors []*roaring.Bitmap
-	size    int64
+	entry     *meta.IndexFile
+	deletions []*roaring.Bitmap
+	size      int64
 }
 
-// writeDeletionFiles replaces each file that holds a changed vector.
+// writeDeletionFiles replaces each file that holds a changed deletion vector.
 func (t *Txn) writeDeletionFiles(ctx context.Context) error {
 	if len(t.deletions) == 0 {
 		return nil
@@ -54,7 +54,7 @@ func (t *Txn) writeDeletionFiles(ctx context.Context) error {
 			f = &deletionFile{entry: &meta.IndexFile{Partition: p, Bucket: bucket, Type: meta.DeletionVectorsType, Name: name}}
 			files, filling[place{p.Key, bucket}] = append(files, f), f
 		}
-		f.vectors, f.size = append(f.vectors, rows), f.size+size
+		f.deletions, f.size = append(f.deletions, rows), f.size+size
 		f.entry.Deletions = append(f.entry.Deletions, meta.DeletionRange{DataFile: dataFile, Cardinality: int64(rows.GetCardinality())})
 	}
 
@@ -85,6 +85,6 @@ func (t *Txn) writeDeletionFiles(ctx context.Context) error {
 		t.addIndexes = append(t.addIndexes, f.entry)
 	}
 	return par.EachOn(ctx, storage.Workers(t.Base.Meta.FS), len(files), func(i int) error {
-		return datawriter.WriteDeletionFile(ctx, t.Base.Layout, t.Staging, files[i].entry, files[i].vectors)
+		return datawriter.WriteDeletionFile(ctx, t.Base.Layout, t.Staging, files[i].entry, files[i].deletions)
 	})
 }
