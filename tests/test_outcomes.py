@@ -1,16 +1,20 @@
 """An exception that ends a write says whether the write was committed."""
 
+import contextlib
 import ctypes
 import logging
+import os
 import pickle
 import signal
 import sys
+import tempfile
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
 import paimonidx as pi
-from helpers import create, rows
+from helpers import create, files, rows
 from paimonidx import _native
 from paimonidx.cli import main
 
@@ -125,3 +129,83 @@ def test_an_interrupted_command_says_that_it_committed(path, csv, interrupt_afte
         "paimonidx: error: interrupted\nthe change is committed; do not run the command again\n"
     )
     assert rows(pi.open_table(path)) == [(2,)]
+
+
+@pytest.fixture
+def sums(path):
+    """Sums n, and compacts after every write. With integers, a check for overflow would read before the commit."""
+    options = {
+        "bucket": 1,
+        "merge-engine": "aggregation",
+        "fields.n.aggregate-function": "sum",
+        "full-compaction.delta-commits": 1,
+    }
+    return create(path, {"id": [1], "n": [10.0]}, primary_key="id", options=options)
+
+
+@contextlib.contextmanager
+def failing_compaction(path):
+    hidden = {file: file.with_suffix(".hidden") for file in files(path, "*.parquet")}
+    for file, away in hidden.items():
+        file.rename(away)
+    yield
+    for file, away in hidden.items():
+        away.rename(file)
+
+
+def test_an_append_whose_compaction_fails_is_committed(sums, path):
+    with failing_compaction(path), pytest.raises(pi.NotFoundError) as failure:
+        sums.append({"id": [1], "n": [5]})
+    assert failure.value.committed is True and rows(sums) == [(1, 15)]
+
+
+def test_a_command_whose_compaction_fails_has_its_own_exit_code(sums, path, tmp_path, capsys):
+    (tmp_path / "rows.csv").write_text("id,n\n1,5\n")
+    with failing_compaction(path):
+        assert main(["append", str(path), str(tmp_path / "rows.csv")]) == 9
+    said = capsys.readouterr().err
+    assert said.startswith("paimonidx: warning: ") and said.endswith("committed; do not run the command again\n")
+    assert rows(sums) == [(1, 15)]
+
+
+@pytest.fixture
+def public():
+    """A directory that another user can reach, unlike tmp_path."""
+    with tempfile.TemporaryDirectory() as directory:
+        yield Path(directory)
+
+
+@contextlib.contextmanager
+def snapshot_directory_mode(public, mode):
+    """Root ignores modes, so it becomes another user meanwhile."""
+    user = os.geteuid()
+    acting = user or 65534
+    for entry in (public, *public.rglob("*")):
+        os.chown(entry, acting, -1)
+    (public / "t" / "snapshot").chmod(mode)
+    os.seteuid(acting)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+        (public / "t" / "snapshot").chmod(0o755)
+
+
+def test_a_snapshot_that_cannot_be_created_is_not_committed(public):
+    table = create(public / "t", {"id": [1]})
+    before = files(public)
+    with snapshot_directory_mode(public, 0o555), pytest.raises(pi.StorageError) as failure:
+        table.append({"id": [2]})
+    assert failure.value.committed is False and files(public) == before
+
+
+def test_a_snapshot_that_cannot_be_synced_has_an_unknown_outcome(public, capsys):
+    table = create(public / "t", {"id": [1]})
+    (public / "rows.csv").write_text("id\n3\n")
+    # Without the right to read a directory, one can add a file to it but cannot sync it.
+    with snapshot_directory_mode(public, 0o333):
+        with pytest.raises(pi.StorageError) as failure:
+            table.append({"id": [2]})
+        assert main(["append", str(public / "t"), str(public / "rows.csv")]) == 10
+    assert failure.value.committed is None and "may have been committed" in capsys.readouterr().err
+    assert rows(table) == [(1,), (2,), (3,)]

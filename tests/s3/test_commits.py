@@ -49,8 +49,9 @@ def test_a_commit_in_doubt_says_so_and_keeps_its_files(path, proxy):
         return None
 
     proxy.fault = deaf_from_the_commit_on
-    with pytest.raises(pi.StorageError, match="snapshot 2 may or may not be committed"):
+    with pytest.raises(pi.StorageError, match="snapshot 2 may or may not be committed") as failure:
         t.append({"id": [2]})
+    assert failure.value.committed is None
     proxy.fault = lambda request: None
     assert rows(t) == [(1,), (2,)] and t.verify().problems == []
 
