@@ -42,7 +42,8 @@ def build_index(
         return table.commit_index(plan, messages)
     except BaseException as error:
         # Any other failure of a commit may leave its outcome in doubt, and so its files in use.
-        if messages is None or isinstance(error, ConflictError | InvalidInputError | NotFoundError):
+        refused = isinstance(error, ConflictError | InvalidInputError | NotFoundError) and error.committed is False
+        if messages is None or refused:
             with contextlib.suppress(PaimonIdxError):
                 table.abort_index(plan)
         raise
