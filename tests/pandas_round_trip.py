@@ -44,6 +44,9 @@ assert table.scan(order_by="id").to_arrow().to_pylist() == [first, missing]
 table.append(table.scan().to_pandas(types_mapper=pd.ArrowDtype), mode="overwrite")
 assert table.scan(order_by="id").to_arrow().to_pylist() == [first, missing]
 
+table.upsert(table.scan(columns=["id", "nullable"]).to_pandas(), on="id")
+assert table.scan(order_by="id").to_arrow().to_pylist() == [first, missing]
+
 # A missing value makes NumPy's integers floats.
 assert table.upsert(pd.DataFrame({"id": [5, 6], "arrow": [np.nan, 3]}), on="id").updated == 2
 assert table.lookup(frame[1:][[]], columns="arrow").to_pylist() == [{"arrow": 3}]

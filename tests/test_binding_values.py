@@ -79,3 +79,43 @@ def test_a_slice_without_its_null_row_is_written(path):
     t.append(pa.chunked_array([HIDING[:1], HIDING[2:]]))
     t.append(HIDING[2:])
     assert rows(t) == [(1, 10), (3, 30), (3, 30)]
+
+
+BIG = 2**53 + 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "dtype"),
+    [
+        ("BIGINT", [BIG, None], "Int64"),
+        ("BIGINT", [None, -BIG], "Int64"),
+        ("BIGINT", [2**63 - 1, None], "Int64"),
+        ("BIGINT", [2**53, None], "float64"),
+        ("BIGINT", [None, None], "float64"),
+        ("BIGINT", [BIG, 1], "int64"),
+        ("ARRAY<BIGINT>", [[BIG], [None]], "object"),
+        ("ARRAY<DOUBLE>", [[0.5, None], None], "object"),
+        ("ROW<n BIGINT>", [{"n": BIG}, None], "object"),
+        ("MAP<STRING, BIGINT>", [[("a", BIG)], [("b", None)]], "object"),
+        ("ARRAY<ROW<n ARRAY<BIGINT>>>", [[{"n": [BIG, None]}], [None]], "object"),
+    ],
+    ids=str,
+)
+def test_a_round_trip_through_pandas(path, kind, values, dtype):
+    t = pi.create_table(path, f"id BIGINT, v {kind}")
+    for key, value in enumerate(values):  # so that the NULL and the large value are in different batches
+        t.append({"id": [key], "v": [value]})
+    frame = t.scan().to_pandas()
+    assert [str(dtype) for dtype in frame.dtypes] == ["int64", dtype]
+    t.upsert(frame, on="id")
+    assert rows(t) == list(enumerate(values))
+
+
+def test_the_options_of_to_pandas_still_apply(path):
+    t = pi.create_table(path, "n BIGINT, m MAP<STRING, BIGINT>")
+    assert t.scan().to_pandas().shape == (0, 2)
+    t.append({"n": [BIG, None], "m": [{"a": BIG, "b": None}, None]})
+    assert t.scan().to_pandas(types_mapper=pd.ArrowDtype)["n"].dtype == "int64[pyarrow]"
+    assert t.scan().to_pandas(integer_object_nulls=True)["n"].tolist() == [BIG, None]
+    frame = t.scan().to_pandas(maps_as_pydicts="strict", self_destruct=True, split_blocks=True)
+    assert (frame["n"][0], frame["m"][0]) == (BIG, {"a": BIG, "b": None})

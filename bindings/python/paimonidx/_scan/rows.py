@@ -73,11 +73,15 @@ class Rows(ABC):
     def to_pandas(self, **options: Any) -> "pandas.DataFrame":
         """Reads the rows into pandas. The options are those of pyarrow.Table.to_pandas.
 
+        A BIGINT column with NULLs is float64, or Int64 if it has a value beyond 2**53, which float64 could change.
+
         >>> t.scan().to_pandas().shape
         (3, 2)
         """
         require("pandas", "to_pandas")
-        return self.to_arrow().to_pandas(**options)
+        from .to_pandas import to_pandas
+
+        return to_pandas(self.to_arrow(), options)
 
     def to_polars(self) -> "polars.DataFrame":
         """Reads the rows into Polars.
