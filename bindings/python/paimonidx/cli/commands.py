@@ -11,7 +11,7 @@ from .._errors import CorruptError, InvalidInputError, PaimonIdxError
 from .._scan import Scan
 from .._table import Table, create_table, open_table
 from . import load
-from .load.cells import Cells, Names
+from .load.cells import ROW_KIND, Cells, Names
 from .output import table_lines, write_rows
 from .sql_types import check_rows, parse_schema
 from .terminal import confirm, counted, printable, say, tell
@@ -28,8 +28,9 @@ def _open(args: Namespace) -> Table:
     return open_table(args.table, **version, options=dict(args.option), storage_options=dict(args.storage_option))
 
 
-def _cells(args: Namespace, schema: pa.Schema | None) -> Cells:
-    given = {field.name: getattr(args, field.name) for field in dataclasses.fields(load.Settings)}
+def _cells(args: Namespace, schema: pa.Schema | None, primary_key: list[str]) -> Cells:
+    flags: dict[str, Any] = vars(args) | {"primary_key": primary_key}
+    given = {field.name: flags[field.name] for field in dataclasses.fields(load.Settings)}
     return load.open_cells(args.file, load.Settings(**given), schema)
 
 
@@ -49,7 +50,7 @@ def _write(args: Namespace, rows: pa.RecordBatchReader) -> None:
 
 def create(args: Namespace) -> None:
     schema = None if args.schema is None else parse_schema(args.schema)
-    cells = None if args.file is None else _cells(args, schema)
+    cells = None if args.file is None else _cells(args, schema, args.primary_key or [])
     if schema is None:
         if cells is None:
             args.parser.error("give a FILE to take the columns from, or --schema")
@@ -61,7 +62,8 @@ def create(args: Namespace) -> None:
         cells = None
     # A bad value must not leave an empty table in the way of the next attempt.
     if cells:
-        check_rows(schema, load.typed_rows(cells, schema))
+        known = schema if cells.row_kind_position is None else schema.append(ROW_KIND)
+        check_rows(known, load.typed_rows(cells, schema))
     try:
         table = create_table(
             args.table,
@@ -90,7 +92,7 @@ def create(args: Namespace) -> None:
 def append(args: Namespace) -> None:
     table = _open(args)
     schema = table.schema
-    cells = _cells(args, schema)
+    cells = _cells(args, schema, table.primary_key)
     if args.mode != "append" and cells.source.is_blank:
         raise InvalidInputError(f"{cells.source.name} is empty, so the table was not overwritten")
     result = table.append(load.typed_rows(cells, schema), mode=args.mode.replace("-", "_"))
@@ -105,7 +107,7 @@ def upsert(args: Namespace) -> None:
     if args.on is None and not table.primary_key:
         raise InvalidInputError("the table has no primary key; name the key columns with --on")
     result = table.upsert(
-        load.typed_rows(_cells(args, schema), schema),
+        load.typed_rows(_cells(args, schema, table.primary_key), schema),
         on=_columns(args.on, schema),
         update=_columns(args.update, schema),
         duplicates=args.duplicates,

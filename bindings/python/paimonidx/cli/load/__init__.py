@@ -11,9 +11,9 @@ from typing import Any
 import pyarrow as pa
 
 from ..._errors import InvalidInputError
-from ..kernels import Column
+from ..kernels import Column, pc
 from ..terminal import quoted
-from .cells import BadValueError, Cells, Names, Style
+from .cells import ROW_KIND, BadValueError, Cells, Names, Style, refuse
 from .delimited import DelimitedCells
 from .infer import infer_schema
 from .json_lines import JsonCells
@@ -38,10 +38,16 @@ def open_cells(path: str, settings: Settings, schema: pa.Schema | None) -> Cells
 
 def typed_rows(cells: Cells, schema: pa.Schema) -> pa.RecordBatchReader:
     """Streams the file's columns in the schema's types. A bad value raises an error that says where it is."""
-    fields = [schema.field(name) for name in cells.names]
+    kinds_at = cells.row_kind_position
+    fields = [ROW_KIND if at == kinds_at else schema.field(name) for at, name in enumerate(cells.names)]
     style = style_of(cells, [field.type for field in fields])
     converters = [converter(field, style, partial(cells.text_of, position)) for position, field in enumerate(fields)]
-    result = pa.schema((field.name, cells.delivered_type(position, field)) for position, field in enumerate(fields))
+    delivered = pa.schema((field.name, cells.delivered_type(position, field)) for position, field in enumerate(fields))
+    result = delivered
+    if kinds_at is not None and cells.settings.primary_key:
+        converters[kinds_at] = _row_kinds
+    elif kinds_at is not None:
+        converters[kinds_at], result = _without_deletes, delivered.remove(kinds_at)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for block in cells.blocks():
@@ -58,9 +64,20 @@ def typed_rows(cells: Cells, schema: pa.Schema) -> pa.RecordBatchReader:
                 shown = quoted(str(value)) if value.is_valid else "the value"
                 place = f"{cells.source.name}, {block.locate(row, position)}, column {quoted(name)}"
                 raise InvalidInputError(f"{place}: {shown} {reason}")
-            yield pa.RecordBatch.from_arrays(columns, schema=result)
+            yield pa.RecordBatch.from_arrays(columns, schema=delivered).select(result.names)
 
     return pa.RecordBatchReader.from_batches(result, batches())
+
+
+def _row_kinds(kinds: Column) -> Column:
+    refuse(pc.invert(pc.is_in(kinds.cast(pa.string()), pa.array(["+I", "-U", "+U", "-D"]))), "is not +I, -U, +U or -D")
+    return kinds
+
+
+def _without_deletes(kinds: Column) -> Column:
+    """Leaving the column out would write these rows instead of removing them."""
+    refuse(pc.is_in(kinds.cast(pa.string()), pa.array(["-U", "-D"])), "removes a row, which needs a primary-key table")
+    return kinds
 
 
 def typed_values(flag: str, pairs: list[tuple[str, str]], schema: pa.Schema) -> dict[str, Any]:

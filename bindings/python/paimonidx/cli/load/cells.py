@@ -12,10 +12,12 @@ import pyarrow as pa
 
 from ..._errors import InvalidInputError
 from ..kernels import Column, Type, first, null_where, pc
-from ..terminal import quoted
+from ..terminal import quoted, tell
 from .settings import Settings
 from .source import Source
 
+ROW_KIND = pa.field("_ROW_KIND", pa.string(), nullable=False)
+ROW_KIND_SPELLINGS = (ROW_KIND.name, ROW_KIND.name.lower())
 _NULL_WORDS = ["", "NULL", "null", "\\N", "NA", "N/A", "n/a", "#N/A", "None"]
 
 # Reads one column again from its start, to find a value that shows how to read an ambiguous one.
@@ -116,6 +118,7 @@ class Cells(ABC):
         self.source, self.settings = source, settings
         self.style = Style(settings.decimal, settings.date_order, settings.null)
         self._table_names = None if schema is None else Names(schema)
+        self._has_row_kinds = False
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]: ...
@@ -132,14 +135,39 @@ class Cells(ABC):
         columns = (block.columns[position] for block in self.blocks())
         return (present(text) for text in columns if pa.types.is_string(text.type))
 
+    def note_text_column(self, position: int, line: str, value: str, other_type: str) -> None:
+        """Names the cell for which a new table's column is STRING."""
+        tell(
+            "note",
+            f"{self.source.name}, {line}, column {quoted(self.names[position])}: {quoted(value)} makes the column "
+            f"STRING, though other values look like {other_type}; to avoid that, correct it or see --null and --schema",
+        )
+
+    @property
+    def row_kind_position(self) -> int | None:
+        """Where the file says whether a row is inserted or deleted, unless that is a column of the table itself."""
+        return self.names.index(ROW_KIND.name) if self._has_row_kinds else None
+
     def _column_for(self, name: str, place: Callable[[], str]) -> str | None:
         """Returns None for a column that is to be left out."""
+        if self._table_names is not None and (found := self._table_names.find(name)) is not None:
+            return found
+        if name.strip() in ROW_KIND_SPELLINGS and (self.settings.primary_key or self._table_names is not None):
+            if not (self.settings.primary_key or self.settings.ignore_extra_columns):
+                raise InvalidInputError(f"{place()}: {quoted(name)} marks changes, which need a primary-key table")
+            self._has_row_kinds = True
+            return ROW_KIND.name
         if self._table_names is None:
             return name.strip()
-        found = self._table_names.find(name)
-        if found is None and not self.settings.ignore_extra_columns:
+        like_row_kind = _folded(name) == _folded(ROW_KIND.name)
+        advice = f"if it marks deletes with -D, rename it to {ROW_KIND.name}, or they are written as rows"
+        if not self.settings.ignore_extra_columns:
+            if like_row_kind:
+                raise InvalidInputError(f"{place()}: the table has no column {quoted(name)}; {advice}")
             raise InvalidInputError(f"{place()}: {self._table_names.unknown(name)}")
-        return found
+        if like_row_kind:
+            tell("warning", f"{place()}: column {quoted(name)} is left out; {advice}")
+        return None
 
     def _match(self, header: dict[int, str], place: str) -> list[int]:
         """Sets names, and returns the positions in the file of those columns."""

@@ -5,7 +5,8 @@ from functools import partial
 
 import pyarrow as pa
 
-from ..kernels import Column, Type, characters, matches
+from ..kernels import Column, Type, characters, first, matches, pc
+from ..sql_types import type_name
 from .cells import AmbiguousValueError, BadValueError, Cells, Style, WholeColumn, present
 from .numbers import NOT_FINITE, Numbers, style_of
 from .times import ZONE
@@ -30,9 +31,7 @@ class _Candidate:
     convert: Convert
 
     def takes(self, text: Column) -> bool:
-        if matches(text[:1], self.shape).false_count or matches(text, self.shape).false_count:
-            return False
-        if pa.types.is_floating(self.kind) and matches(text, _TOO_PRECISE).true_count:
+        if matches(text[:1], self.shape).false_count or self.has_shape(text).false_count:
             return False
         try:
             self.convert(text)
@@ -45,6 +44,35 @@ class _Candidate:
             used = characters(text)
             return not any(mark.encode() in used for mark in self.convert.decimal or ".,")
         return True
+
+    def has_shape(self, text: Column) -> Column:
+        shaped = matches(text, self.shape)
+        if pa.types.is_floating(self.kind) and shaped.true_count:
+            return pc.and_not(shaped, matches(text, _TOO_PRECISE))
+        return shaped
+
+
+def _odd_cell(candidates: list[_Candidate], text: Column, earlier: int) -> tuple[int, Type] | None:
+    """Finds the first cell that cost a column the type of its other values, and that type.
+
+    text is the block that no candidate takes, and they all took so many earlier values. A column that has more kinds
+    of odd cell than values of any one type is simply text.
+    """
+    shaped, best = max(((one.has_shape(text), one) for one in candidates), key=lambda pair: pair[0].true_count)
+    odd = pc.invert(shaped)
+    if earlier + shaped.true_count < len(text.filter(odd).unique()):
+        return None
+    if (row := first(odd)) is not None:
+        return row, best.kind
+    refused = []  # every cell has the shape, but one is no value, such as 2026-02-30
+    for candidate in candidates:
+        if not candidate.has_shape(text).false_count:
+            try:
+                candidate.convert(text)
+            except BadValueError as bad:
+                refused.append((bad.row, candidate.kind))
+    is_alone = earlier + len(text) - text.null_count == 1
+    return None if is_alone else max(refused, key=lambda pair: pair[0], default=None)
 
 
 def _candidates(declared: Type | None, style: Style, whole_column: WholeColumn) -> list[_Candidate]:
@@ -84,13 +112,20 @@ def infer_schema(cells: Cells) -> pa.Schema:
         for position, kind in enumerate(kinds)
         if cells.source.format != "parquet" and (kind is None or pa.types.is_string(kind))
     }
+    values_seen = dict.fromkeys(undecided, 0)
     for block in cells.blocks() if undecided else ():
         for position, candidates in undecided.items():
-            if candidates and len(
-                text := present(with_nulls(block.columns[position], cells.style)).drop_null().unique()
-            ):
-                candidates[:] = [candidate for candidate in candidates if candidate.takes(text)]
-                kinds[position] = candidates[0].kind if candidates else pa.string()
-    return pa.schema(
-        zip(cells.names, (pa.string() if kind is None else _storable(kind) for kind in kinds), strict=True)
-    )
+            if not candidates:
+                continue
+            text = present(with_nulls(block.columns[position], cells.style))
+            if not len(distinct := text.drop_null().unique()):
+                continue
+            left = [candidate for candidate in candidates if candidate.takes(distinct)]
+            if not left and (odd := _odd_cell(candidates, text, values_seen[position])):
+                row, kind = odd
+                cells.note_text_column(position, block.locate(row, position), text[row].as_py(), type_name(kind))
+            candidates[:] = left
+            kinds[position] = left[0].kind if left else pa.string()
+            values_seen[position] += len(text) - text.null_count
+    columns = zip(cells.names, (pa.string() if kind is None else _storable(kind) for kind in kinds), strict=True)
+    return pa.schema(column for position, column in enumerate(columns) if position != cells.row_kind_position)

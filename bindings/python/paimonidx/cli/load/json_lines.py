@@ -5,7 +5,8 @@ Arrow reads the blocks whose values have their columns' types. The others are de
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -17,7 +18,7 @@ import pyarrow.json
 from ..._errors import InvalidInputError
 from ..kernels import Column, Type, matches, one_value, pc
 from ..terminal import quoted
-from .cells import Block, Cells
+from .cells import ROW_KIND, ROW_KIND_SPELLINGS, Block, Cells
 from .json_text import DECODER, Number, cell
 from .settings import BLOCK_BYTES, Settings
 from .source import Source, line_breaks
@@ -53,11 +54,12 @@ class JsonCells(Cells):
 
     def _find_keys(self) -> None:
         """The first object usually has them all. Otherwise any later one may add a column."""
+        row_kinds = [ROW_KIND.name for name in ROW_KIND_SPELLINGS if self.source.data.find(name.encode()) >= 0]
         for start, end in self._spans():
             first_end = self.source.line_end(start) if self._one_per_line else end
             for _ in self._rows(start, first_end):
                 pass
-            if self._schema is not None and set(self._columns.values()) >= set(self._schema.names):
+            if self._schema is not None and set(self._columns.values()) >= {*self._schema.names, *row_kinds}:
                 return
             table = self._read_with_arrow(self.source.data[start:end], None)
             if table is None or not self._columns.keys() >= set(table.schema.names):
@@ -144,7 +146,8 @@ class JsonCells(Cells):
     def _read_typed(self, data: bytes) -> list[Column] | None:
         if self._schema is None or self.settings.null or list(self._columns.values()) != self.names:
             return None
-        kinds = [self._schema.field(name).type for name in self.names]
+        kinds_at = self.row_kind_position
+        kinds = [(ROW_KIND if at == kinds_at else self._schema.field(name)).type for at, name in enumerate(self.names)]
         if any(map(pa.types.is_nested, kinds)):
             return None
         table = self._read_with_arrow(data, pa.schema(zip(self._columns, map(_read_as, kinds), strict=True)))
@@ -167,10 +170,22 @@ class JsonCells(Cells):
 
     def declared_types(self) -> list[Type | None]:
         kinds: dict[str, Type] = dict.fromkeys(self.names, pa.null())
+        numbers: Counter[str] = Counter()
+        others: Counter[str] = Counter()
+        first_other: dict[str, tuple[Callable[[], str], Any]] = {}
         for start, end in self._spans():
-            for row in self._rows(start, end):
+            for number, row in enumerate(self._rows(start, end)):
                 for name, value in row.items():
                     kinds[name] = _widened(kinds[name], value)
+                    if isinstance(value, Number):
+                        numbers[name] += 1
+                    elif value is not None:
+                        others[name] += 1
+                        if name not in first_other:
+                            first_other[name] = partial(self._locate, start, end, number, 0), value
+        for name, (locate, value) in first_other.items():
+            if numbers[name] >= others[name]:
+                self.note_text_column(self.names.index(name), locate(), cell(value) or "", "numbers")
         # A number's digits decide its type, so that none is lost.
         return [None if kind in (pa.int64(), pa.float64()) else kind for kind in kinds.values()]
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..._errors import InvalidInputError
 from ..kernels import Type
 from .cells import Block, Cells
+from .int96 import needing_microseconds
 from .settings import Settings
 from .source import Source
 
@@ -32,19 +33,29 @@ def _range_index(stored: Any, rows: int) -> dict[str, range]:
     return {}
 
 
+def _open(source: Source, int96_unit: str) -> Any:
+    import pyarrow.parquet  # slow to import
+
+    data = pa.BufferReader(source.data)
+    return pyarrow.parquet.ParquetFile(data, coerce_int96_timestamp_unit=int96_unit, page_checksum_verification=True)
+
+
 class ParquetCells(Cells):
     def __init__(self, source: Source, settings: Settings, schema: pa.Schema | None) -> None:
-        import pyarrow.parquet
-
         super().__init__(source, settings, schema)
         with self._reading():
-            self._file = pyarrow.parquet.ParquetFile(pa.BufferReader(source.data))
+            self._file, self._as_micros = _open(source, "ns"), _open(source, "us")
             stored = self._file.schema_arrow
         self._index = _range_index(stored, self._file.metadata.num_rows)
         stored = pa.schema([*stored, *(pa.field(name, pa.int64()) for name in self._index)])
         # pandas stores an unnamed index under such a name.
         header = {at: name for at, name in enumerate(stored.names) if not name.startswith("__index_level_")}
         self._positions = self._match(header, source.name)
+        with self._reading():
+            wanted = [header[at] for at in self._positions]
+            self._in_micros = sorted(needing_microseconds(source.name, self._file, self._as_micros, wanted))
+        for name in self._in_micros:
+            stored = stored.set(stored.names.index(name), self._as_micros.schema_arrow.field(name))
         self._types = [pa.string() if _is_text(stored.types[at]) else stored.types[at] for at in self._positions]
 
     @contextmanager
@@ -60,10 +71,21 @@ class ParquetCells(Cells):
     def delivered_type(self, position: int, field: Type) -> Type:
         return field.type if _is_text(self._types[position]) else self._types[position]
 
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        batches = self._file.iter_batches(use_threads=False)
+        if not self._in_micros:
+            yield from batches
+            return
+        # Arrow takes one unit for a whole file. Both readers take all columns, so that their batches align.
+        for batch, other in zip(batches, self._as_micros.iter_batches(use_threads=False), strict=True):
+            names = batch.schema.names
+            columns = [(other if name in self._in_micros else batch).column(at) for at, name in enumerate(names)]
+            yield pa.RecordBatch.from_arrays(columns, names)
+
     def blocks(self) -> Iterator[Block]:
         base = 0
         with self._reading():
-            for batch in self._file.iter_batches(use_threads=False):
+            for batch in self._batches():
                 index = (pa.array(values[base : base + len(batch)], pa.int64()) for values in self._index.values())
                 stored = [*batch.columns, *index]
                 columns = [stored[at].cast(kind) for at, kind in zip(self._positions, self._types, strict=True)]

@@ -21,3 +21,4 @@ class Settings:
     date_order: str | None = None
     ignore_extra_columns: bool = False
     missing_as_null: bool = True
+    primary_key: Sequence[str] = ()  # the table's; only a table that has one takes changes
