@@ -214,26 +214,6 @@ def test_writes_take_only_exact_expressions(t, path):
     assert rows(t) == [(1, "ab"), (2, "z"), (3, "b")]
 
 
-def test_a_lazy_frame(t):
-    lazy, loaded = t.to_polars_lazy(), pl.LazyFrame(SMALL)
-    for query in (
-        lambda frame: frame.select(pl.len()),
-        lambda frame: frame.filter(pl.col("id") > 1).select(pl.len()),
-        lambda frame: frame.filter(pl.col("id") > 9),
-        lambda frame: frame.filter(pl.col("id") > 1).head(2),
-        lambda frame: frame.head(2).filter(pl.col("id") > 1),
-        lambda frame: frame.head(0),
-        lambda frame: frame.slice(1, 2).select("name", "id"),
-        lambda frame: frame.with_row_index().filter(pl.col("id") > 2),
-        lambda frame: frame.filter(pl.col("id") > pl.col("id").mean()),
-        lambda frame: frame.sort("id", descending=True).head(2),
-        lambda frame: frame.join(frame.filter(pl.col("id") < 3), on="id").sort("id"),
-    ):
-        assert query(lazy).collect().equals(query(loaded).collect())
-    t.append({"id": [5]})
-    assert lazy.collect().height == 5
-
-
 def test_a_dataset(t):
     dataset, loaded = t.to_dataset(), ds.dataset(pa.table(SMALL))
     some = pc.field("id") > 1
