@@ -1,4 +1,4 @@
-"""The data source. The tests of pushdown run only in the environment that has Spark 4.1."""
+"""The data source. `make test-spark` runs this on the oldest and the newest Spark; pushdown needs 4.1."""
 
 from datetime import date, datetime, timezone
 from decimal import Decimal
@@ -9,6 +9,7 @@ from pyspark.sql.datasource import DataSourceReader
 
 from helpers import create, files, shuffled
 
+KEEPS_PLANS = hasattr(DataSourceReader, "pushFilters")  # both came with Spark 4.1
 pushdown = pytest.mark.skipif(not hasattr(DataSourceReader, "pushFilters"), reason="Spark 4.0 pushes no filters")
 SHARED_PLAN = pytest.mark.xfail(raises=AssertionError, reason="once Spark plans each use anew, push down by default")
 
@@ -27,6 +28,7 @@ def test_types_and_versions(spark, path):
             "id": [1, 2],
             "ts": pa.array([datetime(2024, 1, 2, 3), None], pa.timestamp("ms")),
             "at": pa.array([datetime(2024, 1, 2, tzinfo=timezone.utc), None], pa.timestamp("ms", "UTC")),
+            "ats": [[datetime(2024, 1, 2, tzinfo=timezone.utc)], None],
             "price": [Decimal("1.50"), None],
             "tags": [["a", None], None],
             "point": [{"x": 1.5, "raw": b"\0"}, None],
@@ -45,6 +47,16 @@ def test_executors_query_the_index_for_the_filter_option(spark, path):
         file.unlink()
     with pytest.raises(Exception, match=r"(?s)in read\b.*btree-global-index"):
         read(spark, path, filter="id = 5").collect()
+
+
+def test_which_snapshot_a_later_query_reads(spark, path):
+    table = create(path, {"id": [1]})
+    read(spark, path).createOrReplaceTempView("loaded")
+    assert ids(spark.table("loaded")) == [1]
+    table.append({"id": [2]})
+    assert ids(spark.table("loaded")) == ([1] if KEEPS_PLANS else [1, 2])
+    read(spark, path).createOrReplaceTempView("loaded")
+    assert ids(spark.table("loaded")) == [1, 2]
 
 
 def test_an_unknown_option_is_named(spark, path):

@@ -1,5 +1,6 @@
 """The data source: the driver plans deferred splits, and the executors query the indexes."""
 
+import inspect
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -82,7 +83,14 @@ class Source(DataSource):
 
     def reader(self, schema: StructType) -> DataSourceReader:
         query = Query(self.options)
-        return (PushdownReader if query.pushdown else Reader)(query, to_arrow_schema(schema))
+        return (PushdownReader if query.pushdown else Reader)(query, _to_arrow(schema))
+
+
+def _to_arrow(schema: StructType) -> pa.Schema:
+    """Spark wants instants in UTC. Its later versions must be told that, and the earlier ones cannot be."""
+    zone = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
+    converted: pa.Schema = to_arrow_schema(schema, **zone)
+    return converted
 
 
 class Reader(DataSourceReader):
