@@ -21,7 +21,7 @@ func (a *arguments) storageOptions(texts C.pidx_list) map[string]string {
 
 func isSynced(name string) bool {
 	return strings.HasPrefix(name, "AWS_") || strings.HasSuffix(name, "_PROXY") || strings.HasSuffix(name, "_proxy") ||
-		slices.Contains([]string{"HOME", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR"}, name)
+		slices.Contains([]string{"HOME", "TMPDIR", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR"}, name)
 }
 
 var environmentMu sync.Mutex

@@ -43,7 +43,7 @@ type DataFile struct {
 	SchemaID        int64       `json:"SchemaID"`
 	Level           int32       `json:"Level"`
 	ExtraFiles      []string    `json:"ExtraFiles"`
-	CreatedMillis   int64       `json:"CreatedMillis"` // 0 if unknown
+	CreatedMillis   int64       `json:"CreatedMillis"` // by its writer's local clock, see wallclock; -1 if unknown
 	DeleteRows      int64       `json:"DeleteRows"`    // retractions in a primary-key table; -1 if unknown
 	EmbeddedIndex   []byte      `json:"EmbeddedIndex"`
 	Source          FileSource  `json:"Source"`

@@ -3,10 +3,10 @@ package meta
 import (
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/wallclock"
 	"paimonidx/core/internal/format/meta/binaryrow"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
@@ -18,7 +18,7 @@ func NewDataFile(
 ) (*DataFile, error) {
 	f := &DataFile{
 		Partition: p, TotalBuckets: -1, Name: name, Size: size, Rows: rows, MinKey: emptyRow, MaxKey: emptyRow,
-		KeyStats: EncodeStats(nil, nil), SchemaID: schema.ID, CreatedMillis: time.Now().UnixMilli(),
+		KeyStats: EncodeStats(nil, nil), SchemaID: schema.ID, CreatedMillis: wallclock.Now().UnixMilli(),
 		Source: FromAppend, FirstRowID: -1,
 	}
 	if !slices.EqualFunc(fields, schema.Fields, func(a, b types.Field) bool { return a.ID == b.ID }) {
