@@ -30,6 +30,8 @@ type Condition interface {
 type Reader interface {
 	Path() string
 	NumRows() int64
+	// IgnoreCase lets a name find a column or member that the file spells in another letter case. Call it first.
+	IgnoreCase()
 	// Has reports whether the file has a top-level column of that name.
 	Has(name string) bool
 	// ColumnBytes estimates the size of a column in the file and as a vector.

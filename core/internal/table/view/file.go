@@ -8,6 +8,7 @@ import (
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 )
@@ -92,6 +93,9 @@ func (f *File) Open(ctx context.Context) (datafile.Reader, error) {
 	if r.NumRows() != f.Rows {
 		r.Close()
 		return nil, errs.Corrupt(path, "it has %d rows, but its manifest entry says %d", r.NumRows(), f.Rows)
+	}
+	if !options.CaseSensitive.Get(f.layout.Schema.Options) {
+		r.IgnoreCase()
 	}
 	return r, nil
 }

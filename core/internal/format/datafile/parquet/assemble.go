@@ -82,7 +82,11 @@ func (s *assembler) readRow(n *node, v *vec.Vector, in slots) (l levels, err err
 	v.Children = make([]*vec.Vector, len(v.Type.Children))
 	found := false
 	for i, f := range v.Type.Children {
-		if child := n.child(f.Name); child != nil {
+		child, err := n.child(f.Name, s.anyCase)
+		if err != nil {
+			return l, err
+		}
+		if child != nil {
 			if v.Children[i], l, err = s.read(child, f.Type, in); err != nil {
 				return l, err
 			}

@@ -86,7 +86,7 @@ func (d *decoder) prefetch(columns []datafile.Column, rows datafile.Rows) error 
 	var extents []format.Extent
 	for group, part := range d.footer.groupsOf(rows) {
 		for _, column := range columns {
-			if stored := d.footer.columns[column.Name]; stored != nil {
+			if stored, _ := d.column(column.Name); stored != nil {
 				chunks = appendChunks(chunks, group, stored.node)
 			}
 		}

@@ -24,6 +24,7 @@ const (
 // footer is the checked metadata of a file.
 type footer struct {
 	*format.Footer
+	root    *node
 	columns map[string]*storedColumn
 	starts  []int64 // the first row of each row group, then the number of rows
 	indexes segment // the offset indexes of a remote file, as far as they came with the footer
@@ -118,7 +119,7 @@ func parseFooter(data []byte, fileSize int64) (*footer, error) {
 		return nil, err
 	}
 	parsed.Groups = slices.DeleteFunc(parsed.Groups, func(g format.RowGroup) bool { return g.Rows == 0 })
-	f := &footer{Footer: parsed, starts: make([]int64, len(parsed.Groups)+1)}
+	f := &footer{Footer: parsed, root: &root, starts: make([]int64, len(parsed.Groups)+1)}
 	for i, g := range f.Groups {
 		if g.Rows < 0 || g.Rows > f.Rows-f.starts[i] || len(g.Chunks) != root.endLeaf {
 			return nil, errors.New("a row group disagrees with the footer")

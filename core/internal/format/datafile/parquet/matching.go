@@ -13,7 +13,10 @@ import (
 
 // Matching returns the rows of those row groups and pages whose statistics for a column may meet a condition.
 func (r *Reader) Matching(c datafile.Column, condition datafile.Condition) (rowset.Set, error) {
-	stored := r.footer.columns[c.Name]
+	stored, err := r.column(c.Name)
+	if err != nil {
+		return nil, r.fileError(c.Name, err)
+	}
 	if stored == nil || !c.Type.IsScalar() {
 		stats := types.UnknownStats(r.NumRows())
 		if stored == nil {

@@ -24,11 +24,12 @@ import (
 
 // Reader reads one file, under the context that opened it. It is safe for concurrent use.
 type Reader struct {
-	ctx    context.Context
-	file   storage.File
-	remote bool
-	footer *footer
-	pages  atomic.Int64
+	ctx     context.Context
+	file    storage.File
+	remote  bool
+	footer  *footer
+	anyCase bool
+	pages   atomic.Int64
 }
 
 // Open opens a file of the given size, or -1 if that is unknown. It does no I/O if the footer is cached.
@@ -54,15 +55,33 @@ func (r *Reader) Path() string { return r.file.Path() }
 // NumRows returns the number of rows in the file.
 func (r *Reader) NumRows() int64 { return r.footer.Rows }
 
+// IgnoreCase lets a name find a column or member that the file spells in another letter case.
+func (r *Reader) IgnoreCase() { r.anyCase = true }
+
+// column returns a top-level column, or nil if the file lacks it. A read reports the error, so others may drop it.
+func (r *Reader) column(name string) (*storedColumn, error) {
+	if c := r.footer.columns[name]; c != nil || !r.anyCase {
+		return c, nil
+	}
+	n, err := r.footer.root.child(name, true)
+	if n == nil {
+		return nil, err
+	}
+	return r.footer.columns[n.Name], nil
+}
+
 // Has reports whether the file has a top-level column of that name.
-func (r *Reader) Has(name string) bool { return r.footer.columns[name] != nil }
+func (r *Reader) Has(name string) bool {
+	c, _ := r.column(name)
+	return c != nil
+}
 
 // Pages returns the number of data pages that this Reader has decoded.
 func (r *Reader) Pages() int64 { return r.pages.Load() }
 
 // ColumnBytes estimates the size of a column in the file and as a vector.
 func (r *Reader) ColumnBytes(name string) (stored, decoded int64) {
-	if c := r.footer.columns[name]; c != nil {
+	if c, _ := r.column(name); c != nil {
 		return c.stored, c.decoded
 	}
 	return 0, 0
@@ -83,8 +102,9 @@ func (r *Reader) Read(a *vec.Arena, columns []datafile.Column, rows datafile.Row
 	}
 	vectors, slab := make([]*vec.Vector, len(columns)), make([]vec.Vector, len(columns))
 	for i, c := range columns {
-		var err error
-		switch stored := r.footer.columns[c.Name]; {
+		stored, err := r.column(c.Name)
+		switch {
+		case err != nil:
 		case c.Type.Kind == types.Opaque:
 			err = c.Type.Check(c.Name)
 		case stored == nil:

@@ -53,7 +53,8 @@ func (e *encoder) spliceChunk(a *vec.Arena, l *leaf, p *patch, group datafile.Ro
 // copyableChunk returns the source's chunk for exactly these rows, if it is stored as the new one must be.
 func (e *encoder) copyableChunk(l *leaf, p *patch, group datafile.Rows) (chunk, bool) {
 	f := p.parquet().footer
-	g, stored := f.groupAt(group.Start), f.columns[p.From.Name]
+	g := f.groupAt(group.Start)
+	stored, _ := p.parquet().column(p.From.Name)
 	if stored == nil || f.starts[g] != group.Start || f.starts[g+1] != group.End || !p.From.Type.SameValues(l.typ) {
 		return chunk{}, false
 	}
