@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 )
 
@@ -16,7 +17,7 @@ func (t *Table) AddColumns(ctx context.Context, columns *arrow.Schema) error {
 
 // SetOptions sets some of the table's options and removes others.
 func (t *Table) SetOptions(ctx context.Context, set map[string]string, remove []string) error {
-	if err := meta.RefuseSecrets(set); err != nil {
+	if err := options.RefuseSecrets(set); err != nil {
 		return err
 	}
 	return t.alter(ctx, func(s *meta.Schema) (*meta.Schema, error) { return s.SetOptions(set, remove) })

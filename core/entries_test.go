@@ -11,7 +11,6 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/tabletest"
 )
@@ -37,7 +36,7 @@ func editEntries(t *testing.T, table *Table, edit func(*meta.IndexFile)) {
 
 // indexedOnV has the rows (1, 10) and (2, 20).
 func indexedOnV(t *testing.T, policy string) *Table {
-	table := must(Create(t.Context(), t.TempDir(), pairSchema, CreateOptions{Options: map[string]string{global.UpdateAction: policy}}))
+	table := must(Create(t.Context(), t.TempDir(), pairSchema, CreateOptions{Options: map[string]string{"global-index.column-update-action": policy}}))
 	must(table.Append(t.Context(), pairRows(t, 1, 10, 2, 20), AppendOptions{}))
 	must(table.BuildIndex(t.Context(), []string{"v"}, IndexOptions{}))
 	return table

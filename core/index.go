@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
@@ -37,14 +37,15 @@ func (t *Table) BuildIndex(ctx context.Context, columns []string, o IndexOptions
 }
 
 // limitedBy returns the table under the memory limit of one build, if its options have one.
-func (t *Table) limitedBy(options map[string]string) *Table {
-	limit, given := options[view.MemoryOption]
+func (t *Table) limitedBy(o options.Map) *Table {
+	key := options.MemoryLimit.Key()
+	limit, given := o[key]
 	if !given {
 		return t
 	}
 	overrides := map[string]string{}
 	maps.Copy(overrides, t.handle.Overrides)
-	overrides[view.MemoryOption] = limit
+	overrides[key] = limit
 	return &Table{handle: &table.Table{Meta: t.handle.Meta, Pinned: t.handle.Pinned, Overrides: overrides}}
 }
 
@@ -70,7 +71,7 @@ func (o IndexOptions) request(layout *view.Layout, columns []string) (request ta
 	request = table.IndexRequest{
 		Kind: strings.ToLower(cmp.Or(o.Kind, kinds.Default)), Columns: columns, Options: o.Options, Progress: o.Progress,
 	}
-	if err := meta.RefuseSecrets(o.Options); err != nil {
+	if err := options.RefuseSecrets(o.Options); err != nil {
 		return request, err
 	}
 	if o.Partitions != nil {

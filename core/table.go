@@ -13,6 +13,7 @@ import (
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/catalog/filesystem"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/value/types"
@@ -41,7 +42,7 @@ func create(ctx context.Context, c catalog.Catalog, ref catalog.Ref, schema *arr
 	if schema == nil {
 		return nil, errs.Invalid("a new table needs a schema")
 	}
-	if err := meta.RefuseSecrets(o.Options); err != nil {
+	if err := options.RefuseSecrets(o.Options); err != nil {
 		return nil, err
 	}
 	fields, highestID, err := types.FromArrow(schema, 0)
@@ -80,7 +81,7 @@ func Open(ctx context.Context, location string, o OpenOptions) (*Table, error) {
 }
 
 func open(ctx context.Context, c catalog.Catalog, ref catalog.Ref, o OpenOptions) (*Table, error) {
-	if err := meta.RefuseSecrets(o.Options); err != nil {
+	if err := options.RefuseSecrets(o.Options); err != nil {
 		return nil, err
 	}
 	found, err := c.Table(ctx, ref)

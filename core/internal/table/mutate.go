@@ -115,10 +115,7 @@ func (w *write) log(ctx context.Context, level slog.Level, message string, attri
 }
 
 func (w *write) retry(ctx context.Context, m Mutation) (Result, error) {
-	budget, err := commit.NewBudget(w.start.Schema.Options)
-	if err != nil {
-		return Result{}, err
-	}
+	budget := commit.NewBudget(w.start.Schema.Options)
 	for {
 		result, err := w.attempt(ctx, m, !m.NoRetry && budget.Starving())
 		if m.NoRetry || !commit.Retryable(err) {

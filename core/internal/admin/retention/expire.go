@@ -10,6 +10,7 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/metadata"
@@ -90,14 +91,10 @@ func (p Policy) expiring(ctx context.Context, l *view.Layout, snapshots []*meta.
 	if p.Keep < 0 {
 		return 0, errs.Invalid("keep must be at least 1, not %d", p.Keep)
 	}
-	options, n := l.Schema.Options, 0
+	o, n := l.Schema.Options, 0
 	if p.Keep == 0 && p.OlderThan.IsZero() {
-		limit, limitErr := options.Int("snapshot.expire.limit", math.MaxInt32)
-		aged, err := agedOut(options, "snapshot", snapshots, 10, time.Hour)
-		if err = errors.Join(err, limitErr); err != nil {
-			return 0, err
-		}
-		n = min(aged, int(limit))
+		aged := agedOut(snapshots, options.SnapshotsMin.Get(o), options.SnapshotsMax.Get(o), options.SnapshotsTime.Get(o))
+		n = min(aged, int(options.ExpireLimit.Get(o)))
 	} else {
 		for int64(len(snapshots)-n) > max(p.Keep, 1) &&
 			(p.OlderThan.IsZero() || time.UnixMilli(snapshots[n].TimeMillis).Before(p.OlderThan)) {
@@ -105,10 +102,8 @@ func (p Policy) expiring(ctx context.Context, l *view.Layout, snapshots []*meta.
 		}
 	}
 	// Paimon moves such a changelog out of its snapshot; we keep the snapshot.
-	unwanted, err := agedOut(options, "changelog", snapshots, 1, 0)
-	if err != nil {
-		return 0, err
-	}
+	unwanted := agedOut(snapshots,
+		options.ChangelogsMin.Or(o, 1), options.ChangelogsMax.Or(o, math.MaxInt64), options.ChangelogsTime.Or(o, 0))
 	n = max(min(n, unwanted), 0)
 
 	consumers, err := l.Meta.Consumers(ctx)
@@ -120,15 +115,9 @@ func (p Policy) expiring(ctx context.Context, l *view.Layout, snapshots []*meta.
 	return n, err
 }
 
-// agedOut returns how many snapshots the <kind>.num-retained and .time-retained options let go.
+// agedOut returns how many snapshots the num-retained and time-retained options let go.
 // A snapshot ages from the time when the next replaced it, since readers start on it until then.
-func agedOut(o meta.Options, kind string, snapshots []*meta.Snapshot, least int64, age time.Duration) (int, error) {
-	least, leastErr := o.Int(kind+".num-retained.min", least)
-	most, mostErr := o.Int(kind+".num-retained.max", math.MaxInt64)
-	age, ageErr := o.Duration(kind+".time-retained", age)
-	if err := errors.Join(leastErr, mostErr, ageErr); err != nil {
-		return 0, err
-	}
+func agedOut(snapshots []*meta.Snapshot, least, most int64, age time.Duration) int {
 	n := 0
 	for left := int64(len(snapshots)); left > max(min(least, most), 1); left-- {
 		if left <= most && age > 0 && time.Since(time.UnixMilli(snapshots[n+1].TimeMillis)) < age {
@@ -136,5 +125,5 @@ func agedOut(o meta.Options, kind string, snapshots []*meta.Snapshot, least int6
 		}
 		n++
 	}
-	return n, nil
+	return n
 }

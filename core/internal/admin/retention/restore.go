@@ -8,6 +8,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table"
@@ -52,7 +53,7 @@ func restorable(ctx context.Context, l *view.Layout, id int64) (*meta.State, err
 	now, keyed := l.Schema, len(then.PrimaryKeys) > 0
 	var obstacle string
 	switch {
-	case then.Options.String("-1", "bucket") != now.Options.String("-1", "bucket"):
+	case options.Bucket.Get(then.Options) != options.Bucket.Get(now.Options):
 		obstacle = "the option bucket has changed since"
 	case then.DeletionVectors() != now.DeletionVectors() && (keyed || then.DeletionVectors()):
 		obstacle = "the option deletion-vectors.enabled has changed since"

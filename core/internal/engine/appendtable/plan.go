@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/scan"
@@ -100,11 +101,10 @@ func (p *Plan) choosePartitions() {
 // mostTopRows is the largest limit for which walking an index beats sorting.
 const mostTopRows = 10_000
 
-func (p *Plan) chooseIndexes(ctx context.Context) error {
+func (p *Plan) chooseIndexes(ctx context.Context) (err error) {
 	q := p.Query
-	enabled, err := p.View.Schema.Options.Bool("global-index.enabled", true)
-	if err != nil || !enabled || q.NoIndex || len(p.scope) == 0 {
-		return err
+	if !options.GlobalIndexEnabled.Get(p.View.Schema.Options) || q.NoIndex || len(p.scope) == 0 {
+		return nil
 	}
 	switch indexes := global.Of(p.View); {
 	case q.Keys != nil:

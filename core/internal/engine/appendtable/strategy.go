@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
@@ -26,7 +27,7 @@ const (
 
 func parseStrategy(name string, l *view.Layout) (strategy, error) {
 	if name == "" {
-		name = l.Schema.Options.String(string(patch), strategyOption)
+		name = options.UpsertStrategy.Get(l.Schema.Options)
 	}
 	switch s := strategy(strings.ToLower(name)); {
 	case s != patch && s != move && s != auto:

@@ -4,16 +4,13 @@ import (
 	"context"
 	"math/bits"
 	"slices"
-	"strings"
 
 	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/view"
 )
-
-// strategyOption names the table's default way to change rows. With move or auto, rows may get new ids.
-const strategyOption = "paimonidx.upsert.strategy"
 
 // Fragments merge in tiers, so that each row is rewritten only a few times: fanout
 // groups of one tier become one of the next. Tier 0 is the groups under 1,024 rows,
@@ -46,7 +43,7 @@ func withUpkeep(write table.Mutation) table.Mutation {
 }
 
 func compactFragments(ctx context.Context, t *txn.Txn) (table.Result, error) {
-	if off, _ := t.Base.Schema.Options.Bool("write-only", false); off || !t.Base.Evolving {
+	if options.WriteOnly.Get(t.Base.Schema.Options) || !t.Base.Evolving {
 		return table.Result{}, nil
 	}
 	files, err := datawriter.NewFiles(t.Base.Layout, t.Staging)
@@ -130,8 +127,9 @@ func (c compaction) mergeFragments(groups []*view.Group) []rewrite {
 	return nil
 }
 
+// mayRenumber reports whether rows may get new ids, which the strategies move and auto allow.
 func (c compaction) mayRenumber(groups []*view.Group) bool {
-	strategy := strings.ToLower(c.view.Schema.Options[strategyOption])
+	strategy := options.UpsertStrategy.Get(c.view.Schema.Options)
 	return (strategy == "move" || strategy == "auto") && c.view.Schema.DeletionVectors() &&
 		!slices.ContainsFunc(groups, func(g *view.Group) bool { return checkMovable(c.view, g) != nil })
 }

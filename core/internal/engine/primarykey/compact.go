@@ -10,6 +10,7 @@ import (
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 )
@@ -21,21 +22,20 @@ type upkeep struct {
 	fullEvery                   int64 // commits; 0 for never
 }
 
-func (tv *treeView) upkeep() (u upkeep, err error) {
-	var problems [4]error
-	u.Policy, problems[0] = mergetree.NewPolicy(tv.Schema, tv.rules)
-	u.writeOnly, problems[1] = tv.Schema.Options.Bool("write-only", false)
-	u.raisesOverwrites, problems[2] = tv.Schema.Options.Bool("overwrite-upgrade", true)
-	u.fullEvery, problems[3] = tv.Schema.Options.Int("full-compaction.delta-commits", 0)
-	return u, errors.Join(problems[:]...)
+func (tv *treeView) upkeep() upkeep {
+	o := tv.Schema.Options
+	return upkeep{
+		Policy: mergetree.NewPolicy(o, tv.rules), writeOnly: options.WriteOnly.Get(o),
+		raisesOverwrites: options.OverwriteUpgrade.Get(o), fullEvery: options.FullCompactionCommits.Get(o),
+	}
 }
 
 // checkCompactable refuses a table with indexes over the positions in its compacted files.
 func (tv *treeView) checkCompactable() error {
 	const refusal = "compacting a table with the primary-key index %s is not supported, for we cannot rebuild it; " +
 		"compact with Paimon Java"
-	if options := tv.Schema.KeyIndexOptions(); len(options) > 0 {
-		return errs.Unsupported(refusal, options[0])
+	if declared := tv.Schema.KeyIndexOptions(); len(declared) > 0 {
+		return errs.Unsupported(refusal, declared[0])
 	}
 	for _, index := range tv.State.Indexes {
 		if index.Type != meta.HashType && index.Type != meta.DeletionVectorsType {
@@ -54,7 +54,7 @@ func (*Engine) Compact(full bool) (table.Mutation, error) {
 
 // compactionAfter returns the compaction that a write on top of tv has made due, or nil.
 func (tv *treeView) compactionAfter(touched map[place]*treeWrite) *table.Upkeep {
-	u, _ := tv.upkeep() // the write has checked the options
+	u := tv.upkeep()
 	if u.writeOnly || tv.checkCompactable() != nil {
 		return nil
 	}
@@ -154,10 +154,7 @@ func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose fu
 	if err := tv.checkCompactable(); err != nil {
 		return nil, err
 	}
-	u, err := tv.upkeep()
-	if err != nil {
-		return nil, err
-	}
+	u := tv.upkeep()
 	files, err := tv.newFileMaker(ctx, staging)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/query"
@@ -33,8 +34,7 @@ func (tv *treeView) newFileMaker(ctx context.Context, staging *commit.Staging) (
 		return nil, err
 	}
 	m := &fileMaker{reader: tv.reader(ctx, tv.Schema.Fields...), Files: files}
-	thin, err := tv.Schema.Options.Bool("data-file.thin-mode", false)
-	if !thin {
+	if !options.ThinMode.Get(tv.Schema.Options) {
 		for at, field := range tv.rules.Key {
 			m.fields = append(m.fields, types.Field{ID: firstKeyID + field.ID, Name: "_KEY_" + field.Name, Type: field.Type})
 			m.places = append(m.places, at)
@@ -42,7 +42,7 @@ func (tv *treeView) newFileMaker(ctx context.Context, staging *commit.Staging) (
 	}
 	rest := slices.Concat([]types.Field{types.SequenceNumber, mergetree.ValueKind}, tv.Schema.Fields)
 	m.fields, m.places = append(m.fields, rest...), append(m.places, m.format.Places(rest...)...)
-	return m, err
+	return m, nil
 }
 
 // output writes ascending records to the files of one tree and level. It is for one goroutine.

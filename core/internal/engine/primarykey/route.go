@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/engine/primarykey/mergetree/bucket"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
@@ -139,15 +140,7 @@ func (tv *treeView) checkTotals(trees []*tree) error {
 }
 
 func (tv *treeView) loadIndex(ctx context.Context, trees []*tree) (*bucket.Index, error) {
-	target, err := tv.Schema.Options.Int("dynamic-bucket.target-row-num", 2_000_000)
-	if err != nil {
-		return nil, err
-	}
-	most, err := tv.Schema.Options.Int("dynamic-bucket.max-buckets", -1)
-	if err != nil {
-		return nil, err
-	}
-	index := bucket.NewIndex(target, most)
+	index := bucket.NewIndex(options.BucketTargetRows.Get(tv.Schema.Options), options.MaxBuckets.Get(tv.Schema.Options))
 	for _, t := range trees {
 		entries := t.indexesOf(meta.HashType)
 		if len(entries) == 0 && t.files != nil {

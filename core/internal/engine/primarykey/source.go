@@ -8,6 +8,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/types"
@@ -142,8 +143,8 @@ func newInput(tv *treeView, rows array.RecordReader) (*input.Input, error) {
 	if err := input.CheckKeyGiven(tv.Layout, tv.rules.Key, in.Fields); err != nil {
 		return nil, err
 	}
-	if name, set := tv.Schema.Options["rowkind.field"]; set && kindColumn(tv, in.Fields) < 0 {
-		return nil, errs.Invalid("the data lacks the column %q, which the option rowkind.field names", name)
+	if name := options.RowKindField.Get(tv.Schema.Options); name != "" && kindColumn(tv, in.Fields) < 0 {
+		return nil, errs.Invalid("the data lacks the column %q, which the option %s names", name, options.RowKindField)
 	}
 	return in, nil
 }
@@ -153,20 +154,17 @@ func kindColumn(tv *treeView, fields []types.Field) int {
 	if at := types.IndexOf(fields, types.RowKind.ID); at >= 0 {
 		return at
 	}
-	name, set := tv.Schema.Options["rowkind.field"]
-	return slices.IndexFunc(fields, func(field types.Field) bool { return set && field.Name == name && field.Type.IsText() })
+	name := options.RowKindField.Get(tv.Schema.Options)
+	return slices.IndexFunc(fields, func(field types.Field) bool { return field.Name == name && field.Type.IsText() })
 }
 
 // readSource converts a caller's rows, leaving out the retracts that the table ignores.
 func readSource(ctx context.Context, tv *treeView, in *input.Input, rows array.RecordReader) (*source, error) {
-	ignoresBefore, err := tv.Schema.Options.Bool("ignore-update-before", false)
-	if err != nil {
-		return nil, err
-	}
+	ignoresBefore := options.IgnoreUpdateBefore.Get(tv.Schema.Options)
 	kindAt := kindColumn(tv, in.Fields)
 	s := newSource(ctx, tv, slices.DeleteFunc(slices.Clone(in.Fields), func(f types.Field) bool { return f.ID == types.RowKind.ID }))
 	s.hasKinds = kindAt >= 0
-	err = in.Each(ctx, rows, func(b vec.Batch, release func()) (err error) {
+	err := in.Each(ctx, rows, func(b vec.Batch, release func()) (err error) {
 		if !s.hasKinds {
 			return s.add(b, make([]mergetree.Kind, b.Len), release)
 		}

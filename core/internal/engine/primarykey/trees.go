@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/engine/primarykey/mergetree/bucket"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
@@ -125,22 +126,14 @@ func (tv *treeView) readOptions() (err error) {
 	if err != nil {
 		return err
 	}
-	tv.rules = e.rules
-	buckets, err := o.Int("bucket", dynamicBuckets)
-	if tv.buckets = int32(buckets); err != nil || int64(tv.buckets) != buckets || buckets == 0 || buckets < postponedBuckets {
-		return errs.Invalid("option bucket is %q, but must be a positive count, -1 or -2", o["bucket"])
-	}
-	mergesOnRead, err := o.Bool("deletion-vectors.merge-on-read", false)
-	if err != nil {
-		return err
-	}
-	tv.hidesLevelZero = tv.rules.Engine == mergetree.FirstRow || tv.Schema.DeletionVectors() && !mergesOnRead
-	if tv.bucketKey = tv.rules.Key; o.List("bucket-key") != nil {
-		if tv.bucketKey, err = tv.Resolve(o.List("bucket-key")); err != nil {
+	tv.rules, tv.buckets = e.rules, int32(options.Bucket.Get(o))
+	tv.hidesLevelZero = tv.rules.Engine == mergetree.FirstRow || tv.Schema.DeletionVectors() && !options.DeletionVectorsMergeOnRead.Get(o)
+	if tv.bucketKey = tv.rules.Key; options.BucketKey.Get(o) != nil {
+		if tv.bucketKey, err = tv.Resolve(options.BucketKey.Get(o)); err != nil {
 			return err
 		}
 	}
-	tv.bucketOf, err = bucket.NewFunction(o.String("default", "bucket-function.type"), tv.bucketKey)
+	tv.bucketOf, err = bucket.NewFunction(options.BucketFunction.Get(o), tv.bucketKey)
 	return err
 }
 

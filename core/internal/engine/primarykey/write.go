@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/input"
@@ -126,14 +127,7 @@ func (tv *treeView) flushAll(ctx context.Context, staging *commit.Staging, o ope
 	if err := input.CheckUnchanged(o.source.fields, tv.Layout); err != nil {
 		return nil, err
 	}
-	// Bad options must not surface only after the rows are committed.
-	if _, err := tv.upkeep(); err != nil {
-		return nil, err
-	}
-	buffer, err := tv.Schema.Options.Size("write-buffer-size", tv.Memory.Rows())
-	if err != nil {
-		return nil, err
-	}
+	buffer := options.WriteBufferSize.Or(tv.Schema.Options, tv.Memory.Rows())
 	if o.mode.Overwrites() {
 		empty := *tv
 		empty.trees, empty.byPlace = nil, nil
@@ -143,6 +137,7 @@ func (tv *treeView) flushAll(ctx context.Context, staging *commit.Staging, o ope
 		router: newRouter(ctx, tv), source: o.source, upsert: o.upsert, trees: map[place]*treeWrite{},
 		logsInput: tv.rules.Producer == mergetree.FromInput && !o.mode.Overwrites(), deletes: o.deletes,
 	}
+	var err error
 	if w.fileMaker, err = tv.newFileMaker(ctx, staging); err != nil {
 		return nil, err
 	}
@@ -150,10 +145,7 @@ func (tv *treeView) flushAll(ctx context.Context, staging *commit.Staging, o ope
 }
 
 func (w *flusher) change(o operation) (*commit.Change, error) {
-	upkeep, err := w.view.upkeep()
-	if err != nil {
-		return nil, err
-	}
+	upkeep := w.view.upkeep()
 	change := &commit.Change{Kind: meta.Append}
 	for _, t := range w.order {
 		if t.replaces = o.mode.Overwrites(); t.replaces && upkeep.raisesOverwrites && t.loads == 1 && !w.source.retracts {

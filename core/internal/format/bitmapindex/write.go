@@ -9,6 +9,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/format/roaringbytes"
 	"paimonidx/core/internal/format/sortedfile"
 	"paimonidx/core/internal/value/keys"
@@ -21,15 +22,12 @@ type Options struct {
 	Compression sortedfile.Compression
 }
 
-const defaultBlockSize = 16 << 10
-
 // ParseOptions reads the bitmap-index.* table options.
-func ParseOptions(options map[string]string) (o Options, err error) {
-	if o.BlockSize, err = sortedfile.ParseBlockSize(options, "bitmap-index.dictionary-block-size"); err != nil {
-		return o, err
+func ParseOptions(m options.Map) Options {
+	return Options{
+		BlockSize:   int(options.BitmapBlockSize.Get(m)),
+		Compression: sortedfile.CompressionNamed(options.BitmapCompression.Get(m), options.BitmapCompressionLevel.Get(m)),
 	}
-	o.Compression, err = sortedfile.ParseCompression(options, "bitmap-index")
-	return o, err
 }
 
 // Write writes rows to files of at most maxRows rows each, at the paths that newPath
@@ -40,7 +38,7 @@ func Write(
 	if !c.Scalar() {
 		return nil, errs.Invalid("a bitmap index has one column; use a btree index for %d", len(c.Types()))
 	}
-	o.BlockSize = cmp.Or(o.BlockSize, defaultBlockSize)
+	o.BlockSize = cmp.Or(o.BlockSize, int(options.BitmapBlockSize.Get(nil)))
 	w := sortedfile.NewWriter(ctx, fs, newPath, maxRows, func(out *sortedfile.Output) *builder {
 		return &builder{options: o, out: out, others: idSet{}}
 	})

@@ -11,6 +11,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/fuzztest"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/format/sortedfile"
 	"paimonidx/core/internal/value/keys"
 	. "paimonidx/core/internal/value/keys/keystest"
@@ -224,17 +225,17 @@ func TestKeysOfAnotherTypeAreDamage(t *testing.T) {
 }
 
 func TestParseOptions(t *testing.T) {
-	got, err := ParseOptions(map[string]string{
+	got := ParseOptions(map[string]string{
 		"btree-index.block-size": "4 KB", "btree-index.compression": "ZSTD", "btree-index.compression-level": "3",
 		"btree-index.file-version": "2", "btree-index.bloom-filter.enabled": "TRUE",
 	})
-	if want := (Options{4096, sortedfile.Compression{ID: sortedfile.Zstd, Level: 3}, 2, true}); got != want || err != nil {
-		t.Errorf("%+v, %v", got, err)
+	if want := (Options{4096, sortedfile.Compression{ID: sortedfile.Zstd, Level: 3}, 2, true}); got != want {
+		t.Errorf("%+v", got)
 	}
 	for key, value := range map[string]string{
 		"block-size": "1 tb", "compression": "gzip", "compression-level": "x", "file-version": "3", "bloom-filter.enabled": "1",
 	} {
-		if _, err := ParseOptions(map[string]string{"btree-index." + key: value}); errs.Kind(err) == nil ||
+		if _, err := options.ForOneCall(nil, map[string]string{"btree-index." + key: value}); errs.Kind(err) == nil ||
 			!strings.Contains(err.Error(), key) {
 			t.Errorf("%s = %s: %v", key, value, err)
 		}

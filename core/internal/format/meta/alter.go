@@ -181,7 +181,59 @@ func (s *Schema) WithOverrides(overrides options.Map) (*Schema, error) {
 	if err := options.CheckOverride(s.Options, c.Options); err != nil {
 		return nil, err
 	}
+	if changes := s.MergeChanges(c); len(changes) > 0 {
+		return nil, errs.Invalid("option %s decides how the stored records of a key merge, and cannot be overridden; "+
+			"change it for every reader with set_options", changes[0].Option)
+	}
 	return c.validated(s)
+}
+
+// MergeChange is a changed option by which the records that a primary-key table has stored may merge into other rows.
+type MergeChange struct {
+	Option string
+	// OnlyRetracts means that it matters to -U and -D records alone.
+	OnlyRetracts bool
+	// Columns are those whose values it can change, or nil for all.
+	Columns []types.Field
+}
+
+// MergeChanges compares the merge rules of two schemas with the same column names.
+func (s *Schema) MergeChanges(next *Schema) (changes []MergeChange) {
+	if len(s.PrimaryKeys) == 0 {
+		return nil
+	}
+	before, after := s.Options, next.Options
+	for _, key := range options.ChangedMergeRules(before, after) {
+		switch {
+		case options.IgnoreDelete.Is(key):
+			if s.storesRetracts() {
+				changes = append(changes, MergeChange{Option: key, OnlyRetracts: true})
+			}
+		case options.SequenceField.Is(key), options.SequenceOrder.Is(key):
+			if options.SequenceField.IsSet(before) || options.SequenceField.IsSet(after) {
+				changes = append(changes, MergeChange{Option: key})
+			}
+		case s.folds():
+			names := slices.Concat(options.ColumnsIn(key, before[key]), options.ColumnsIn(key, after[key]))
+			change := MergeChange{Option: key}
+			if names != nil {
+				change.Columns, change.OnlyRetracts = next.fieldsNamed(names), options.IgnoreRetract.Of(names[0]).Is(key)
+			}
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// storesRetracts reports whether the merge engine takes -U and -D records.
+func (s *Schema) storesRetracts() bool {
+	switch o := s.Options; options.MergeEngine.Get(o) {
+	case "first-row":
+		return false
+	case "partial-update":
+		return options.PartialUpdateRemoves.Get(o) || options.SequenceGroup.Columns(o) != nil
+	}
+	return true
 }
 
 // checkOptionChanges refuses changes that would give existing files another meaning.

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -17,7 +18,7 @@ import (
 // values. So this file must agree, to the byte, with Java's
 // InternalRowPartitionComputer and PartitionPathUtils.
 
-func (s *Schema) legacyPartitionNames() bool { return s.Options.is("partition.legacy-name", true) }
+func (s *Schema) legacyPartitionNames() bool { return options.PartitionLegacyName.Get(s.Options) }
 
 // checkPartitionType refuses a column for which Java's directory names cannot be reproduced.
 func (s *Schema) checkPartitionType(f types.Field) error {
@@ -48,7 +49,7 @@ func (s *Schema) appendPartitionDirs(dir []byte, p *Partition) ([]byte, error) {
 			text = partitionText(f.Type, v, legacy)
 		}
 		if isBlank(text) {
-			text = s.Options.String("__DEFAULT_PARTITION__", "partition.default-name")
+			text = options.PartitionDefaultName.Get(s.Options)
 		}
 		dir = appendEscaped(append(dir, '/'), f.Name)
 		dir = appendEscaped(append(dir, '='), text)

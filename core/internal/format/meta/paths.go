@@ -11,14 +11,12 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/options"
 )
 
 const (
 	postponeBucket = -2
 	maxNameLength  = 255 // of a file or directory on common file systems
-
-	dataPathsOption = "data-file.external-paths"
-	indexPathOption = "global-index.external-path"
 )
 
 // isFileName reports whether name stays in the directory that it is joined to.
@@ -42,19 +40,19 @@ func climbs(path string) bool {
 
 // NewDataFileName returns a fresh name for a Parquet data file.
 func NewDataFileName(schema *Schema) string {
-	return schema.Options.String("data-", "data-file.prefix") + uuid.NewString() + "-0" + schema.fileSuffix()
+	return options.DataFilePrefix.Get(schema.Options) + uuid.NewString() + "-0" + schema.fileSuffix()
 }
 
 func (s *Schema) fileSuffix() string {
-	if s.Options.is("file.suffix.include.compression", false) {
-		return "." + s.Options.String("zstd", "file.compression") + ".parquet"
+	if options.CompressionInName.Get(s.Options) {
+		return "." + options.FileCompression.Get(s.Options) + ".parquet"
 	}
 	return ".parquet"
 }
 
 // NewChangelogFileName returns a fresh name for a Parquet changelog file.
 func NewChangelogFileName(schema *Schema) string {
-	return schema.Options.String("changelog-", "changelog-file.prefix") + uuid.NewString() + "-0" + schema.fileSuffix()
+	return options.ChangelogFilePrefix.Get(schema.Options) + uuid.NewString() + "-0" + schema.fileSuffix()
 }
 
 // NewIndexFileName returns a fresh name for an index file of the given IndexFile.Type.
@@ -90,7 +88,7 @@ func (d *Directory) BucketDir(schema *Schema, p *Partition, bucket int32) (strin
 
 func (d *Directory) bucketDir(schema *Schema, p *Partition, bucket int32) (string, error) {
 	dir := append(make([]byte, 0, 256), d.Root...)
-	if sub := schema.Options[dataDirectoryOption]; sub != "" {
+	if sub := options.DataDirectory.Get(schema.Options); sub != "" {
 		if err := checkDataDirectory(sub); err != nil {
 			return "", err
 		}
@@ -106,11 +104,9 @@ func (d *Directory) bucketDir(schema *Schema, p *Partition, bucket int32) (strin
 	return string(strconv.AppendInt(append(dir, "/bucket-"...), int64(bucket), 10)), nil
 }
 
-const dataDirectoryOption = "data-file.path-directory"
-
 func checkDataDirectory(dir string) error {
 	if strings.HasPrefix(dir, "/") || strings.Contains(dir, ":") || climbs(dir) {
-		return errs.Unsupported("%s=%s is not supported: it leads outside the table", dataDirectoryOption, dir)
+		return errs.Unsupported("%s=%s is not supported: it leads outside the table", options.DataDirectory, dir)
 	}
 	return nil
 }
@@ -133,7 +129,7 @@ func (d *Directory) IndexPath(schema *Schema, f *IndexFile) (string, error) {
 		return d.externalPath(schema, f.ExternalPath)
 	}
 	perBucket := f.Global == nil || len(schema.PrimaryKeys) > 0
-	if !perBucket || !schema.Options.is("index-file-in-data-file-dir", false) {
+	if !perBucket || !options.IndexesBesideData.Get(schema.Options) {
 		return joinName(d.Root+"/index", f.Name)
 	}
 	dir, err := d.bucketDir(schema, f.Partition, f.Bucket)
@@ -156,7 +152,7 @@ func (d *Directory) externalPath(schema *Schema, location string) (string, error
 	path := withoutFileScheme(location)
 	absolute := strings.HasPrefix(path, "/") || storage.Scheme(path) != ""
 	for absolute && !climbs(path) {
-		roots := append(schema.Options.List(dataPathsOption), schema.Options[indexPathOption], d.Root)
+		roots := append(options.DataExternalPaths.Get(schema.Options), options.IndexExternalPath.Get(schema.Options), d.Root)
 		if slices.ContainsFunc(roots, func(root string) bool { return isUnder(path, root) }) {
 			return path, nil
 		}
@@ -170,7 +166,7 @@ func (d *Directory) externalPath(schema *Schema, location string) (string, error
 		}
 	}
 	return "", errs.Unsupported("the table names the file %s, outside itself and its declared paths; "+
-		"if that is right, add its directory to the option %s", location, dataPathsOption)
+		"if that is right, add its directory to the option %s", location, options.DataExternalPaths)
 }
 
 func isUnder(path, root string) bool {

@@ -81,7 +81,7 @@ func TestFilePaths(t *testing.T) {
 
 func TestPathsStayInDeclaredPlaces(t *testing.T) {
 	first := foreign("a:INT", "", "data-file.external-paths=file:///ext/,s3://b/p,rel")
-	s, latest := newTable(t, first), must(first.SetOptions(nil, []string{dataPathsOption}))
+	s, latest := newTable(t, first), must(first.SetOptions(nil, []string{"data-file.external-paths"}))
 	for location, want := range map[string]string{"file:/ext/x/f": "/ext/x/f", "s3://b/p/f": "s3://b/p/f"} {
 		if got := must(s.DataPath(latest, &DataFile{ExternalPath: location})); got != want {
 			t.Errorf("got %s, want %s", got, want)

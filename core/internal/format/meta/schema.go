@@ -17,6 +17,9 @@ import (
 // schemaVersion is the newest format of a schema file.
 const schemaVersion = 3
 
+// Options is a table's options, which are read through the handles of package options.
+type Options = options.Map
+
 // Schema is one version of a table's columns, keys and options.
 type Schema struct {
 	Version        int           `json:"version"`

@@ -98,8 +98,22 @@ func (s *Schema) checkColumns(p *problems) {
 	for _, f := range s.fieldsNamed(slices.Concat(s.PartitionKeys, s.PrimaryKeys, options.BucketKey.Get(s.Options))) {
 		p.invalidIf(!f.Type.IsScalar(), "column %q has type %s, so it cannot be part of a key", f.Name, f.Type)
 	}
+	if !options.CaseSensitive.Get(s.Options) {
+		checkNamesDiffer(p, s.Fields)
+	}
 	p.invalidIf(len(s.PrimaryKeys) > 0 && containsAll(s.PartitionKeys, s.PrimaryKeys),
 		"the primary key needs a column that is not a partition column")
+}
+
+// checkNamesDiffer refuses columns or members that Java cannot tell apart without their letter case.
+func checkNamesDiffer(p *problems, fields []types.Field) {
+	seen := make(map[string]string, len(fields))
+	for _, f := range fields {
+		other, taken := seen[strings.ToLower(f.Name)]
+		p.invalidIf(taken, "with %s=false, the names %q and %q are the same", options.CaseSensitive, other, f.Name)
+		seen[strings.ToLower(f.Name)] = f.Name
+		checkNamesDiffer(p, f.Type.Children)
+	}
 }
 
 func containsAll(all, some []string) bool {
@@ -199,10 +213,13 @@ func (s *Schema) checkTableKind(p *problems) {
 
 func (s *Schema) checkRetention(p *problems) {
 	o := s.Options
-	checkRange := func(least, most options.Option[int64]) {
-		p.invalidIf(least.Get(o) > most.Get(o), "option %s is %d, below %s, which is %d", most, most.Get(o), least, least.Get(o))
+	var least, most int64
+	checkRange := func(ofLeast, ofMost options.Option[int64]) {
+		p.invalidIf(least > most, "option %s is %d, below %s, which is %d", ofMost, most, ofLeast, least)
 	}
+	least, most = options.SnapshotsMin.Get(o), options.SnapshotsMax.Get(o)
 	checkRange(options.SnapshotsMin, options.SnapshotsMax)
+	least, most = options.ChangelogsMin.Or(o, least), options.ChangelogsMax.Or(o, most)
 	checkRange(options.ChangelogsMin, options.ChangelogsMax)
 	timeField := options.RecordTimeField.Get(o)
 	p.invalidIf(len(timeField) > 1, "option %s takes one column", options.RecordTimeField)

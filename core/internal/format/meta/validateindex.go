@@ -7,6 +7,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -75,7 +76,7 @@ func (s *Schema) checkKeyIndexes(p *problems) {
 	o, indexed := s.Options, map[string]bool{}
 	for _, option := range s.KeyIndexOptions() {
 		columns := option.Get(o)
-		searches := option.Key() == options.KeyFullTextIndex.Key() || option.Key() == options.KeyVectorIndex.Key()
+		searches := options.KeyFullTextIndex.Is(option.Key()) || options.KeyVectorIndex.Is(option.Key())
 		p.invalidIf(len(s.PrimaryKeys) == 0, "option %s needs a primary key", option)
 		p.invalidIf(!s.DeletionVectors() && (!searches || options.MergeEngine.Get(o) != "first-row"),
 			"option %s needs %s=true", option, options.DeletionVectors)
@@ -101,5 +102,5 @@ func keyIndexTakes(key string, t *types.Type) bool {
 	case options.KeyMultiValueIndex.Key():
 		return t.Kind == types.Array && keyIndexTakes("", t.Children[0].Type)
 	}
-	return t.IsScalar() && !isBinary(t)
+	return keys.Indexable(t)
 }

@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta/avrofile"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -26,13 +27,13 @@ type ManifestWriter struct {
 
 // NewManifestWriter returns a writer that reports each path to creating before it makes the file.
 func (d *Directory) NewManifestWriter(
-	ctx context.Context, options Options, creating func(path string) string,
+	ctx context.Context, o Options, creating func(path string) string,
 ) (*ManifestWriter, error) {
 	dir, err := d.manifests(ctx)
 	if err != nil {
 		return nil, err
 	}
-	codec := avrofile.Codec(options.choice("manifest.compression", ""))
+	codec := avrofile.Codec(options.ManifestCompression.Get(o))
 	if codec != avrofile.Null && codec != avrofile.Snappy && codec != avrofile.Deflate {
 		codec = avrofile.Zstd
 	}

@@ -49,6 +49,14 @@ func checkUse(key, text string, use Traits) error {
 	return nil
 }
 
+// ForOneCall returns a table's options under those of one write, which it checks.
+func ForOneCall(stored, given Map) (Map, error) {
+	merged := make(Map, len(stored)+len(given))
+	maps.Copy(merged, stored)
+	maps.Copy(merged, given)
+	return merged, cmp.Or(CheckUse(given, Writing)...)
+}
+
 // Refusal is the error for an option that keeps us from reading or writing a table.
 func Refusal(use Traits, key, text, why string) error {
 	doing := "writing"
@@ -85,8 +93,8 @@ func CheckStorable(key, text string) error {
 // change is an option whose value differs between two sets of options.
 type change struct {
 	*Spec
-	key      string
-	from, to any
+	key string
+	to  any
 }
 
 // changes returns the known options that mean something else in after, in the order of their keys.
@@ -95,9 +103,8 @@ func changes(before, after Map) (found []change) {
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		if s := find(key); s != nil {
-			c := change{s, key, s.meaning(before, key), s.meaning(after, key)}
-			if !reflect.DeepEqual(c.from, c.to) {
-				found = append(found, c)
+			if to := s.meaning(after, key); !reflect.DeepEqual(s.meaning(before, key), to) {
+				found = append(found, change{s, key, to})
 			}
 		}
 	}
@@ -122,8 +129,8 @@ func CheckChange(before, after Map, partitioned bool) error {
 		switch {
 		case c.Traits&Immutable != 0, c.Traits&namesPartitions != 0 && partitioned:
 			return errs.Invalid("option %s cannot change once the table exists", c.key)
-		case c.Traits&staysOn != 0 && c.from == true:
-			return errs.Invalid("option %s cannot be switched off again", c.key)
+		case c.Traits&oneWay != 0 && c.to == c.meaning(nil, c.key):
+			return errs.Invalid("option %s cannot be switched back to %s", c.key, c.Default)
 		}
 	}
 	return nil
@@ -137,4 +144,35 @@ func CheckOverride(stored, overridden Map) error {
 		}
 	}
 	return nil
+}
+
+// ChangedMergeRules returns the keys of those changed options that decide what the records of a key merge into.
+func ChangedMergeRules(before, after Map) (keys []string) {
+	for _, c := range changes(before, after) {
+		if c.Traits&mergeRule != 0 {
+			keys = append(keys, c.key)
+		}
+	}
+	return keys
+}
+
+// Warning is an option that does not do what it asks for.
+type Warning struct{ Key, Why string }
+
+// Warnings returns the options that we ignore in a use although they matter to it, in the order of their keys.
+func Warnings(m Map, use Traits) (warnings []Warning) {
+	for key, text := range m {
+		switch s := find(key); {
+		case s == nil:
+			if use&Writing != 0 && IsStorageSetting(key) {
+				warnings = append(warnings, Warning{key, "a store's settings belong in storage_options"})
+			}
+		case s.Stance == Warned && s.applies(use) && s.asks(text):
+			warnings = append(warnings, Warning{key, s.why})
+		case s.Traits&mergeRule != 0 && use&(Writing|Keyed) == Writing && s.asks(text):
+			warnings = append(warnings, Warning{key, "the table has no primary key"})
+		}
+	}
+	slices.SortFunc(warnings, func(a, b Warning) int { return cmp.Compare(a.Key, b.Key) })
+	return warnings
 }

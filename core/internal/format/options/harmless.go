@@ -71,8 +71,7 @@ func harmlessRows() (rows []*Spec) {
 		parquet.bloom.filter.enabled#* parquet.bloom.filter.expected.ndv#* parquet.bloom.filter.fpp#*
 		parquet.enable.dictionary#* partition.mark-done-action.custom.class partition.mark-done-action.http.params
 		partition.mark-done-action.http.url partition.mark-done-action=success-file partition.timestamp-formatter
-		partition.timestamp-pattern scan.fallback-delta-branch scan.fallback-snapshot-branch sink.process-time-zone
-		sink.watermark-time-zone=UTC tag.batch.customized-name tag.callback.*.param
+		partition.timestamp-pattern scan.fallback-delta-branch scan.fallback-snapshot-branch tag.batch.customized-name tag.callback.*.param
 		variant.shreddingSchema|parquet.variant.shreddingSchema`)
 	add(count, `compaction.file-num-limit=100000 compaction.min.file-num=5
 		cross-partition-upsert.bootstrap-parallelism=10 dynamic-bucket.assigner-parallelism
@@ -127,6 +126,7 @@ func harmlessRows() (rows []*Spec) {
 	add(integer, `lookup.remote-file.level-threshold=-2147483648`)
 	add(zstdLevel, `spill-compression.zstd-level=1`)
 	add(double, `data-evolution.compaction.large-file-ratio=2.0`)
+	add(timeZone, `sink.process-time-zone sink.watermark-time-zone=UTC`)
 	add(tagMode, `metastore.tag-to-partition.preview=none`)
 	add(between(1, 2), `file-index.bitmap.*.version`)
 	add(oneOf("CONTINUOUS FULL AUTOMATIC"), `materialized-table.logical-refresh-mode

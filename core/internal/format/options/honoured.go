@@ -20,7 +20,7 @@ var (
 	RowTracking        = honour("row-tracking.enabled", boolean, "false", Reading|Immutable)
 	DataEvolution      = honour("data-evolution.enabled", boolean, "false", Reading|Immutable)
 	OmitWriteColumns   = honour("data-evolution.write-cols-optimization.enabled", boolean, "false", Reading|storedOnly)
-	CaseSensitive      = honour("case-sensitive", unlessFalse, "true", Reading|storedOnly)
+	CaseSensitive      = honour("case-sensitive", unlessFalse, "true", Reading|oneWay)
 
 	DataDirectory        = honour("data-file.path-directory", anyText, "", Reading|Immutable)
 	IndexesBesideData    = honour("index-file-in-data-file-dir", boolean, "false", Reading|Immutable)
@@ -49,7 +49,8 @@ var (
 	DeletionVectorsModifiable  = honour("deletion-vectors.modifiable", boolean, "false", Writing)
 	DeletionVectorsMergeOnRead = honour("deletion-vectors.merge-on-read", boolean, "false", keyedRead)
 	DeletionVectorsBitmap64    = honour("deletion-vectors.bitmap64", boolean, "false", Writing|storedOnly)
-	DeletionVectorFileSize     = honour("deletion-vector.index-file.target-size", size, "2mb", Writing)
+	// Ours are smaller, because changing one deletion vector rewrites the others in its file.
+	DeletionFileSize = honour("deletion-vector.index-file.target-size", size, "2mb", Writing).orElse("256kb")
 )
 
 // Data files. Where an option of Parquet's own is set too, the order is Java's.
@@ -98,8 +99,8 @@ var (
 	SequenceOrder = honour("sequence.field.sort-order", oneOf("ascending descending"), "ascending", merging)
 	RowKindField  = honour("rowkind.field", anyText.storing(nonBlank), "", merging|Immutable|listsColumns)
 	IgnoreDelete  = honour("ignore-delete|first-row.ignore-delete|deduplicate.ignore-delete|partial-update.ignore-delete",
-		boolean, "false", merging|staysOn)
-	IgnoreUpdateBefore = honour("ignore-update-before", boolean, "false", keyedWrite|staysOn)
+		boolean, "false", merging|oneWay)
+	IgnoreUpdateBefore = honour("ignore-update-before", boolean, "false", keyedWrite|oneWay)
 
 	AggregationRemoves   = honour("aggregation.remove-record-on-delete", boolean, "false", merging|Immutable)
 	PartialUpdateRemoves = honour("partial-update.remove-record-on-delete", boolean, "false", merging|Immutable)
@@ -154,15 +155,17 @@ var (
 
 // Retention.
 var (
-	SnapshotsMin    = honour("snapshot.num-retained.min", count, "10", Writing)
-	SnapshotsMax    = honour("snapshot.num-retained.max", count, "2147483647", Writing)
-	SnapshotsTime   = honour("snapshot.time-retained", duration, "1h", Writing)
-	ChangelogsMin   = honour("changelog.num-retained.min", count, "", Writing).then(SnapshotsMin)
-	ChangelogsMax   = honour("changelog.num-retained.max", count, "", Writing).then(SnapshotsMax)
-	ChangelogsTime  = honour("changelog.time-retained", duration, "", Writing).then(SnapshotsTime)
+	SnapshotsMin  = honour("snapshot.num-retained.min", count, "10", Writing)
+	SnapshotsMax  = honour("snapshot.num-retained.max", count, "2147483647", Writing)
+	SnapshotsTime = honour("snapshot.time-retained", duration, "1h", Writing)
+	// Paimon defaults each of these three to its value for snapshots.
+	ChangelogsMin  = honour("changelog.num-retained.min", count, "", Writing)
+	ChangelogsMax  = honour("changelog.num-retained.max", count, "", Writing)
+	ChangelogsTime = honour("changelog.time-retained", duration, "", Writing)
+
 	ExpireLimit     = honour("snapshot.expire.limit", count, "50", Writing).orElse("2147483647")
 	ConsumerExpiry  = honour("consumer.expiration-time", duration, "", Writing)
-	TagTimeRetained = honour("tag.default-time-retained", duration, "", Writing)
+	TagTimeRetained = honour("tag.default-time-retained", duration, "", Altering)
 )
 
 // Global indexes.
@@ -180,13 +183,13 @@ var (
 
 	BTreeVersion = honour("btree-index.file-version", oneOf("1 2"), "1", Writing)
 	// A lookup reads and checks a whole block, so ours are smaller.
-	BTreeBlockSize        = honour("btree-index.block-size", size, "64kb", Writing).orElse("16kb")
+	BTreeBlockSize        = honour("btree-index.block-size", blockSize, "64kb", Writing).orElse("16kb")
 	BTreeBloomFilter      = honour("btree-index.bloom-filter.enabled", boolean, "false", Writing)
 	BTreeCompression      = honour("btree-index.compression", blockCodec, "none", Writing)
 	BTreeCompressionLevel = honour("btree-index.compression-level", zstdLevel, "1", Writing)
 	BTreeScanLimit        = honour("btree-index.fallback-scan-max-size", sizeOrZero, "256mb", Reading)
 
-	BitmapBlockSize        = honour("bitmap-index.dictionary-block-size", size, "16kb", Writing)
+	BitmapBlockSize        = honour("bitmap-index.dictionary-block-size", blockSize, "16kb", Writing)
 	BitmapCompression      = honour("bitmap-index.compression", blockCodec, "none", Writing)
 	BitmapCompressionLevel = honour("bitmap-index.compression-level", zstdLevel, "1", Writing)
 	BitmapScanLimit        = honour("bitmap-index.fallback-scan-max-size", sizeOrZero, "256mb", Reading)

@@ -91,8 +91,9 @@ var (
 		n, fits, ok := quantity(text, sizeUnits)
 		return n, ok && fits
 	}}
-	size     = sizeOrZero.where(`a positive size such as "64 kb" or "128 mb"`, func(n int64) bool { return n > 0 })
-	pageSize = size.where("a size that is a power of two, from 1 kb to 1 gb", func(n int64) bool {
+	size      = sizeOrZero.where(`a positive size such as "64 kb" or "128 mb"`, func(n int64) bool { return n > 0 })
+	blockSize = size.where("a size from 1 b to 256 mb", func(n int64) bool { return n <= 256<<20 })
+	pageSize  = size.where("a size that is a power of two, from 1 kb to 1 gb", func(n int64) bool {
 		return bits.OnesCount64(uint64(n)) == 1 && n >= 1<<10 && n <= 1<<30
 	})
 
@@ -124,6 +125,10 @@ var (
 	avroCodec        = anyCase.storing(anyText.where("one of zstd, null, snappy, deflate, bzip2", func(text string) bool {
 		return strings.EqualFold(text, "zstd") || hasWord("zstandard null snappy deflate bzip2", text)
 	}))
+	timeZone = anyText.where("a time zone such as UTC, Asia/Shanghai or GMT+08:00", func(text string) bool {
+		_, err := time.LoadLocation(text)
+		return text != "" && err == nil || strings.ContainsAny(text, "+-") && strings.ContainsAny(text, "0123456789")
+	})
 	blockCodec = oneOf("none zstd lz4 lzo")
 	searchMode = oneOf("fast full detail")
 )

@@ -51,8 +51,8 @@ const (
 	Immutable Traits = Keyed << (1 + iota)
 	// namesPartitions may change in Java, which then no longer finds the files of a partitioned table.
 	namesPartitions
-	// staysOn cannot go from true to false.
-	staysOn
+	// oneWay cannot return to its default.
+	oneWay
 	// storedOnly must be the same for all readers and writers of a schema, so it cannot be overridden.
 	storedOnly
 	// mergeRule decides what row the stored records of a key merge into.
@@ -100,6 +100,9 @@ func (o Option[T]) Or(m Map, def T) T {
 	}
 	return def
 }
+
+// Is reports whether key is one of the option's names.
+func (o Option[T]) Is(key string) bool { return slices.Contains(o.keys, key) }
 
 // IsSet reports whether m has the option, under any of its names.
 func (o Option[T]) IsSet(m Map) bool {

@@ -33,7 +33,7 @@ var (
 	_ = refuse("type", oneOf("table format-table materialized-table object-table lance-table iceberg-table"), "table",
 		Reading|Immutable, "only ordinary tables can be opened")
 	_ = refuse("manifest.format", format, "avro", Reading, "manifests must be Avro")
-	_ = refuse("data-evolution.nested-field.enabled", boolean, "false", Reading|staysOn,
+	_ = refuse("data-evolution.nested-field.enabled", boolean, "false", Reading|oneWay,
 		"it spreads the members of a ROW over several files")
 	_ = refuse("query-auth.enabled", boolean, "false", Reading, "a catalog must filter and mask the rows")
 	_ = refuse("chain-table.enabled", boolean, "false", Reading, branches)
@@ -78,7 +78,7 @@ var (
 	ExternalPathStrategy = refuseIf("data-file.external-paths.strategy",
 		anyCase.storing(oneOf("none specific-fs round-robin entropy-inject weight-robin")), "none", Writing)
 	MetastorePartitions = refuseIf("metastore.partitioned-table", boolean, "false", Writing)
-	VectorFileFormat    = refuseIf("vector.file.format", anyText, "", Writing|storedOnly)
+	VectorFileFormat    = refuseIf("vector.file.format", anyText.storing(oneOf("parquet orc avro json lance vortex")), "", Writing|storedOnly)
 	VectorField         = refuseIf("vector-field", list, "", Writing|listsColumns)
 	BlobField           = refuseIf("blob-field", list, "", Writing|Immutable|listsColumns)
 	VideoFrameField     = refuseIf("video-frame-field", list, "", Writing|Immutable|listsColumns)

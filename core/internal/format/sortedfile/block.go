@@ -188,3 +188,8 @@ func decompressLZ(id byte, stored []byte, size int) (body []byte, err error) {
 	}
 	return body, err
 }
+
+// CompressionNamed returns the compression that an index's options ask for: none, zstd, lz4 or lzo.
+func CompressionNamed(name string, level int64) Compression {
+	return Compression{map[string]byte{"zstd": Zstd, "lz4": LZ4, "lzo": LZO}[name], int(level)}
+}

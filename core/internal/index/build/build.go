@@ -4,7 +4,6 @@ package build
 
 import (
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/commit"
@@ -75,17 +75,14 @@ type Builder struct {
 }
 
 // New checks the options, which override the table's.
-func New(ctx context.Context, l *view.Layout, d *global.Definition, options map[string]string, staging *commit.Staging) (*Builder, error) {
-	merged := meta.Options{}
-	maps.Copy(merged, l.Schema.Options)
-	maps.Copy(merged, options)
-	b := &Builder{layout: l, definition: d, staging: staging}
-	var err error
-	if b.write, err = d.Format.NewWriter(d.Codec, merged, false); err != nil {
+func New(ctx context.Context, l *view.Layout, d *global.Definition, given options.Map, staging *commit.Staging) (*Builder, error) {
+	merged, err := options.ForOneCall(l.Schema.Options, given)
+	if err != nil {
 		return nil, err
 	}
-	if b.writeSmall, err = d.Format.NewWriter(d.Codec, merged, true); err != nil {
-		return nil, err
+	b := &Builder{
+		layout: l, definition: d, staging: staging,
+		write: d.Format.NewWriter(d.Codec, merged, false), writeSmall: d.Format.NewWriter(d.Codec, merged, true),
 	}
 	b.NewName, err = d.Namer(ctx, l)
 	return b, err

@@ -3,17 +3,15 @@ package distributed
 import (
 	"bytes"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/build"
-	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
@@ -144,23 +142,8 @@ func inPartitionOrder(ranges []build.Range) []build.Range {
 }
 
 // writersFor counts as Paimon's own build does.
-func writersFor(rows int64, ofTable, ofBuild meta.Options) (int, error) {
-	options := meta.Options{}
-	maps.Copy(options, ofTable)
-	maps.Copy(options, ofBuild)
-	perFile, err := kinds.RowsPerFile(options)
-	if err != nil {
-		return 0, err
-	}
-	most := int64(4096)
-	for _, name := range []string{"btree-index.build.max-parallelism", "sorted-index.build.max-parallelism"} {
-		if most, err = options.Int(name, most); err != nil {
-			return 0, err
-		}
-		if most < 1 {
-			return 0, errs.Invalid("option %s must be at least 1, not %d", name, most)
-		}
-	}
+func writersFor(rows int64, ofTable, ofBuild options.Map) (int, error) {
 	const mostWriters = 1 << 20
-	return int(min(max(rows/perFile, 1), most, mostWriters)), nil
+	o, err := options.ForOneCall(ofTable, ofBuild)
+	return int(min(max(rows/options.IndexRowsPerFile.Get(o), 1), options.IndexBuildWriters.Get(o), mostWriters)), err
 }

@@ -223,7 +223,7 @@ func (p planner) acceptComposite(path *Path, a access) (bool, error) {
 	if a.equal == len(d.Fields) {
 		return true, nil
 	}
-	return p.withinBudget(path, a.intervals)
+	return p.withinBudget(path, a.intervals), nil
 }
 
 // scalar probes the single-field definitions on a column, as many as add rows.
@@ -249,13 +249,8 @@ func (p planner) scalar(in *filter.In) (*Node, error) {
 			p.reject(d, "%s covers the same rows", probe.Paths[0].Definition)
 			continue
 		}
-		if needsBudget(in.Field.Type, in.Domain) {
-			if ok, err := p.withinBudget(path, probe.intervals); !ok {
-				if err != nil {
-					return nil, err
-				}
-				continue
-			}
+		if needsBudget(in.Field.Type, in.Domain) && !p.withinBudget(path, probe.intervals) {
+			continue
 		}
 		probe.Paths, covered = append(probe.Paths, path), covered.Union(path.Coverage.Rows)
 	}
@@ -287,11 +282,11 @@ func (p planner) open(d *Definition) (*Path, error) {
 
 // withinBudget applies Paimon's limit on the index bytes that a range may scan in
 // one group. Unless the table sets it, the estimate made at run time decides instead.
-func (p planner) withinBudget(path *Path, intervals []keys.Interval) (bool, error) {
-	option := path.Definition.Kind + "-index.fallback-scan-max-size"
-	budget, err := p.indexes.view.Schema.Options.Size(option, -1)
-	if err != nil || budget < 0 {
-		return err == nil, err
+func (p planner) withinBudget(path *Path, intervals []keys.Interval) bool {
+	option := path.Definition.Format.ScanLimit
+	budget := option.Or(p.indexes.view.Schema.Options, -1)
+	if budget < 0 {
+		return true
 	}
 	path.selectFiles(&Node{intervals: intervals}, p.scope)
 	sizes := map[*part]int64{}
@@ -303,7 +298,7 @@ func (p planner) withinBudget(path *Path, intervals []keys.Interval) (bool, erro
 	if over {
 		p.reject(path.Definition, "the range would scan more than %s allows", option)
 	}
-	return !over, nil
+	return !over
 }
 
 // selectFiles finds the files that each probe must open.

@@ -4,18 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/freshness"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
 )
-
-// UpdateAction is the option that says what an update of an indexed column does.
-const UpdateAction = "global-index.column-update-action"
 
 // Coverage says where a definition can be trusted.
 type Coverage struct {
@@ -114,7 +111,7 @@ func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 	v := d.indexes.view
 	past := &history{ctx: ctx, view: v}
 	prover := freshness.NewProver(laterFiles(v), past)
-	needsProof := strings.EqualFold(v.Schema.Options[UpdateAction], "IGNORE")
+	needsProof := options.IndexUpdateAction.Get(v.Schema.Options) == "ignore"
 	retyped := int64(0)
 	if d.Unusable == "" {
 		var err error

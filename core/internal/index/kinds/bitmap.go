@@ -5,7 +5,7 @@ import (
 
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/bitmapindex"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/keys"
 )
 
@@ -13,9 +13,9 @@ func openBitmap(ctx context.Context, fs storage.FS, path string, size int64, c *
 	return bitmapindex.Open(ctx, fs, path, size, c)
 }
 
-func bitmapWriter(c *keys.Codec, options meta.Options, rowsPerFile int64, _ bool) (Writer, error) {
-	o, err := bitmapindex.ParseOptions(options)
+func bitmapWriter(c *keys.Codec, m options.Map, rowsPerFile int64, _ bool) Writer {
+	o := bitmapindex.ParseOptions(m)
 	return func(ctx context.Context, fs storage.FS, newPath func() string, rows *keys.Sorted) ([]keys.IndexFile, error) {
 		return bitmapindex.Write(ctx, fs, newPath, c, rows, rowsPerFile, o)
-	}, err
+	}
 }

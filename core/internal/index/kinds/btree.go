@@ -5,7 +5,7 @@ import (
 
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/btree"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/keys"
 )
 
@@ -13,13 +13,11 @@ func openBTree(ctx context.Context, fs storage.FS, path string, size int64, c *k
 	return btree.Open(ctx, fs, path, size, c)
 }
 
-func btreeWriter(c *keys.Codec, options meta.Options, rowsPerFile int64, small bool) (Writer, error) {
-	o, err := btree.ParseOptions(options)
+func btreeWriter(c *keys.Codec, m options.Map, rowsPerFile int64, small bool) Writer {
+	o := btree.ParseOptions(m)
 	// A Bloom filter lets a lookup pass over a small file without reading a block.
-	if _, chosen := options["btree-index.bloom-filter.enabled"]; small && !chosen {
-		o.Bloom = true
-	}
+	o.Bloom = options.BTreeBloomFilter.Or(m, o.Bloom || small)
 	return func(ctx context.Context, fs storage.FS, newPath func() string, rows *keys.Sorted) ([]keys.IndexFile, error) {
 		return btree.Write(ctx, fs, newPath, c, rows, rowsPerFile, o)
-	}, err
+	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
 )
@@ -17,8 +17,8 @@ import (
 const Default = "btree"
 
 var all = []*Kind{
-	{Name: "btree", Composite: true, Ordered: true, Open: openBTree, newWriter: btreeWriter},
-	{Name: "bitmap", Open: openBitmap, newWriter: bitmapWriter},
+	{Name: "btree", Composite: true, Ordered: true, ScanLimit: options.BTreeScanLimit, Open: openBTree, newWriter: btreeWriter},
+	{Name: "bitmap", ScanLimit: options.BitmapScanLimit, Open: openBitmap, newWriter: bitmapWriter},
 }
 
 // Kind is one format of index file, and what it can do.
@@ -30,10 +30,12 @@ type Kind struct {
 	// Ordered means that the format lists keys by value, so that a walk gives rows in order.
 	// In the other kinds, pypaimon orders keys by their serialised bytes.
 	Ordered bool
+	// ScanLimit is Paimon's limit on the bytes of one group that a range may scan.
+	ScanLimit options.Option[int64]
 	// Open opens a file whose keys c describes.
 	Open func(ctx context.Context, fs storage.FS, path string, size int64, c *keys.Codec) (Reader, error)
 
-	newWriter func(c *keys.Codec, options meta.Options, rowsPerFile int64, small bool) (Writer, error)
+	newWriter func(c *keys.Codec, m options.Map, rowsPerFile int64, small bool) Writer
 }
 
 // Reader reads one file for one query.
@@ -89,11 +91,7 @@ func (k *Kind) Codec(key []types.Field) (*keys.Codec, error) {
 // records for a file may be other than those by value.
 func (k *Kind) BoundsMayMislead(key []types.Field) bool { return !k.Ordered && !key[0].Type.IsText() }
 
-// NewWriter checks the options for new files. With small, each will be one of many small files that a lookup tries in turn.
-func (k *Kind) NewWriter(c *keys.Codec, options meta.Options, small bool) (Writer, error) {
-	rowsPerFile, err := RowsPerFile(options)
-	if err != nil {
-		return nil, err
-	}
-	return k.newWriter(c, options, rowsPerFile, small)
+// NewWriter returns a writer of new files. With small, each will be one of many small files that a lookup tries in turn.
+func (k *Kind) NewWriter(c *keys.Codec, m options.Map, small bool) Writer {
+	return k.newWriter(c, m, options.IndexRowsPerFile.Get(m), small)
 }

@@ -28,7 +28,7 @@ func TestEveryKindAnswersAsTheModel(t *testing.T) {
 			}
 			rng, store := rand.New(rand.NewPCG(1, 2)), &keystest.Store{}
 			model := keystest.Random(rng, types.TypesOf(key), 500)
-			write := keystest.Must(k.NewWriter(codec, meta.Options{"sorted-index.records-per-range": "200"}, true))
+			write := k.NewWriter(codec, meta.Options{"sorted-index.records-per-range": "200"}, true)
 			files := keystest.Must(write(t.Context(), store, store.NewPath, model.Sort(t, 0)))
 			model.CheckFiles(t, rng, files, 200, func(path string) keystest.Index {
 				return keystest.Must(k.Open(t.Context(), store, path, -1, codec))
@@ -40,7 +40,7 @@ func TestEveryKindAnswersAsTheModel(t *testing.T) {
 func TestSmallBTreesGetABloomFilterUnlessTheOptionsChoose(t *testing.T) {
 	k, model := keystest.Must(Named("btree")), keystest.Random(rand.New(rand.NewPCG(3, 4)), keystest.Types("BIGINT"), 500)
 	size := func(options meta.Options, small bool) int64 {
-		store, write := &keystest.Store{}, keystest.Must(k.NewWriter(keystest.Must(k.Codec(keyOf("BIGINT"))), options, small))
+		store, write := &keystest.Store{}, k.NewWriter(keystest.Must(k.Codec(keyOf("BIGINT"))), options, small)
 		return keystest.Must(write(t.Context(), store, store.NewPath, model.Sort(t, 0)))[0].Size
 	}
 	plain, declined := size(nil, false), size(meta.Options{"btree-index.bloom-filter.enabled": "false"}, true)

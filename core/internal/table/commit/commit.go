@@ -35,10 +35,7 @@ func Run(
 	ctx context.Context, branch *metadata.Branch, schema *meta.Schema, staged []*Staging,
 	prepare func(latest *meta.State) (*Change, error),
 ) (state *meta.State, changed bool, err error) {
-	budget, err := NewBudget(schema.Options)
-	if err != nil {
-		return nil, false, err
-	}
+	budget := NewBudget(schema.Options)
 	c := &committer{branch, schema, staged, prepare}
 	for {
 		state, changed, err := c.try(ctx, budget.Starving())

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 )
 
 const (
@@ -19,12 +20,8 @@ const (
 func (c *committer) baseManifests(
 	ctx context.Context, w *meta.ManifestWriter, latest *meta.State, entries []meta.Entry,
 ) ([]*meta.ManifestRef, error) {
-	target, err := c.schema.Options.Size("manifest.target-file-size", 8<<20)
-	if err != nil {
-		return nil, err
-	}
 	refs := latest.Manifests
-	start := mergeStart(refs, len(latest.Files), target)
+	start := mergeStart(refs, len(latest.Files), options.ManifestTargetSize.Get(c.schema.Options))
 	revives, err := c.revives(ctx, refs, entries)
 	switch {
 	case err != nil:

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/metadata"
 )
 
@@ -48,14 +48,11 @@ type Budget struct {
 }
 
 // NewBudget reads the commit.* options.
-func NewBudget(o meta.Options) (*Budget, error) {
-	b := &Budget{started: time.Now()}
-	var problems [4]error
-	b.retries, problems[0] = o.Int("commit.max-retries", 10)
-	b.wait, problems[1] = o.Duration("commit.min-retry-wait", 10*time.Millisecond)
-	b.maxWait, problems[2] = o.Duration("commit.max-retry-wait", 10*time.Second)
-	b.timeout, problems[3] = o.Duration("commit.timeout", math.MaxInt64)
-	return b, errors.Join(problems[:]...)
+func NewBudget(o options.Map) *Budget {
+	return &Budget{
+		started: time.Now(), retries: options.CommitMaxRetries.Get(o), timeout: options.CommitTimeout.Get(o),
+		wait: options.CommitMinRetryWait.Get(o), maxWait: options.CommitMaxRetryWait.Get(o),
+	}
 }
 
 // Starving reports whether the next try should take the exclusive lock: after two losses, or if it is the last.

@@ -12,6 +12,7 @@ import (
 	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/deletion"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
@@ -30,20 +31,15 @@ type Files struct {
 func NewFiles(l *view.Layout, staging *commit.Staging) (*Files, error) {
 	// Positions in a file must fit 32 bits.
 	const mostRows = 1 << 30
-	f := &Files{Layout: l, Staging: staging, TargetSize: 256 << 20}
+	o, targetSize := l.Schema.Options, options.TargetFileSize
 	if len(l.Schema.PrimaryKeys) > 0 {
-		f.TargetSize = 128 << 20
+		targetSize = options.KeyedTargetFileSize
 	}
-	var err error
-	if f.Format, err = formats.ParseOptions(l.Schema.Options); err != nil {
+	format, err := formats.ParseOptions(o)
+	if err != nil {
 		return nil, err
 	}
-	if f.TargetSize, err = l.Schema.Options.Size("target-file-size", f.TargetSize); err != nil {
-		return nil, err
-	}
-	f.TargetRows, err = l.Schema.Options.Int("target-file-row-num", mostRows)
-	f.TargetRows = min(max(f.TargetRows, 1), mostRows)
-	return f, err
+	return &Files{l, staging, format, targetSize.Get(o), min(options.TargetFileRows.Get(o), mostRows)}, nil
 }
 
 // Uncut returns a maker of files that never end for their size.
@@ -92,11 +88,7 @@ func (f *Files) Patch(ctx context.Context, g *view.Group, columns []datafile.Col
 func WriteDeletionFile(
 	ctx context.Context, l *view.Layout, staging *commit.Staging, entry *meta.IndexFile, bitmaps []*roaring.Bitmap,
 ) error {
-	wide, err := l.Schema.Options.Bool("deletion-bitmaps.bitmap64", false)
-	if err != nil {
-		return err
-	}
-	data, spans := deletion.Encode(bitmaps, wide)
+	data, spans := deletion.Encode(bitmaps, options.DeletionVectorsBitmap64.Get(l.Schema.Options))
 	entry.Size, entry.Rows = int64(len(data)), int64(len(spans))
 	for i, span := range spans {
 		entry.Deletions[i].Offset, entry.Deletions[i].Length = span.Offset, span.Length

@@ -8,7 +8,7 @@ import (
 
 	"paimonidx/core/internal/base/budget"
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
@@ -50,9 +50,9 @@ var modeNames = [...]string{Full: "full", Detail: "detail", Fast: "fast"}
 func (m Mode) String() string { return modeNames[m] }
 
 // ParseMode returns the mode of a call, or else of the table's options, or else Full.
-func ParseMode(name string, options meta.Options) (Mode, error) {
+func ParseMode(name string, o options.Map) (Mode, error) {
 	if name == "" {
-		name = options.String("full", "scalar-index.search-mode", "global-index.search-mode")
+		name = options.SearchMode.Get(o)
 	}
 	for mode, known := range modeNames {
 		if strings.EqualFold(name, known) {

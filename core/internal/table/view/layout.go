@@ -12,6 +12,7 @@ import (
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/types"
@@ -36,10 +37,7 @@ func NewLayout(branch *metadata.Branch, schema *meta.Schema) (*Layout, error) {
 	if err := schema.CheckReadable(); err != nil {
 		return nil, err
 	}
-	memory, err := MemoryLimit(schema.Options, budget.Default())
-	if err != nil {
-		return nil, err
-	}
+	memory := budget.Limit(options.MemoryLimit.Or(schema.Options, int64(budget.Default())))
 	l := &Layout{
 		Meta: branch, Schema: schema, PartitionFields: schema.PartitionFields(),
 		Evolving: schema.DataEvolution(), Memory: memory, queryable: schema.Fields,
@@ -48,23 +46,11 @@ func NewLayout(branch *metadata.Branch, schema *meta.Schema) (*Layout, error) {
 	if schema.RowTracking() {
 		l.queryable = append(slices.Clip(schema.Fields), types.RowID)
 	}
-	if _, chosen := schema.Options[MemoryOption]; chosen {
+	if options.MemoryLimit.IsSet(schema.Options) {
 		// Tables need no closing, so the limit holds for as long as anything uses this one.
 		runtime.AddCleanup(l, func(lift func()) { lift() }, cache.Restrict(memory.Cache()))
 	}
 	return l, nil
-}
-
-// MemoryOption is the name of the option that sets Layout.Memory.
-const MemoryOption = "memory_limit"
-
-// MemoryLimit returns the option memory_limit, or fallback if it is unset.
-func MemoryLimit(options meta.Options, fallback budget.Limit) (budget.Limit, error) {
-	limit, err := options.Size(MemoryOption, int64(fallback))
-	if err == nil && limit <= 0 {
-		err = errs.Invalid("option memory_limit must be a positive size, such as '512 MB'")
-	}
-	return budget.Limit(limit), err
 }
 
 // SchemaByID returns a schema of the table's history.

@@ -19,7 +19,7 @@ func TestMemoryLimitBoundsTheCacheWhileItsTableLives(t *testing.T) {
 		return cache.Size()
 	}
 	fields := []types.Field{{Name: "id", Type: &types.Type{Kind: types.BigInt}}}
-	schema, err := meta.NewSchema(fields, 0, nil, nil, map[string]string{MemoryOption: "128 MB"})
+	schema, err := meta.NewSchema(fields, 0, nil, nil, map[string]string{"memory_limit": "128 MB"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/view"
 )
@@ -19,10 +20,6 @@ type deletionVector struct {
 	anchor *meta.DataFile
 	rows   *roaring.Bitmap
 }
-
-// deletionFileSize is smaller than Paimon's default, because changing one deletion vector
-// rewrites the others in its file.
-const deletionFileSize = 256 << 10
 
 // deletionFile is a file of deletion vectors that is being filled.
 type deletionFile struct {
@@ -36,10 +33,7 @@ func (t *Txn) writeDeletionFiles(ctx context.Context) error {
 	if len(t.deletions) == 0 {
 		return nil
 	}
-	target, err := t.Base.Schema.Options.Size("deletion-vector.index-file.target-size", deletionFileSize)
-	if err != nil {
-		return err
-	}
+	target := options.DeletionFileSize.Get(t.Base.Schema.Options)
 
 	type place struct {
 		partition string

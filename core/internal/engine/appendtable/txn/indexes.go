@@ -7,6 +7,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/view"
@@ -124,16 +125,16 @@ func (t *Txn) carryForward(d *global.Definition, patches []*view.File, vanished 
 			}
 		}
 	}
-	action := strings.ToUpper(t.Base.Schema.Options.String("THROW_ERROR", global.UpdateAction))
+	action := options.IndexUpdateAction.Get(t.Base.Schema.Options)
 	remaining := t.Base.Rows.Subtract(vanished)
 	var drop []*global.Group
 	for _, g := range d.Groups {
 		switch affected := updated[g.Partition.Key]; {
-		case affected && action == "DROP_PARTITION_INDEX", vanished.Overlaps(g.Rows) && !remaining.Overlaps(g.Rows):
+		case affected && action == "drop_partition_index", vanished.Overlaps(g.Rows) && !remaining.Overlaps(g.Rows):
 			drop = append(drop, g)
-		case affected && action != "IGNORE":
+		case affected && action != "ignore":
 			return errs.Unsupported("the update changes a column of the index %s, which we cannot maintain; "+
-				"drop that index, or set %s to DROP_PARTITION_INDEX or IGNORE", d, global.UpdateAction)
+				"drop that index, or set %s to DROP_PARTITION_INDEX or IGNORE", d, options.IndexUpdateAction)
 		}
 	}
 	t.DropIndex(drop)

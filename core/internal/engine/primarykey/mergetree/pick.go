@@ -3,7 +3,7 @@ package mergetree
 import (
 	"math"
 
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 )
 
 // SortedRun is a level-0 file, or all the files of a higher level.
@@ -25,18 +25,16 @@ type Policy struct {
 }
 
 // NewPolicy reads the options of compaction.
-func NewPolicy(schema *meta.Schema, rules *Rules) (Policy, error) {
-	o := &optionReader{schema: schema}
-	trigger := min(max(o.number("num-sorted-run.compaction-trigger", 5), 1), math.MaxInt32-1)
-	p := Policy{
-		Top: int32(min(max(o.number("num-levels", trigger+1)-1, 1), math.MaxInt32)), trigger: int(trigger),
-		amplification:    float64(o.number("compaction.max-size-amplification-percent", 200)) / 100,
-		sizeRatio:        1 + float64(o.number("compaction.size-ratio", 1))/100,
-		smallTotal:       o.size("compaction.total-size-threshold", 0),
-		largeNewer:       o.size("compaction.incremental-size-threshold", math.MaxInt64),
-		emptiesLevelZero: rules.NeedsLookup || o.flag("compaction.force-up-level-0"),
+func NewPolicy(o options.Map, rules *Rules) Policy {
+	trigger := min(options.CompactionTrigger.Get(o), math.MaxInt32-1)
+	return Policy{
+		Top: int32(max(options.NumLevels.Or(o, trigger+1)-1, 1)), trigger: int(trigger),
+		amplification:    float64(options.MaxSizeAmplification.Get(o)) / 100,
+		sizeRatio:        1 + float64(options.SizeRatio.Get(o))/100,
+		smallTotal:       options.TotalSizeThreshold.Get(o),
+		largeNewer:       options.NewerSizeThreshold.Get(o),
+		emptiesLevelZero: rules.NeedsLookup || options.ForceUpLevelZero.Get(o),
 	}
-	return p, o.err
 }
 
 // Pick returns how many of runs, which come newest first, are due to merge, and into which level.

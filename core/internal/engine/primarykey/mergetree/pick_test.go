@@ -9,7 +9,7 @@ import (
 )
 
 func policyOf(options meta.Options, needsLookup bool) Policy {
-	return must(NewPolicy(&meta.Schema{Options: options}, &Rules{NeedsLookup: needsLookup}))
+	return NewPolicy(options, &Rules{NeedsLookup: needsLookup})
 }
 
 func TestPick(t *testing.T) {

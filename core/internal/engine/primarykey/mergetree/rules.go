@@ -8,13 +8,12 @@ package mergetree
 
 import (
 	"errors"
-	"maps"
 	"slices"
-	"strings"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/engine/primarykey/mergetree/aggregate"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -43,10 +42,8 @@ const (
 	FromFullCompacts Producer = "full-compaction"
 )
 
-// ProducerOf returns the producer that options name.
-func ProducerOf(options meta.Options) Producer {
-	return Producer(strings.ToLower(options.String(string(NoChangelog), "changelog-producer")))
-}
+// ProducerOf returns the producer that a table's options name.
+func ProducerOf(o options.Map) Producer { return Producer(options.ChangelogProducer.Get(o)) }
 
 // SequenceGroup is columns of a partial-update table that change only with their ordering columns.
 type SequenceGroup struct {
@@ -81,33 +78,25 @@ type Rules struct {
 func NewRules(schema *meta.Schema) (*Rules, error) {
 	o, p := schema.Options, &optionReader{schema: schema}
 	r := &Rules{
-		Engine: Engine(strings.ToLower(o.String(string(Deduplicate), "merge-engine"))), Producer: ProducerOf(o),
-		Sequence:       p.fields(o.List("sequence.field")),
-		descending:     strings.EqualFold(o["sequence.field.sort-order"], "descending"),
-		skipsUnchanged: p.flag("changelog-producer.row-deduplicate"),
-		unwatched:      p.fields(o.List("changelog-producer.row-deduplicate-ignore-fields")),
-		threshold:      p.number("lookup.merge-records-threshold", 1024),
-		bufferBytes:    p.size("lookup.merge-buffer-size", 8<<20),
-		IgnoreDelete: p.flag("ignore-delete", "first-row.ignore-delete", "deduplicate.ignore-delete",
-			"partial-update.ignore-delete"),
+		Engine: Engine(options.MergeEngine.Get(o)), Producer: ProducerOf(o),
+		Sequence:       p.fields(options.SequenceField.Get(o)),
+		descending:     options.SequenceOrder.Get(o) == "descending",
+		skipsUnchanged: options.ChangelogDeduplicates.Get(o),
+		unwatched:      p.fields(options.ChangelogIgnoredFields.Get(o)),
+		threshold:      options.LookupRecordsThreshold.Get(o),
+		bufferBytes:    options.LookupBufferSize.Get(o),
+		IgnoreDelete:   options.IgnoreDelete.Get(o),
 	}
-	r.unlogged[UpdateBefore] = p.flag("changelog-producer.ignore-update-before")
-	r.unlogged[Delete] = p.flag("changelog-producer.ignore-delete")
+	r.unlogged[UpdateBefore], r.unlogged[Delete] = options.ChangelogOmitsBefore.Get(o), options.ChangelogOmitsDelete.Get(o)
 	r.Key = p.fields(slices.DeleteFunc(slices.Clone(schema.PrimaryKeys), func(name string) bool {
 		return slices.Contains(schema.PartitionKeys, name)
 	}))
-	r.NeedsLookup = r.Producer == FromLookup || r.Engine == FirstRow || schema.DeletionVectors() || p.flag("force-lookup")
+	r.NeedsLookup = r.Producer == FromLookup || r.Engine == FirstRow || schema.DeletionVectors() || options.ForceLookup.Get(o)
 	switch r.Engine {
-	case Deduplicate, FirstRow:
 	case PartialUpdate:
-		r.RemovesOnDelete, r.Groups = p.flag("partial-update.remove-record-on-delete"), p.sequenceGroups()
+		r.RemovesOnDelete, r.Groups = options.PartialUpdateRemoves.Get(o), p.sequenceGroups()
 	case Aggregation:
-		r.RemovesOnDelete = p.flag("aggregation.remove-record-on-delete")
-	default:
-		p.add(errs.Unsupported("merge-engine=%s is not supported", r.Engine))
-	}
-	if !slices.Contains([]Producer{NoChangelog, FromInput, FromLookup, FromFullCompacts}, r.Producer) {
-		p.add(errs.Unsupported("changelog-producer=%s is not supported", r.Producer))
+		r.RemovesOnDelete = options.AggregationRemoves.Get(o)
 	}
 	if len(r.Key) == 0 {
 		p.add(errs.Invalid("the primary key needs a column that is not a partition column"))
@@ -141,18 +130,17 @@ func (r *Rules) orderingFields() []types.Field {
 func (r *Rules) chooseFunctions(p *optionReader) {
 	r.functions = map[int]aggregate.Function{}
 	for _, f := range p.schema.Fields {
-		name := p.schema.Options.String("", "fields."+f.Name+".aggregate-function", "fields.default-aggregate-function")
+		option := options.AggregateFunction.Of(f.Name)
+		name := option.Get(p.schema.Options)
 		protected := slices.ContainsFunc(r.Groups, func(g SequenceGroup) bool { return has(g.Protected, f) })
 		switch {
-		case r.Engine != Aggregation && (!protected || name == ""):
+		case r.Engine != Aggregation && (!protected || !option.IsSet(p.schema.Options)):
 			continue
 		case r.Engine != Aggregation:
 		case slices.Contains(p.schema.PrimaryKeys, f.Name), slices.Contains(p.schema.PartitionKeys, f.Name):
 			name = aggregate.PassThrough
 		case has(r.Sequence, f):
 			name = aggregate.LastValue
-		case name == "":
-			name = aggregate.LastNonNullValue
 		}
 		function, err := aggregate.New(name, f, p.schema.Options)
 		p.add(err)
@@ -162,7 +150,7 @@ func (r *Rules) chooseFunctions(p *optionReader) {
 
 func has(fields []types.Field, f types.Field) bool { return types.IndexOf(fields, f.ID) >= 0 }
 
-// optionReader reads options, and keeps the first problem.
+// optionReader finds the columns that options name, and keeps the first problem.
 type optionReader struct {
 	schema *meta.Schema
 	err    error
@@ -174,33 +162,9 @@ func (p *optionReader) add(err error) {
 	}
 }
 
-// flag returns the first of keys that is set, or false.
-func (p *optionReader) flag(keys ...string) bool {
-	for _, key := range keys {
-		if _, set := p.schema.Options[key]; set {
-			value, err := p.schema.Options.Bool(key, false)
-			p.add(err)
-			return value
-		}
-	}
-	return false
-}
-
-func (p *optionReader) number(key string, def int64) int64 {
-	n, err := p.schema.Options.Int(key, def)
-	p.add(err)
-	return n
-}
-
-func (p *optionReader) size(key string, def int64) int64 {
-	n, err := p.schema.Options.Size(key, def)
-	p.add(err)
-	return n
-}
-
 func (p *optionReader) fields(names []string) (fields []types.Field) {
 	for _, name := range names {
-		if f, err := types.Find(p.schema.Fields, strings.TrimSpace(name)); err != nil {
+		if f, err := types.Find(p.schema.Fields, name); err != nil {
 			p.add(errors.Join(errs.Invalid("an option of the table names a column that it lacks"), err))
 		} else {
 			fields = append(fields, f)
@@ -211,15 +175,12 @@ func (p *optionReader) fields(names []string) (fields []types.Field) {
 
 func (p *optionReader) sequenceGroups() (groups []SequenceGroup) {
 	o := p.schema.Options
-	removing := p.fields(o.List("partial-update.remove-record-on-sequence-group"))
-	for _, key := range slices.Sorted(maps.Keys(o)) {
-		rest, isField := strings.CutPrefix(key, "fields.")
-		names, isGroup := strings.CutSuffix(rest, ".sequence-group")
-		if !isField || !isGroup {
-			continue
-		}
-		g := SequenceGroup{Ordering: p.fields(strings.Split(names, ","))}
-		g.Protected = slices.DeleteFunc(p.fields(o.List(key)), func(f types.Field) bool { return has(g.Ordering, f) })
+	removing := p.fields(options.RemovingGroups.Get(o))
+	for _, names := range options.SequenceGroup.Columns(o) {
+		g := SequenceGroup{Ordering: p.fields(options.SplitList(names))}
+		g.Protected = slices.DeleteFunc(p.fields(options.SequenceGroup.Of(names).Get(o)), func(f types.Field) bool {
+			return has(g.Ordering, f)
+		})
 		g.Removes = slices.ContainsFunc(removing, func(f types.Field) bool { return has(g.Ordering, f) })
 		groups = append(groups, g)
 	}

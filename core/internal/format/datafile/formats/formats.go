@@ -35,5 +35,5 @@ func Open(ctx context.Context, format string, fs storage.FS, file string, size i
 // ParseOptions reads the table options that concern new data files. Those are Parquet,
 // which every engine reads beside files of other formats.
 func ParseOptions(tableOptions map[string]string) (datafile.Options, error) {
-	return parquet.ParseOptions(tableOptions)
+	return parquet.ParseOptions(tableOptions), nil
 }

@@ -119,7 +119,7 @@ func randomOptions(r *rand.Rand) Options {
 	if r.IntN(2) == 0 {
 		options["file.compression"] = oneOf(r, "none", "snappy", "ZSTD", "lz4_raw")
 	}
-	return must(ParseOptions(options))
+	return ParseOptions(options)
 }
 
 func newPath(t testing.TB) string { return filepath.Join(t.TempDir(), "data.parquet") }

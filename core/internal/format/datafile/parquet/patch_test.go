@@ -86,7 +86,7 @@ func TestPatchEvolvesAndRecompresses(t *testing.T) {
 		{Field: want.fields[0], Source: source, From: old.columns()[0]},
 		{Field: want.fields[1], Source: source, From: old.columns()[1]},
 	}
-	o := must(ParseOptions(map[string]string{"file.compression": "zstd"}))
+	o := ParseOptions(map[string]string{"file.compression": "zstd"})
 	path, _ = writePatched(t, 1000, patches, o)
 	file := open(t, path)
 	if expectContent(t, vectest.Seeded(0), file, want); chunkAt(file, 1).Codec != o.codec {

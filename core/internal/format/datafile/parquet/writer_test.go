@@ -17,6 +17,7 @@ import (
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -93,7 +94,7 @@ func TestExplicitCompression(t *testing.T) {
 	long := types.BytesValue(strings.Repeat("more than one Hadoop block ", 6000))
 	data := tableOf(sequence("INT", 2, ordinal), sequence("STRING", 2, func(int) types.Value { return long }))
 	for name, id := range codecsByName {
-		path, _ := write(t, data, must(ParseOptions(map[string]string{"file.compression": name})))
+		path, _ := write(t, data, ParseOptions(map[string]string{"file.compression": name}))
 		file := open(t, path)
 		if chunkAt(file, 0).Codec != id || chunkAt(file, 1).Codec != id {
 			t.Errorf("%s was not used", name)
@@ -111,7 +112,7 @@ func TestBadOptions(t *testing.T) {
 		"parquet.block.size=99999999999 tb": errs.ErrInvalidInput,
 	} {
 		key, value, _ := strings.Cut(option, "=")
-		_, err := ParseOptions(map[string]string{key: value})
+		_, err := options.ForOneCall(nil, map[string]string{key: value})
 		if !errors.Is(err, kind) || !strings.Contains(err.Error(), key) {
 			t.Errorf("%s gave %v", option, err)
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/format/roaringbytes"
 	"paimonidx/core/internal/value/types"
 )
@@ -37,17 +37,16 @@ type Function struct {
 }
 
 // New returns the function of the given name for a column.
-func New(name string, field types.Field, options meta.Options) (Function, error) {
+func New(name string, field types.Field, m options.Map) (Function, error) {
 	f := Function{name: name, column: field.Name}
-	o := fieldOptions{options, "fields." + field.Name + "."}
+	o := fieldOptions{m, field.Name}
 	if err := f.define(field.Type, o); err != nil {
 		return f, fmt.Errorf("aggregate function %s of column %q: %w", name, field.Name, err)
 	}
-	ignores, err := o.flag("ignore-retract")
-	if ignores {
+	if o.flag(options.IgnoreRetract) {
 		f.retract, f.appendsOlder = func(sofar, _ Value) (Value, error) { return sofar, nil }, false
 	}
-	return f, err
+	return f, nil
 }
 
 func (f *Function) define(t *types.Type, o fieldOptions) (err error) {
@@ -64,17 +63,17 @@ func (f *Function) define(t *types.Type, o fieldOptions) (err error) {
 	case name == "first_non_null_value" || name == "first_not_null_value":
 		f.takes = func(v Value) bool { return !v.IsNull() }
 	case (name == "sum" || name == "product") && (t.IsInteger() || t.IsFloat() || t.Kind == types.Decimal):
-		err = f.defineArithmetic(t, o)
+		f.defineArithmetic(t, o)
 	case name == "min" && t.IsScalar(), name == "bool_and" && t.Kind == types.Boolean:
 		f.add = extreme(-1)
 	case name == "max" && t.IsScalar(), name == "bool_or" && t.Kind == types.Boolean:
 		f.add = extreme(1)
 	case name == "listagg" && t.IsText():
-		f.add, err = listAgg(o)
+		f.add = listAgg(o)
 	case name == "rbm32" && t.Kind == types.VarBinary:
 		f.add, f.Fallible = skippingNulls(uniteBitmaps), true
 	case name == "collect" && t.Kind == types.Array:
-		err = f.defineCollect(t.Children[0].Type, o)
+		f.defineCollect(t.Children[0].Type, o)
 	case name == "merge_map" && t.Kind == types.Map:
 		f.defineMergeMap(t.Children[0].Type)
 	case name == "merge_map_with_keytime" && t.Kind == types.Map:
@@ -129,21 +128,21 @@ func (f *Function) blame(v Value, err error) (Value, error) {
 
 // fieldOptions is the options of one column.
 type fieldOptions struct {
-	table  meta.Options
-	prefix string
+	table  options.Map
+	column string
 }
 
-func (o fieldOptions) flag(key string) (bool, error) { return o.table.Bool(o.prefix+key, false) }
-
-func (o fieldOptions) text(key, def string) string { return o.table.String(def, o.prefix+key) }
+func (o fieldOptions) flag(option options.PerColumn[bool]) bool {
+	return option.Of(o.column).Get(o.table)
+}
 
 // members returns the positions of the scalar members of a ROW that an option lists.
-func (o fieldOptions) members(key string, row *types.Type) ([]int, error) {
+func (o fieldOptions) members(option options.PerColumn[[]string], row *types.Type) ([]int, error) {
 	var positions []int
-	for _, name := range o.table.List(o.prefix + key) {
+	for _, name := range option.Of(o.column).Get(o.table) {
 		member, err := types.Find(row.Children, name)
 		if err != nil || !member.Type.IsScalar() {
-			return nil, errs.Invalid("option %s%s names %q, which is no scalar member of %s", o.prefix, key, name, row)
+			return nil, errs.Invalid("option %s names %q, which is no scalar member of %s", option.Of(o.column), name, row)
 		}
 		positions = append(positions, types.IndexOf(row.Children, member.ID))
 	}
@@ -191,9 +190,8 @@ func extreme(sign int) fold {
 	})
 }
 
-func listAgg(o fieldOptions) (fold, error) {
-	delimiter := []byte(o.text("list-agg-delimiter", ","))
-	distinct, err := o.flag("distinct")
+func listAgg(o fieldOptions) fold {
+	delimiter, distinct := []byte(options.ListAggDelimiter.Of(o.column).Get(o.table)), o.flag(options.Distinct)
 	return func(sofar, next Value) (Value, error) {
 		if next.IsNull() || isBlank(next.bytes()) {
 			return sofar, nil
@@ -212,7 +210,7 @@ func listAgg(o fieldOptions) (fold, error) {
 			text = append(append(text, delimiter...), token...)
 		}
 		return sofar.become(made{bytes: text}), nil
-	}, err
+	}
 }
 
 // newTokens returns the tokens of more that text lacks, each once.

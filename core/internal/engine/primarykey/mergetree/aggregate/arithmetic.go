@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"math/bits"
 
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -21,15 +22,14 @@ func (op operation) fold(sofar, next Value) (Value, error) {
 	return sofar.become(made{number: result}), nil
 }
 
-func (f *Function) defineArithmetic(t *types.Type, o fieldOptions) error {
+func (f *Function) defineArithmetic(t *types.Type, o fieldOptions) {
 	f.Fallible = !t.IsFloat()
-	// Java wraps unless it is told to fail. We give a wrapped number only to those who ask for it.
-	fails, err := o.table.Bool(o.prefix+f.name+".fail-on-overflow", true)
-	n := numbers{t, !fails}
 	if f.name == "product" {
+		n := numbers{t, !o.flag(options.ProductFails)}
 		f.add, f.retract = skippingNulls(operation(n.multiply).fold), unlessNull(operation(n.divide).fold)
-		return err
+		return
 	}
+	n := numbers{t, !o.flag(options.SumFails)}
 	var zero types.Value
 	if t.IsFloat() {
 		zero = types.FloatValue(math.Copysign(0, -1)) // so that subtracting from it negates a zero too
@@ -42,7 +42,6 @@ func (f *Function) defineArithmetic(t *types.Type, o fieldOptions) error {
 		}
 		return subtract(sofar, gone)
 	}
-	return err
 }
 
 // numbers is the arithmetic of one type.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 	"unicode/utf16"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -55,8 +55,8 @@ func entriesOf(key *types.Type, width int, values ...Value) *entries {
 	return e
 }
 
-func (f *Function) defineCollect(element *types.Type, o fieldOptions) error {
-	distinct, err := o.flag("distinct")
+func (f *Function) defineCollect(element *types.Type, o fieldOptions) {
+	distinct := o.flag(options.Distinct)
 	f.appendsOlder = true
 	f.add = skippingNulls(func(sofar, next Value) (Value, error) {
 		return sofar.become(made{items: append(sofar.items(), next.items()...)}), nil
@@ -80,7 +80,6 @@ func (f *Function) defineCollect(element *types.Type, o fieldOptions) error {
 			return owed[key] >= 0
 		})), nil
 	})
-	return err
 }
 
 func (f *Function) defineMergeMap(key *types.Type) {
@@ -96,7 +95,7 @@ func (f *Function) defineMergeMap(key *types.Type) {
 
 func mergeMapByTime(t *types.Type, o fieldOptions) (fold, error) {
 	keyType, row := t.Children[0].Type, t.Children[1].Type
-	named, err := o.members("ts-field", row)
+	named, err := o.members(options.MapTimeField, row)
 	if err != nil {
 		return nil, err
 	}
@@ -132,19 +131,16 @@ type nestedRows struct {
 
 func (f *Function) defineNested(row *types.Type, o fieldOptions) error {
 	n := &nestedRows{row: row, partial: f.name == "nested_partial_update", limit: math.MaxInt32}
-	n.onNullKey = strings.ToLower(o.text("nested-key-null-strategy", "merge"))
-	var problems [4]error
-	n.key, problems[0] = o.members("nested-key", row)
+	n.onNullKey = options.NestedNullKey.Of(o.column).Get(o.table)
+	var problems [3]error
+	n.key, problems[0] = o.members(options.NestedKey, row)
 	if !n.partial {
-		n.sequence, problems[1] = o.members("nested-sequence-field", row)
-		n.limit, problems[2] = o.table.Int(o.prefix+"count-limit", n.limit)
-	}
-	if !slices.Contains([]string{"merge", "ignore", "error"}, n.onNullKey) {
-		problems[3] = errs.Invalid("option %snested-key-null-strategy must be merge, ignore or error", o.prefix)
+		n.sequence, problems[1] = o.members(options.NestedSequence, row)
+		n.limit = options.NestedCountLimit.Of(o.column).Get(o.table)
 	}
 	switch {
 	case n.key == nil && n.partial:
-		problems[3] = errs.Invalid("it needs the option %snested-key", o.prefix)
+		problems[2] = errs.Invalid("it needs the option %s", options.NestedKey.Of(o.column))
 	case n.key == nil:
 		f.add, f.retract = n.append, unlessNull(n.removeEqual)
 	case n.partial:
