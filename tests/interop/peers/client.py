@@ -50,9 +50,9 @@ class Peer:
     pack_table = staticmethod(wire.pack_table)
     unpack_table = staticmethod(wire.unpack_table)
 
-    def __init__(self, command):
+    def __init__(self, command, zone="UTC"):
         # Java takes the encoding of file names from the locale.
-        env = {**os.environ, "LC_ALL": "C.UTF-8", "TZ": "UTC", "AWS_EC2_METADATA_DISABLED": "true"}
+        env = {**os.environ, "LC_ALL": "C.UTF-8", "TZ": zone, "AWS_EC2_METADATA_DISABLED": "true"}
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", env=env
         )
@@ -171,19 +171,23 @@ class JavaPeer(Peer):
     name = "java"
     pack_table = staticmethod(values.encode_table)
 
-    def __init__(self, *, quick_start=True):
+    def __init__(self, *, quick_start=True, zone="UTC"):
         """`quick_start` gives up the optimising compiler, which only a benchmark repays."""
         java = BUILD / "java"
         if not (java / ".compiled").exists() or not shutil.which("java"):
             raise PeerMissingError("Paimon Java needs a JDK and Maven: install them and run `make peers`")
         flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if quick_start else ["-XX:+UseParallelGC"]
-        super().__init__(["java", *flags, "-cp", f"{java}/classes{os.pathsep}{java}/lib/*", "PaimonPeer"])
+        super().__init__(["java", *flags, "-cp", f"{java}/classes{os.pathsep}{java}/lib/*", "PaimonPeer"], zone)
 
     @staticmethod
     def unpack_table(value):
         if "$rows" not in value:
             return value
         return values.decode_table(value["$rows"], pa.schema(schemas.arrow_fields(value["$type"]["fields"])))
+
+    def list_options(self):
+        """Return the `keys`, `type`, `choices`, `default` and `immutable` of each option that Paimon declares."""
+        return self.call("list_options", ".")
 
     def compact(self, path, *, options=None):
         self.plan_compaction(path, options=options)

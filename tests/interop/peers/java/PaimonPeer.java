@@ -36,6 +36,7 @@ public class PaimonPeer {
     static Object run(JsonNode request) throws Exception {
         Path path = new Path(request.get("path").asText());
         String op = request.get("op").asText();
+        if (op.equals("list_options")) return OptionList.list();
         Map<String, String> options = new HashMap<>();
         request.path("options").fields().forEachRemaining(o -> options.put(o.getKey(), o.getValue().asText()));
         if (op.equals("create")) {
