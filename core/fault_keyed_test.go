@@ -3,7 +3,6 @@ package core
 import (
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"testing"
 
@@ -62,39 +61,33 @@ func TestEveryFaultLeavesAKeyedTableTheOldRowsOrTheNew(t *testing.T) {
 	})
 }
 
-// Where readers skip level 0, a write that fails after its APPEND snapshot has rows that
-// nobody sees yet. Its error must say so, and the next compaction must show them.
-func TestRowsCommittedBeforeAFaultShowAfterTheNextCompaction(t *testing.T) {
-	onEachCatalog(t, func(t *testing.T, in place) {
-		ctx, original, upsert := t.Context(), in.another(t), keyedSteps["upsert"]
-		options := map[string]string{"dynamic-bucket.target-row-num": "3", "deletion-vectors.enabled": "true"}
-		before := readPairs(t, keyedTable(t, original, options), ScanOptions{})
-		after := maps.Clone(before)
-		upsert.model(after)
-		stride, hidden := 7, 0
-		if os.Getenv("PAIMONIDX_TORTURE") != "" {
-			stride = 1
-		}
-		for call := 1; ; call += stride {
-			at := original.copy(t)
-			store := faulty.Wrap(at.store(), faulty.Fail, call)
-			err := upsert.run(t, at.through(t, store))
-			if store.Struck() == "" {
-				break
+// Where readers skip level 0, a write that fails after its APPEND snapshot has rows that nobody
+// sees yet. Its error must say so, and whatever comes next must show all of them or none.
+func TestAWriteThatFailsShowsWholeOrNotAtAll(t *testing.T) {
+	const unrelated = 900
+	for name, o := range tableKinds {
+		t.Run(name, func(t *testing.T) {
+			original := place{}.another(t)
+			table := kindTable(t, original, o)
+			before := readPairs(t, table, ScanOptions{})
+			write, after := wideWrite(kindOf(t, table), 1), maps.Clone(before)
+			write.model(after)
+			calls := trial(t, original, write, faulty.Crash, 0, before, after)
+			for call := calls; call > 0; call -= sampled(calls/3 + 1) {
+				at := original.copy(t)
+				err := write.run(t, at.through(t, faulty.Wrap(at.store(), faulty.Fail, call)))
+				if err != nil && !errors.Is(err, ErrStorage) {
+					t.Fatalf("call %d failed with %v", call, err)
+				}
+				table, want := at.open(t, OpenOptions{}), maps.Clone(after)
+				if err != nil && errs.OutcomeOf(err) != errs.Committed {
+					want = maps.Clone(before)
+				}
+				expectWhole(t, table, before, want)
+				must(0, appendStep(unrelated, 0).run(t, table))
+				want[unrelated] = 0
+				expectWhole(t, table, want)
 			}
-			table, want := at.open(t, OpenOptions{}), after
-			if err != nil && errs.OutcomeOf(err) != errs.Committed {
-				want = before
-			} else if err != nil && maps.Equal(readPairs(t, table, ScanOptions{}), before) {
-				hidden++
-			}
-			must(table.Compact(ctx, CompactOptions{}))
-			if got := readPairs(t, table, ScanOptions{}); !maps.Equal(got, want) || err != nil && !errors.Is(err, ErrStorage) {
-				t.Fatalf("call %d (%s) failed with %v: the rows are %v, want %v", call, store.Struck(), err, got, want)
-			}
-		}
-		if hidden == 0 {
-			t.Error("no fault struck the compaction")
-		}
-	})
+		})
+	}
 }

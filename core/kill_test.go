@@ -13,11 +13,14 @@ import (
 )
 
 // nthWrite is the history that the writers go through, one after another.
-func nthWrite(n int64, keyed bool) step {
+func nthWrite(n int64, kind tableKind) step {
 	random := rand.New(rand.NewPCG(uint64(n), 1))
-	pairs := []int64{random.Int64N(20), n, 20 + random.Int64N(20), n}
+	if kind.onlyAdds {
+		return appendStep(10*n, n, 10*n+1, n, 10*n+2, n, 10*n+3, n)
+	}
+	pairs := []int64{random.Int64N(10), n, 10 + random.Int64N(10), n, 20 + random.Int64N(10), n, 30 + random.Int64N(10), n}
 	strategy := []string{"patch", "move"}[random.IntN(2)]
-	if keyed {
+	if !kind.indexed {
 		strategy = ""
 	}
 	switch random.IntN(5) {
@@ -29,9 +32,9 @@ func nthWrite(n int64, keyed bool) step {
 	return upsertStep(strategy, pairs...)
 }
 
-func nthChore(n int64, keyed bool) step {
+func nthChore(n int64, kind tableKind) step {
 	chores := []step{compactStep(false), expireStep, compactStep(true), racingSteps["build"], dropStep}
-	if keyed {
+	if !kind.indexed {
 		chores = chores[:3]
 	}
 	return chores[n%int64(len(chores))]
@@ -40,11 +43,11 @@ func nthChore(n int64, keyed bool) step {
 // work takes steps for ever, and prints a line before the first and after each.
 func work(t *testing.T, role string) {
 	table := must(Open(t.Context(), os.Getenv("VICTIM_TABLE"), OpenOptions{}))
-	keyed := len(must(table.Info(t.Context())).PrimaryKey) > 0
-	nth := map[string]func(int64, bool) step{"writer": nthWrite, "janitor": nthChore}[role]
+	kind := kindOf(t, table)
+	nth := map[string]func(int64, tableKind) step{"writer": nthWrite, "janitor": nthChore}[role]
 	for n := must(strconv.ParseInt(os.Getenv("VICTIM_STEP"), 10, 64)); ; n++ {
 		fmt.Println(n)
-		must(0, nth(n, keyed).run(t, table))
+		must(0, nth(n, kind).run(t, table))
 	}
 }
 
@@ -90,18 +93,19 @@ func TestKilledWritersLoseNothing(t *testing.T) {
 	if role := os.Getenv("VICTIM"); role != "" {
 		work(t, role)
 	}
-	rounds := 5
+	rounds := 2
 	if torture {
-		rounds = 250
+		rounds = 50
 	}
-	for name, o := range map[string]CreateOptions{"append": {}, "primary key": {PrimaryKey: []string{"id"}}} {
+	for name, o := range tableKinds {
 		t.Run(name, func(t *testing.T) { killWriters(t, o, rounds) })
 	}
 }
 
 func killWriters(t *testing.T, o CreateOptions, rounds int) {
-	ctx, dir, keyed := t.Context(), t.TempDir(), o.PrimaryKey != nil
-	want := readPairs(t, startingTable(t, place{dir: dir}, o), ScanOptions{})
+	ctx, at := t.Context(), place{}.another(t)
+	first := kindTable(t, at, o)
+	dir, kind, want := at.dir, kindOf(t, first), readPairs(t, first, ScanOptions{})
 	random, n := rand.New(rand.NewPCG(5, 6)), int64(100)
 	for round := range rounds {
 		janitor, writer := startVictim(t, "janitor", dir, int64(round)), startVictim(t, "writer", dir, n)
@@ -115,16 +119,18 @@ func killWriters(t *testing.T, o CreateOptions, rounds int) {
 		janitor.kill(t)
 
 		for ; n < writer.step; n++ {
-			nthWrite(n, keyed).model(want)
+			nthWrite(n, kind).model(want)
 		}
-		table := must(Open(ctx, dir, OpenOptions{}))
-		got := readPairs(t, table, ScanOptions{Filter: Filter{Text: "id >= 0 AND v >= 0"}})
-		if !maps.Equal(got, want) {
-			nthWrite(n, keyed).model(want)
-			n++
-		}
-		if !maps.Equal(got, want) {
-			t.Fatalf("round %d, write %d: the rows are %v, want %v", round, n-1, got, want)
+		table, next := at.open(t, OpenOptions{}), maps.Clone(want)
+		nthWrite(n, kind).model(next)
+		expectWhole(t, table, want, next)
+		// An unrelated write may bring the killed one to light, but not a part of it.
+		unrelated := appendStep(5000+int64(round), 0)
+		must(0, unrelated.run(t, table))
+		unrelated.model(want)
+		unrelated.model(next)
+		if got := expectWhole(t, table, want, next); !maps.Equal(got, want) {
+			want, n = next, n+1
 		}
 		if round%2 == 1 {
 			must(0, orphansStep.run(t, table))

@@ -83,7 +83,7 @@ func expectSound(t *testing.T, table *Table, want map[int64]int64) {
 }
 
 // expectReplay applies all the table's changes in turn. A retract must name the row that it takes away.
-func expectReplay(t *testing.T, table *Table, want map[int64]int64) {
+func expectReplay(t *testing.T, table *Table, states ...map[int64]int64) {
 	t.Helper()
 	r := must(must(table.Changes(t.Context(), 0, 0)).Read(t.Context(), memory.DefaultAllocator))
 	defer r.Close()
@@ -99,8 +99,8 @@ func expectReplay(t *testing.T, table *Table, want map[int64]int64) {
 		}
 		batch.Release()
 	}
-	if !maps.Equal(rows, want) {
-		t.Errorf("the changes come to %v, want %v", rows, want)
+	if !slices.ContainsFunc(states, func(state map[int64]int64) bool { return maps.Equal(state, rows) }) {
+		t.Errorf("the changes come to %v, not any of %v", rows, states)
 	}
 }
 

@@ -18,7 +18,8 @@ type WriteResult struct {
 	// For an upsert it is those inserted plus those whose values changed.
 	Rows  int64
 	Files int64 // data or index files written
-	// Inserted and Updated count an upsert's new keys, and the rows that had one of its keys.
+	// Inserted and Updated count an upsert's new keys, and the rows that had one of its keys. An append
+	// counts its rows as inserted only without a primary key: with one, it does not look for their keys.
 	Inserted, Updated int64
 	// SnapshotID is the last snapshot that the call committed, or else the current one; 0 if there is none.
 	SnapshotID int64

@@ -89,6 +89,8 @@ def test_history(java, tmp_path, engine, producer, layout, seed):
     """One table is written by Java, one by us, and one by both in turn."""
     options = {**ENGINES[engine][0], **LAYOUTS[layout], "changelog-producer": producer}
     options |= {"num-sorted-run.compaction-trigger": "20", "compaction.size-ratio": "0"}
+    if producer == "full-compaction":  # Java's batch writer compacts only when it is asked to.
+        options["full-compaction.delta-commits"] = "100"
     if producer not in ("lookup", "full-compaction"):
         options.pop("changelog-producer.row-deduplicate", None)
     theirs, ours, shared = (tmp_path / "db.db" / name for name in ("theirs", "ours", "shared"))

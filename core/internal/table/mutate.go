@@ -43,6 +43,9 @@ type Upkeep struct {
 	Report func(ctx context.Context, committed Result, err error) error
 	// Counted adds its rows and files to the result.
 	Counted bool
+	// Completes means that the change shows only after it, so the result names the snapshot
+	// that it ends on, even if another writer did its work.
+	Completes bool
 }
 
 // Mutate is the one path of every change to a table. It guards the table, has prepare read the
@@ -199,6 +202,9 @@ func (w *write) follow(ctx context.Context, u *Upkeep, result Result) (Result, e
 	if err == nil {
 		if u.Counted {
 			result.Rows, result.Files = result.Rows+more.Rows, result.Files+more.Files
+		}
+		if u.Completes {
+			result.SnapshotID = more.SnapshotID
 		}
 		result.SnapshotID = max(result.SnapshotID, w.start.lastCommit)
 		return result, nil

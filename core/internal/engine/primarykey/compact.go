@@ -24,10 +24,19 @@ type upkeep struct {
 
 func (tv *treeView) upkeep() upkeep {
 	o := tv.Schema.Options
-	return upkeep{
+	u := upkeep{
 		Policy: mergetree.NewPolicy(o, tv.rules), writeOnly: options.WriteOnly.Get(o),
 		raisesOverwrites: options.OverwriteUpgrade.Get(o), fullEvery: options.FullCompactionCommits.Get(o),
 	}
+	if u.fullEvery == 0 && tv.rules.Producer == mergetree.FromFullCompacts {
+		u.fullEvery = 1 // as in Flink; else the table would have no changes
+	}
+	return u
+}
+
+// awaitsLookup reports whether t has records that readers, or the changelog, lack until they leave level 0.
+func (tv *treeView) awaitsLookup(t *tree) bool {
+	return tv.rules.NeedsLookup && len(t.files) > 0 && t.files[0].Level == 0
 }
 
 // checkCompactable refuses a table with indexes over the positions in its compacted files.
@@ -48,7 +57,7 @@ func (tv *treeView) checkCompactable() error {
 // Compact implements table.Engine. It compacts the trees that are due or, if full, brings every tree down to one run.
 func (*Engine) Compact(full bool) (table.Mutation, error) {
 	return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
-		return compact(ctx, a, nil, func(*tree) (consider, whole bool) { return true, full })
+		return compact(ctx, a, func(*tree) (consider, whole bool) { return true, full })
 	}}, nil
 }
 
@@ -58,13 +67,6 @@ func (tv *treeView) compactionAfter(touched map[place]*treeWrite) *table.Upkeep 
 	if u.writeOnly || tv.checkCompactable() != nil {
 		return nil
 	}
-	// As in Java, an overwrite makes no lookup changelog.
-	unlogged := map[string]bool{}
-	for _, t := range touched {
-		for _, file := range t.added {
-			unlogged[file.Name] = t.replaces && tv.rules.Producer == mergetree.FromLookup
-		}
-	}
 	attempt := func(ctx context.Context, a *table.Attempt) (result table.Result, err error) {
 		var recent map[place]bool
 		if u.fullEvery > 0 {
@@ -72,18 +74,20 @@ func (tv *treeView) compactionAfter(touched map[place]*treeWrite) *table.Upkeep 
 				return result, err
 			}
 		}
-		result, err = compact(ctx, a, unlogged, func(t *tree) (consider, whole bool) {
+		result, err = compact(ctx, a, func(t *tree) (consider, whole bool) {
 			whole = recent != nil && !recent[t.place()]
 			return whole || touched[t.place()] != nil, whole
 		})
 		if tv.rules.Fallible && errors.Is(err, errs.ErrInvalidInput) {
 			// The newest runs can overflow between them, but the write has made sure that all together do not.
 			a.Staging.Discard(ctx)
-			return compact(ctx, a, unlogged, func(t *tree) (consider, whole bool) { return touched[t.place()] != nil, true })
+			return compact(ctx, a, func(t *tree) (consider, whole bool) { return touched[t.place()] != nil, true })
 		}
 		return result, err
 	}
-	return &table.Upkeep{Name: "compaction", Mutation: table.Mutation{Attempt: attempt}, Report: tv.reportCompaction}
+	return &table.Upkeep{
+		Name: "compaction", Mutation: table.Mutation{Attempt: attempt}, Report: tv.reportCompaction, Completes: tv.rules.NeedsLookup,
+	}
 }
 
 // reportCompaction says what the caller of a write must know when the compaction after it fails.
@@ -101,8 +105,8 @@ func (tv *treeView) reportCompaction(ctx context.Context, written table.Result, 
 	return fmt.Errorf(committed+"but the compaction that follows failed: %w", written.SnapshotID, err)
 }
 
-// compact compacts the chosen trees. The records of the unlogged files, by name, are no changes.
-func compact(ctx context.Context, a *table.Attempt, unlogged map[string]bool, choose func(*tree) (consider, whole bool)) (table.Result, error) {
+// compact compacts the chosen trees.
+func compact(ctx context.Context, a *table.Attempt, choose func(*tree) (consider, whole bool)) (table.Result, error) {
 	tv, err := writable(ctx, a.View)
 	if err != nil {
 		return table.Result{}, err
@@ -110,9 +114,6 @@ func compact(ctx context.Context, a *table.Attempt, unlogged map[string]bool, ch
 	jobs, err := tv.pick(ctx, a.Staging, choose)
 	if err != nil {
 		return table.Result{}, err
-	}
-	for _, job := range jobs {
-		job.unlogged = unlogged
 	}
 	return tv.compact(ctx, a, jobs)
 }
@@ -162,7 +163,8 @@ func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose fu
 	var jobs []*compaction
 	for _, t := range tv.trees {
 		consider, whole := choose(t)
-		if !consider {
+		// One snapshot empties level 0 in every tree, whoever wrote it, or a write that spans trees would show in part.
+		if !consider && !tv.awaitsLookup(t) {
 			continue
 		}
 		runs := t.runs()

@@ -21,8 +21,8 @@ type compaction struct {
 	inputs []*file
 	deeper [][]*file // the levels beyond the output's
 	level  int32
-	// unlogged names the files whose records make no changelog.
-	unlogged map[string]bool
+	// unlogged means that the records are no changes, as those of an overwrite are not.
+	unlogged bool
 
 	out       outputs
 	width     int
@@ -119,7 +119,6 @@ func (c *compaction) merge(section []*file, keep bool) error {
 	for i, f := range section {
 		selections[i] = whole(f)
 	}
-	logs := slices.ContainsFunc(section, func(f *file) bool { return !c.unlogged[f.Name] })
 	sweep, err := c.newSweep(selections)
 	if err != nil {
 		return err
@@ -136,7 +135,7 @@ func (c *compaction) merge(section []*file, keep bool) error {
 			if err == nil && keep && len(merged.Refs) > 0 {
 				p.data.Batch, err = merged.Gather(p.data.Arena, c.allColumns())
 			}
-			if err == nil && logs {
+			if err == nil && !c.unlogged {
 				p.changelog.Batch, err = c.format.Changelog(p.changelog.Arena, merged)
 			}
 			return err

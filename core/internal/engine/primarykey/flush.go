@@ -35,8 +35,7 @@ type treeWrite struct {
 	first, next      int64 // sequence numbers
 	added, changelog []*meta.DataFile
 	flushed          []*file // added, resolved
-	loads            int
-	replaces         bool    // the files are those of an overwrite
+	flushes          int     // each added one sorted run
 	rows             []int32 // of the load in hand
 }
 
@@ -193,7 +192,7 @@ func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
 		return err
 	}
 	t.added, t.changelog = append(t.added, out.data.Finished...), append(t.changelog, out.changelog.Finished...)
-	t.flushed, t.loads = append(t.flushed, files...), t.loads+1
+	t.flushed, t.flushes = append(t.flushed, files...), t.flushes+1
 	return w.checkMerge(t, l.runs, parts)
 }
 

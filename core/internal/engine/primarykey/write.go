@@ -78,7 +78,8 @@ func write(plan func(context.Context, *treeView) (operation, error)) table.Mutat
 			return result, err
 		},
 		Upkeep: func(result table.Result) *table.Upkeep {
-			if result.Files == 0 {
+			// A write that repeats an interrupted one may find nothing to do but to show its rows.
+			if result.Files == 0 && !slices.ContainsFunc(tv.trees, tv.awaitsLookup) {
 				return nil
 			}
 			return tv.compactionAfter(touched)
@@ -145,38 +146,17 @@ func (tv *treeView) flushAll(ctx context.Context, staging *commit.Staging, o ope
 }
 
 func (w *flusher) change(o operation) (*commit.Change, error) {
-	upkeep := w.view.upkeep()
+	if o.mode.Overwrites() {
+		if err := w.raiseOverwrite(); err != nil {
+			return nil, err
+		}
+	}
 	change := &commit.Change{Kind: meta.Append}
 	for _, t := range w.order {
-		if t.replaces = o.mode.Overwrites(); t.replaces && upkeep.raisesOverwrites && t.loads == 1 && !w.source.retracts {
-			for _, f := range t.added {
-				f.Level = upkeep.Top // it is the whole tree
-			}
-		}
 		change.Entries = append(change.Entries, additions(t.added)...)
 		change.Changelog = append(change.Changelog, additions(t.changelog)...)
 	}
 	return change, w.router.writeIndexes(w.Staging, change)
-}
-
-// replacing returns change as an overwrite of state. It depends on nothing there, so it cannot conflict.
-func (w *flusher) replacing(change commit.Change, state *meta.State, mode input.Mode) *commit.Change {
-	replaced := func(p *meta.Partition) bool { return mode == input.OverwriteTable || w.router.partitions[p.Key] != nil }
-	change.Kind, change.Entries = meta.Overwrite, slices.Clip(change.Entries)
-	for _, f := range state.Files {
-		if replaced(f.Partition) {
-			change.Entries = append(change.Entries, meta.Entry{Delete: true, File: f})
-		}
-	}
-	for _, f := range state.Indexes {
-		if replaced(f.Partition) {
-			change.RemoveIndexes = append(change.RemoveIndexes, f)
-		}
-	}
-	if len(change.Entries) == 0 {
-		return nil
-	}
-	return &change
 }
 
 // check returns a conflict unless our records are the newest of their trees in latest, and

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -114,4 +115,38 @@ func TestRunsThatOverflowBetweenThemAreCompactedWithTheRest(t *testing.T) {
 	}
 	s.expect("row", strings.Fields(s.rows())[0], "(1,7)")
 	s.expect("runs", fmt.Sprint(len(s.view().trees[0].runs())), "1")
+}
+
+func TestAnOverwriteShowsInOneSnapshotWhereLevelZeroIsHidden(t *testing.T) {
+	vectors, firstRow := meta.Options{"deletion-vectors.enabled": "true"}, meta.Options{"merge-engine": "first-row"}
+	for _, options := range []meta.Options{nil, {"overwrite-upgrade": "false"}, {"write-only": "true"}} {
+		for _, c := range []struct {
+			kind, buffer  meta.Options
+			records, rows string
+		}{
+			{vectors, nil, "(1,a) (2,b) (1,c)", "(1,c) (2,b)"},
+			{vectors, nil, "(1,a) (2,b) -D(1,a)", "(2,b)"},
+			{vectors, rowByRow, "(1,a) (2,b) (1,c)", "(1,c) (2,b)"},
+			{firstRow, rowByRow, "(1,a) (2,b) (1,c)", "(1,a) (2,b)"},
+		} {
+			s := newScripted(t, "k,s", c.kind, c.buffer, options)
+			result := must(s.append(s.parse(s.columns, c.records), input.OverwriteTable))
+			s.expect("rows", s.rows(), c.rows)
+			stored := must(filepath.Glob(s.Meta.Root + "/bucket-0/*"))
+			s.expect("snapshot and files", fmt.Sprint(result.SnapshotID, len(stored)), "1 1")
+		}
+	}
+}
+
+func TestFullCompactionLogsEachCommitUnlessToldOtherwise(t *testing.T) {
+	for want, options := range map[string]meta.Options{
+		"+I(1,a)#0 -U(1,a)#0 +U(1,b)#1": nil,
+		"+I(1,b)#1":                     {"full-compaction.delta-commits": "2"},
+		"":                              {"write-only": "true"},
+	} {
+		s := newScripted(t, "k,s", meta.Options{"changelog-producer": "full-compaction"}, options)
+		s.write("(1,a)")
+		s.write("(1,b)")
+		s.expect("changes", s.changesSince(0), want)
+	}
 }
