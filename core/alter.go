@@ -8,6 +8,7 @@ import (
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/commit"
 )
 
 // AddColumns adds nullable columns, which are NULL in the existing rows.
@@ -15,12 +16,20 @@ func (t *Table) AddColumns(ctx context.Context, columns *arrow.Schema) error {
 	return t.alter(ctx, func(s *meta.Schema) (*meta.Schema, error) { return s.AddColumns(columns) })
 }
 
-// SetOptions sets some of the table's options and removes others.
+// SetOptions sets some of the table's options and removes others. It never changes the table's rows.
 func (t *Table) SetOptions(ctx context.Context, set map[string]string, remove []string) error {
 	if err := options.RefuseSecrets(set); err != nil {
 		return err
 	}
-	return t.alter(ctx, func(s *meta.Schema) (*meta.Schema, error) { return s.SetOptions(set, remove) })
+	var next *meta.Schema
+	err := t.alter(ctx, func(s *meta.Schema) (_ *meta.Schema, err error) {
+		next, err = s.SetOptions(set, remove)
+		return next, err
+	})
+	if err == nil {
+		next.WarnOf(set, options.AnyUse, t.handle.Meta.Root)
+	}
+	return err
 }
 
 // RenameColumn renames a column. Its data and indexes stay.
@@ -43,6 +52,31 @@ func (t *Table) alter(ctx context.Context, edit func(*meta.Schema) (*meta.Schema
 		if err := checkUsable(next); err != nil {
 			return err
 		}
+		if a.Schema.DeletionVectors() != next.DeletionVectors() || a.Schema.MergeChanges(next) != nil {
+			// No write under the old options may come between the check and the new schema.
+			held, unlock := commit.Exclusive(ctx, a.Meta)
+			defer unlock()
+			ctx = held
+			if err := checkRowsStay(ctx, a, next); err != nil {
+				return err
+			}
+		}
 		return a.CommitSchema(ctx, next)
 	})
+}
+
+func checkRowsStay(ctx context.Context, a *table.Attempt, next *meta.Schema) error {
+	e, unusable := engineOf(a.Layout)
+	if unusable != nil {
+		return nil // there are no rows to keep, and the change is the remedy
+	}
+	state, err := a.Meta.LatestState(ctx)
+	if err != nil {
+		return err
+	}
+	v, err := a.ViewOf(ctx, state)
+	if err != nil {
+		return err
+	}
+	return e.CheckOptionChange(v, next)
 }

@@ -56,11 +56,15 @@ func create(ctx context.Context, c catalog.Catalog, ref catalog.Ref, schema *arr
 	if err := checkUsable(first); err != nil {
 		return nil, err
 	}
+	// This comes first, because a misplaced setting of the store may be why the next step fails.
+	first.WarnOf(first.Options, options.AnyUse, ref.Root)
 	created, err := c.CreateTable(ctx, ref, first)
 	if err != nil {
 		return nil, err
 	}
-	return &Table{&table.Table{Meta: metadata.Of(created)}}, nil
+	handle := &table.Table{Meta: metadata.Of(created)}
+	handle.Warned.Store(true)
+	return &Table{handle}, nil
 }
 
 // OpenOptions selects a version of a table. At most one of Snapshot, Tag and AsOf
@@ -99,6 +103,7 @@ func open(ctx context.Context, c catalog.Catalog, ref catalog.Ref, o OpenOptions
 	if err != nil {
 		return nil, err
 	}
+	layout.Schema.WarnOf(layout.Schema.Options, options.Reading, handle.Meta.Root)
 	return &Table{handle}, nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 )
 
@@ -21,6 +22,7 @@ func (t *Table) Tags(ctx context.Context) (map[string]int64, error) {
 }
 
 // CreateTag names a snapshot, which keeps it readable after it expires. Snapshot 0 is the table's current one.
+// With the option tag.default-time-retained, Paimon Java deletes the tag after that time.
 func (t *Table) CreateTag(ctx context.Context, name string, snapshotID int64) error {
 	return change(ctx, t.handle.Unpinned(), "create tag", table.Metadata, func(ctx context.Context, a *table.Attempt) (err error) {
 		snapshot := cmp.Or(t.handle.Pinned, a.Snapshot)
@@ -32,8 +34,13 @@ func (t *Table) CreateTag(ctx context.Context, name string, snapshotID int64) er
 		if snapshot == nil {
 			return errs.NotFound("the table has no snapshot to tag yet; write to it first")
 		}
+		a.Schema.WarnOf(a.Schema.Options, options.Tagging, a.Meta.Root)
+		tag := snapshot
+		if o := a.Schema.Options; options.TagTimeRetained.IsSet(o) {
+			tag = snapshot.RetainedFor(options.TagTimeRetained.Get(o))
+		}
 		return a.Apply(ctx, func(ctx context.Context, c catalog.Committer) error {
-			if err := c.CreateTag(ctx, name, snapshot); err != nil || snapshot == t.handle.Pinned {
+			if err := c.CreateTag(ctx, name, tag); err != nil || snapshot == t.handle.Pinned {
 				return err
 			}
 			// An expiry removes a snapshot before its last look at the tags, so it has seen this one if the snapshot is there.
@@ -49,6 +56,7 @@ func (t *Table) CreateTag(ctx context.Context, name string, snapshotID int64) er
 // DeleteTag removes a tag. Files that only it held are left to RemoveOrphans.
 func (t *Table) DeleteTag(ctx context.Context, name string) error {
 	return change(ctx, t.handle.Unpinned(), "delete tag", table.Metadata, func(ctx context.Context, a *table.Attempt) error {
+		a.Schema.WarnOf(a.Schema.Options, options.Tagging, a.Meta.Root)
 		return a.Apply(ctx, func(ctx context.Context, c catalog.Committer) error { return c.DeleteTag(ctx, name) })
 	})
 }

@@ -131,7 +131,10 @@ def test_without_deletion_vectors_rows_neither_move_nor_go_singly(path):
     assert t.delete("TRUE").rows == 2 and rows(t) == []
 
 
-@pytest.mark.parametrize("name", ["s3.secret-key", "AWS_SECRET_ACCESS_KEY", "fs.s3a.session.token", "session_token"])
+@pytest.mark.parametrize(
+    "name",
+    ["s3.secret-key", "AWS_SECRET_ACCESS_KEY", "SecretAccessKey", "accessKeySecret", "token", "fs.azure.account.key.a"],
+)
 def test_a_credential_is_refused_as_an_option(table, path, name):
     options = {name: "hunter2"}
     for call in (

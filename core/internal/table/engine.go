@@ -27,6 +27,9 @@ type Engine interface {
 	Delete(where input.Binder) (Mutation, error)
 	Compact(full bool) (Mutation, error)
 
+	// CheckOptionChange refuses the next schema if its options would make other rows of the files of v.
+	CheckOptionChange(v *view.View, next *meta.Schema) error
+
 	BuildIndex(r IndexRequest) (Mutation, error)
 	DropIndex(r IndexRequest) (Mutation, error)
 }

@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/base/events"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/commit"
 )
 
@@ -59,6 +60,9 @@ func (t *Table) Mutate(ctx context.Context, verb string, scope Scope, prepare fu
 	h, err := t.guardedHead(ctx, scope)
 	if err != nil {
 		return Result{}, err
+	}
+	if scope == Files && !t.Warned.Swap(true) {
+		h.Schema.WarnOf(h.Schema.Options, options.Writing, t.Meta.Root)
 	}
 	start := &Start{head: h, Staging: commit.NewStaging(t.Meta.FS)}
 	defer start.close(ctx)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
@@ -20,6 +21,8 @@ type Table struct {
 	Meta      *metadata.Branch
 	Pinned    *meta.Snapshot // nil to follow the latest snapshot
 	Overrides map[string]string
+	// Warned is set once the user has heard of the options that our writes ignore.
+	Warned atomic.Bool
 
 	mu      sync.Mutex
 	stored  *meta.Schema // the source of layout

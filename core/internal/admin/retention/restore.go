@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/primarykey"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/build"
@@ -51,8 +52,19 @@ func restorable(ctx context.Context, l *view.Layout, id int64) (*meta.State, err
 		return nil, err
 	}
 	now, keyed := l.Schema, len(then.PrimaryKeys) > 0
-	var obstacle string
+	var obstacle, rule string
+	if then.MergeChanges(now) != nil {
+		v, err := view.New(ctx, l, state)
+		if err == nil {
+			rule, err = primarykey.ChangedRule(v, then)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 	switch {
+	case rule != "":
+		obstacle = "the option " + rule + " has changed since"
 	case options.Bucket.Get(then.Options) != options.Bucket.Get(now.Options):
 		obstacle = "the option bucket has changed since"
 	case then.DeletionVectors() != now.DeletionVectors() && (keyed || then.DeletionVectors()):

@@ -9,10 +9,12 @@ package appendtable
 
 import (
 	"context"
+	"slices"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/engine/appendtable/txn"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
@@ -24,6 +26,16 @@ type Engine struct{ Layout *view.Layout }
 // Changes implements table.Engine.
 func (Engine) Changes(context.Context, *meta.Snapshot, int64, int64) (*query.Scan, error) {
 	return nil, errs.Unsupported("changes needs a table with a primary key")
+}
+
+// CheckOptionChange implements table.Engine.
+func (Engine) CheckOptionChange(v *view.View, next *meta.Schema) error {
+	if v.Schema.DeletionVectors() && !next.DeletionVectors() &&
+		slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Deletion != nil }) {
+		return errs.Invalid("switching option %s off would bring deleted rows back; overwrite the table with its rows first",
+			options.DeletionVectors)
+	}
+	return nil
 }
 
 func newScan(v *view.View, q query.Query) *query.Scan { return query.NewScan(Engine{v.Layout}, v, q) }

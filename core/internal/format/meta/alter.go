@@ -118,7 +118,7 @@ func (s *Schema) RenameColumn(oldName, newName string) (*Schema, error) {
 			return errs.Unsupported("column %q is stored in blob or vector files and cannot be renamed", oldName)
 		}
 		next.Fields[i].Name = newName
-		next.Options = options.RenameColumn(next.Options, oldName, newName)
+		next.Options = options.RenameColumns(next.Options, map[string]string{oldName: newName})
 		return nil
 	})
 }
@@ -186,89 +186,4 @@ func (s *Schema) WithOverrides(overrides options.Map) (*Schema, error) {
 			"change it for every reader with set_options", changes[0].Option)
 	}
 	return c.validated(s)
-}
-
-// MergeChange is a changed option by which the records that a primary-key table has stored may merge into other rows.
-type MergeChange struct {
-	Option string
-	// OnlyRetracts means that it matters to -U and -D records alone.
-	OnlyRetracts bool
-	// Columns are those whose values it can change, or nil for all.
-	Columns []types.Field
-}
-
-// MergeChanges compares the merge rules of two schemas with the same column names.
-func (s *Schema) MergeChanges(next *Schema) (changes []MergeChange) {
-	if len(s.PrimaryKeys) == 0 {
-		return nil
-	}
-	before, after := s.Options, next.Options
-	for _, key := range options.ChangedMergeRules(before, after) {
-		switch {
-		case options.IgnoreDelete.Is(key):
-			if s.storesRetracts() {
-				changes = append(changes, MergeChange{Option: key, OnlyRetracts: true})
-			}
-		case options.SequenceField.Is(key), options.SequenceOrder.Is(key):
-			if options.SequenceField.IsSet(before) || options.SequenceField.IsSet(after) {
-				changes = append(changes, MergeChange{Option: key})
-			}
-		case s.folds():
-			names := slices.Concat(options.ColumnsIn(key, before[key]), options.ColumnsIn(key, after[key]))
-			change := MergeChange{Option: key}
-			if names != nil {
-				change.Columns, change.OnlyRetracts = next.fieldsNamed(names), options.IgnoreRetract.Of(names[0]).Is(key)
-			}
-			changes = append(changes, change)
-		}
-	}
-	return changes
-}
-
-// storesRetracts reports whether the merge engine takes -U and -D records.
-func (s *Schema) storesRetracts() bool {
-	switch o := s.Options; options.MergeEngine.Get(o) {
-	case "first-row":
-		return false
-	case "partial-update":
-		return options.PartialUpdateRemoves.Get(o) || options.SequenceGroup.Columns(o) != nil
-	}
-	return true
-}
-
-// checkOptionChanges refuses changes that would give existing files another meaning.
-func (s *Schema) checkOptionChanges(next *Schema) error {
-	if err := options.CheckChange(s.Options, next.Options, len(s.PartitionKeys) > 0); err != nil {
-		return err
-	}
-	switch o := s.Options; {
-	case s.bucketed() != next.bucketed():
-		return errs.Invalid("option %s cannot change to or from -1", options.Bucket)
-	case s.DeletionVectors() != next.DeletionVectors() && !options.DeletionVectorsModifiable.Get(o):
-		return errs.Invalid("changing option %s can bring deleted rows back; if you are sure, set %s=true first",
-			options.DeletionVectors, options.DeletionVectorsModifiable)
-	case s.foldsEveryLevel() != next.foldsEveryLevel() && s.DeletionVectors() == next.DeletionVectors():
-		return errs.Invalid("option %s cannot change to or from lookup with %s=%s, for the stored records would merge "+
-			"into other rows; copy the rows to a new table",
-			options.ChangelogProducer, options.MergeEngine, options.MergeEngine.Get(o))
-	case options.SequenceField.Get(o) != nil && !s.needsLookup() && next.needsLookup() && !next.DeletionVectors():
-		return errs.Invalid("option %s cannot change to lookup with %s, for a stored record that came late would "+
-			"replace its row; copy the rows to a new table", options.ChangelogProducer, options.SequenceField)
-	}
-	return nil
-}
-
-// folds reports whether the merge engine builds a row from a key's records, rather than choosing one.
-func (s *Schema) folds() bool {
-	engine := options.MergeEngine.Get(s.Options)
-	return engine == "partial-update" || engine == "aggregation"
-}
-
-// foldsEveryLevel reports whether a row is built from its records on all levels. With lookup, one level has it whole.
-func (s *Schema) foldsEveryLevel() bool { return s.folds() && !s.needsLookup() }
-
-// needsLookup reports whether the options make a key's record on the lowest level above 0 supersede those beyond.
-func (s *Schema) needsLookup() bool {
-	o := s.Options
-	return options.ChangelogProducer.Get(o) == "lookup" || options.ForceLookup.Get(o) || s.DeletionVectors()
 }

@@ -3,10 +3,12 @@ package meta
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/goccy/go-json"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/wallclock"
 )
 
 // SnapshotVersion is the newest format of a snapshot file.
@@ -49,6 +51,8 @@ type Snapshot struct {
 	Properties                map[string]string `json:"properties,omitempty"`
 	NextRowID                 int64             `json:"nextRowId"`
 	Operation                 string            `json:"operation,omitempty"`
+
+	expiry tagExpiry
 }
 
 // ParseSnapshot parses a snapshot, tag or long-lived changelog.
@@ -108,5 +112,24 @@ func (s *Snapshot) Encode() ([]byte, error) {
 	if err := s.check(); err != nil {
 		return nil, fmt.Errorf("cannot write snapshot %d: %w", s.ID, err)
 	}
-	return json.MarshalIndent(s, "", "  ")
+	return json.MarshalIndent(struct {
+		*Snapshot
+		tagExpiry
+	}{s, s.expiry}, "", "  ")
+}
+
+// tagExpiry is what a tag's file adds to its snapshot's, if the tag is to expire.
+type tagExpiry struct {
+	Created  []int       `json:"tagCreateTime,omitempty"`   // by the local clock, from the year to the nanosecond
+	Retained json.Number `json:"tagTimeRetained,omitempty"` // seconds
+}
+
+// RetainedFor returns s as a tag that expires after d.
+func (s *Snapshot) RetainedFor(d time.Duration) *Snapshot {
+	tag, now := *s, wallclock.Now()
+	tag.expiry = tagExpiry{
+		Created:  []int{now.Year(), int(now.Month()), now.Day(), now.Hour(), now.Minute(), now.Second(), now.Nanosecond()},
+		Retained: json.Number(fmt.Sprintf("%d.%09d", d/time.Second, d%time.Second)),
+	}
+	return &tag
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"paimonidx/core/internal/base/events"
 	"paimonidx/core/internal/format/options"
 )
 
@@ -61,6 +62,13 @@ func (s *Schema) checkWriting(p *problems) {
 		options.VectorFileFormat.Key(), "we cannot write vector files")
 	for _, f := range s.PartitionFields() {
 		p.add(s.checkPartitionType(f))
+	}
+}
+
+// WarnOf logs those of some options that do not do, in a use of this table, what they ask for.
+func (s *Schema) WarnOf(some Options, use options.Traits, table string) {
+	for _, w := range options.Warnings(some, s.use(use)) {
+		events.Log().Warn("option "+w.Key+" is ignored: "+w.Why, "table", table)
 	}
 }
 

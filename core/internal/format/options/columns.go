@@ -1,6 +1,7 @@
 package options
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -88,15 +89,12 @@ func ColumnsIn(key, text string) (columns []string) {
 	return columns
 }
 
-// RenameColumn returns the options with a column's new name in place of its old one.
-func RenameColumn(m Map, oldName, newName string) Map {
+// RenameColumns returns the options with the new names of columns in place of their old ones.
+func RenameColumns(m Map, newNames map[string]string) Map {
 	renamed := make(Map, len(m))
 	for key, text := range m {
 		newKey, newText := mapColumns(key, text, func(column string, _ bool) string {
-			if column == oldName {
-				return newName
-			}
-			return column
+			return cmp.Or(newNames[column], column)
 		})
 		// What an earlier column of the new name left behind gives way.
 		if _, taken := renamed[newKey]; !taken || newKey != key {
@@ -109,8 +107,7 @@ func RenameColumn(m Map, oldName, newName string) Map {
 // DropColumn removes the options that belong to a column alone.
 func DropColumn(m Map, name string) {
 	for key, text := range m {
-		own := true
-		named := false
+		own, named := true, false
 		mapColumns(key, text, func(column string, inKey bool) string {
 			own, named = own && inKey && column == name, true
 			return column

@@ -39,12 +39,16 @@ type Traits uint16
 const (
 	Reading Traits = 1 << iota
 	Writing
+	// Tagging is creating or deleting a tag.
 	Tagging
 	// Altering is a change of schemas or tags, which writes no data file.
 	Altering
 	// Keyed limits the stance to tables with a primary key.
 	Keyed
 )
+
+// AnyUse is all the uses.
+const AnyUse = Reading | Writing | Altering | Tagging
 
 const (
 	// Immutable options are fixed once the table exists, in Paimon too.

@@ -102,7 +102,7 @@ func TestOptionsFollowTheirColumn(t *testing.T) {
 	const others = "fields.a.b.c.distinct=true fields.x.nested-key=a,a.b owner=a file-index.read.enabled=true"
 	named := func(column string) Map { return pairs(strings.ReplaceAll(template, "@", column) + others) }
 	for _, name := range []string{"a", "a.b", "read", "columns"} {
-		if got := RenameColumn(named(name), name, "new"); !maps.Equal(got, named("new")) {
+		if got := RenameColumns(named(name), Map{name: "new"}); !maps.Equal(got, named("new")) {
 			t.Errorf("renaming %s gave %v", name, got)
 		}
 		left := named(name)

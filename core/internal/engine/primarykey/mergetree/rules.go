@@ -118,6 +118,9 @@ func (r *Rules) LosesRemovals() bool {
 	return !r.NeedsLookup && (r.RemovesOnDelete || slices.ContainsFunc(r.Groups, func(g SequenceGroup) bool { return g.Removes }))
 }
 
+// Retracts reports whether the aggregate function of a column takes a -U or -D.
+func (r *Rules) Retracts(f types.Field) bool { return r.functions[f.ID].Retracts() }
+
 // orderingFields returns the columns that every merge needs. Some may repeat.
 func (r *Rules) orderingFields() []types.Field {
 	fields := slices.Concat(r.Key, r.Sequence)

@@ -49,6 +49,9 @@ func New(name string, field types.Field, m options.Map) (Function, error) {
 	return f, nil
 }
 
+// Retracts reports whether the function takes a -U or -D.
+func (f Function) Retracts() bool { return f.retract != nil }
+
 func (f *Function) define(t *types.Type, o fieldOptions) (err error) {
 	rows := t.Kind == types.Array && t.Children[0].Type.Kind == types.Row
 	switch name := f.name; {
