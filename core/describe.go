@@ -8,6 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/planner"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
 )
@@ -93,42 +95,44 @@ type IndexInfo struct {
 	Usable        bool     `json:"usable"`         // false for a type we lack, or a dropped column
 }
 
-// Indexes lists the table's global indexes.
+// Indexes lists the table's indexes. In a table with a primary key, the rows are the records in its files.
 func (t *Table) Indexes(ctx context.Context) ([]IndexInfo, error) {
 	v, err := t.handle.Current(ctx)
 	if err != nil {
 		return nil, err
 	}
+	beside, err := side.Of(ctx, v)
+	if err != nil {
+		return nil, err
+	}
 	infos := []IndexInfo{}
-	for _, d := range global.Of(v).Definitions {
-		info, err := describeIndex(ctx, v, d)
-		if err != nil {
+	for _, d := range slices.Concat(global.Of(v).Definitions, side.Declared(ctx, v)) {
+		if infos, err = describeIndex(ctx, infos, v, d.Definition, d.Size); err != nil {
 			return nil, err
 		}
-		infos = append(infos, info)
+	}
+	for _, d := range beside.Definitions {
+		if infos, err = describeIndex(ctx, infos, v, d.Definition, d.Size); err != nil {
+			return nil, err
+		}
 	}
 	return infos, nil
 }
 
-func describeIndex(ctx context.Context, v *view.View, d *global.Definition) (IndexInfo, error) {
+func describeIndex(ctx context.Context, infos []IndexInfo, v *view.View, d *planner.Definition, size func() (files, bytes int64)) ([]IndexInfo, error) {
 	info := IndexInfo{Columns: d.Columns(), Kind: d.Kind, Usable: d.Unusable == ""}
-	for _, g := range d.Groups {
-		for _, f := range g.Files {
-			info.Files, info.Bytes = info.Files+1, info.Bytes+f.Size
-		}
-	}
-	coverage, err := d.Coverage(ctx)
+	info.Files, info.Bytes = size()
+	coverage, err := d.Cover(ctx)
 	if err != nil {
-		return info, err
+		return nil, err
 	}
 	if info.Rows, err = v.Live(ctx, coverage.Rows); err != nil {
-		return info, err
+		return nil, err
 	}
-	if info.UncoveredRows, err = v.Live(ctx, v.Rows.Subtract(coverage.Rows)); err != nil || !info.Usable {
-		return info, err
+	if info.UncoveredRows, err = v.Live(ctx, v.Rows.Subtract(coverage.Rows)); err == nil && info.Usable {
+		info.StaleRows, err = v.Live(ctx, coverage.Stale)
 	}
-	info.StaleRows, err = v.Live(ctx, coverage.Stale)
-	return info, err
+	return append(infos, info), err
 }
 
 // arrowSchema returns the Arrow form of some columns of a table.

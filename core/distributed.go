@@ -10,6 +10,7 @@ import (
 	"paimonidx/core/internal/engine/appendtable"
 	"paimonidx/core/internal/index/distributed"
 	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -35,8 +36,15 @@ type IndexJob struct {
 func (t *Table) PlanIndex(ctx context.Context, columns []string, o IndexOptions) (IndexJob, error) {
 	var job distributed.Job
 	// Nothing is committed, but a table that cannot take the index should refuse before the cluster starts.
-	err := change(ctx, t.limitedBy(o.Options).handle, "plan index", table.Files, func(ctx context.Context, a *table.Attempt) error {
+	err := change(ctx, t.limitedBy(o.Options).handle, "plan index", table.Indexes, func(ctx context.Context, a *table.Attempt) error {
 		request, err := o.request(a.Layout, columns)
+		if err != nil {
+			return err
+		}
+		e, err := engineOf(a.Layout)
+		if err == nil {
+			_, err = e.BuildIndex(request)
+		}
 		if err != nil {
 			return err
 		}
@@ -60,16 +68,12 @@ func readIndexTask(ctx context.Context, task string, c catalog.Catalog, allocato
 	if err != nil {
 		return nil, err
 	}
-	s, err := openSplit(ctx, parsed.Split, c)
+	s, err := openSplit(ctx, parsed.Split, c, nil)
 	if err != nil {
 		return nil, err
 	}
 	blocks := func(ctx context.Context, _ func() *vec.Arena) (query.Stream, error) {
-		rows, err := s.scan.Read(ctx, vec.Scratch)
-		if err != nil {
-			return nil, err
-		}
-		return parsed.Blocks(rows, s.scan.Query.Columns)
+		return parsed.Read(ctx, s.scan)
 	}
 	return &Reader{ctx: ctx, schema: types.ArrowSchema(distributed.BlockFields), allocator: allocator, open: blocks}, nil
 }
@@ -85,18 +89,27 @@ func WriteIndex(ctx context.Context, plan string, rows array.RecordReader, stora
 	if err != nil {
 		return "", err
 	}
-	return parsed.Write(ctx, found, rows)
+	branch := metadata.Of(found)
+	if err := chooseIndexLocation(ctx, branch, parsed.IndexLocation(), storageOptions); err != nil {
+		return "", err
+	}
+	return parsed.Write(ctx, branch, rows)
 }
 
 // CommitIndex publishes the files of a plan's messages, if they hold every row, as one
 // snapshot. Repeated messages are harmless. It is ErrConflict if, since the plan, another
 // commit changed or indexed its keys; the rows that others appended stay uncovered.
+// A side index is published without a snapshot, and knows no conflict.
 func (t *Table) CommitIndex(ctx context.Context, plan string, messages []string) (WriteResult, error) {
 	parsed, err := distributed.ParsePlan(plan)
 	if err != nil {
 		return WriteResult{}, err
 	}
-	result, err := t.handle.Mutate(ctx, "commit index", table.Files, table.Ready(appendtable.CommitIndex(parsed, messages)))
+	scope, commit := table.Files, appendtable.CommitIndex(parsed, messages)
+	if parsed.Side != nil {
+		scope, commit = table.Indexes, parsed.CommitSide(messages)
+	}
+	result, err := t.handle.Mutate(ctx, "commit index", scope, table.Ready(commit))
 	return WriteResult(result), err
 }
 
@@ -107,6 +120,10 @@ func (t *Table) AbortIndex(ctx context.Context, plan string) error {
 	if err != nil {
 		return err
 	}
-	_, err = t.handle.Unpinned().Mutate(ctx, "abort index", table.Metadata, table.Ready(parsed.Abort()))
+	scope := table.Metadata
+	if parsed.Side != nil {
+		scope = table.Indexes
+	}
+	_, err = t.handle.Unpinned().Mutate(ctx, "abort index", scope, table.Ready(parsed.Abort()))
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"paimonidx/core/internal/engine/appendtable"
 	"paimonidx/core/internal/engine/primarykey"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 )
@@ -29,11 +30,18 @@ func checkUsable(schema *meta.Schema) error {
 
 // write runs one of the engine's verbs.
 func (t *Table) write(ctx context.Context, verb string, prepare func(table.Engine, *table.Start) (table.Mutation, error)) (WriteResult, error) {
-	result, err := t.handle.Mutate(ctx, verb, table.Files, func(s *table.Start) (table.Mutation, error) {
+	return t.writeWithin(ctx, verb, table.Files, prepare)
+}
+
+func (t *Table) writeWithin(
+	ctx context.Context, verb string, scope table.Scope, prepare func(table.Engine, *table.Start) (table.Mutation, error),
+) (WriteResult, error) {
+	result, err := t.handle.Mutate(ctx, verb, scope, func(s *table.Start) (table.Mutation, error) {
 		e, err := engineOf(s.Layout)
 		if err != nil {
 			return table.Mutation{}, err
 		}
+		side.Follow(s)
 		return prepare(e, s)
 	})
 	return WriteResult(result), err

@@ -99,7 +99,7 @@ func buildInSteps(ctx context.Context, table *Table, beforeCommit func()) error 
 		}
 	}
 	rows := must(array.NewRecordReader(blocks[0].Schema(), blocks))
-	message, err := must(distributed.ParsePlan(job.Plan)).Write(ctx, table.handle.Meta.Table, rows)
+	message, err := must(distributed.ParsePlan(job.Plan)).Write(ctx, table.handle.Meta, rows)
 	if err == nil {
 		beforeCommit()
 		err = discard(table.CommitIndex(ctx, job.Plan, []string{message}))

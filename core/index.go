@@ -3,15 +3,18 @@ package core
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage/locate"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/types"
@@ -31,9 +34,23 @@ type IndexOptions struct {
 }
 
 // BuildIndex indexes the rows that the index on columns does not cover yet, and
-// those whose keys have changed. Every later write extends it.
+// those whose keys have changed. Every later write extends it. A data-evolution table gets one of Paimon's
+// global indexes. Any other gets a side index, which leaves Paimon's files and metadata as they are.
 func (t *Table) BuildIndex(ctx context.Context, columns []string, o IndexOptions) (WriteResult, error) {
 	return t.limitedBy(o.Options).changeIndex(ctx, "build index", columns, o, table.Engine.BuildIndex)
+}
+
+// chooseIndexLocation makes a branch keep its side index at a path or URL, unless that is empty.
+func chooseIndexLocation(ctx context.Context, branch *metadata.Branch, location string, storageOptions map[string]string) error {
+	if location == "" {
+		return nil
+	}
+	fs, dir, err := locate.Resolve(ctx, location, storageOptions)
+	if err != nil {
+		return fmt.Errorf("option %s: %w", options.IndexLocation, err)
+	}
+	branch.ChosenIndexLocation = &metadata.Location{FS: fs, Dir: dir}
+	return nil
 }
 
 // limitedBy returns the table under the memory limit of one build, if its options have one.
@@ -58,7 +75,7 @@ func (t *Table) changeIndex(
 	ctx context.Context, verb string, columns []string, o IndexOptions,
 	prepare func(table.Engine, table.IndexRequest) (table.Mutation, error),
 ) (WriteResult, error) {
-	return t.write(ctx, verb, func(e table.Engine, s *table.Start) (table.Mutation, error) {
+	return t.writeWithin(ctx, verb, table.Indexes, func(e table.Engine, s *table.Start) (table.Mutation, error) {
 		request, err := o.request(s.Layout, columns)
 		if err != nil {
 			return table.Mutation{}, err

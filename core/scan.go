@@ -131,14 +131,14 @@ func (s *Scan) Splits(ctx context.Context) ([][]byte, error) { return s.scan.Spl
 
 // ReadSplit reads one of the parts that Scan.Splits made, in this process or another.
 func ReadSplit(ctx context.Context, split []byte, storageOptions map[string]string, allocator memory.Allocator) (*Reader, error) {
-	s, err := openSplit(ctx, split, byLocation(storageOptions))
+	s, err := openSplit(ctx, split, byLocation(storageOptions), storageOptions)
 	if err != nil {
 		return nil, err
 	}
 	return s.Read(ctx, allocator)
 }
 
-func openSplit(ctx context.Context, data []byte, c catalog.Catalog) (*Scan, error) {
+func openSplit(ctx context.Context, data []byte, c catalog.Catalog, storageOptions map[string]string) (*Scan, error) {
 	split, err := query.ParseSplit(data)
 	if err != nil {
 		return nil, err
@@ -148,6 +148,9 @@ func openSplit(ctx context.Context, data []byte, c catalog.Catalog) (*Scan, erro
 		return nil, err
 	}
 	v, q, err := split.Open(ctx, t)
+	if err == nil {
+		err = chooseIndexLocation(ctx, v.Meta, split.IndexLocation, storageOptions)
+	}
 	if err != nil {
 		return nil, err
 	}

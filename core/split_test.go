@@ -37,7 +37,7 @@ func sampleSplits(t testing.TB) (root string, splits [][]byte) {
 
 // readSplitAt reads a split as if its table were at root, so that no input can lead to another store.
 func readSplitAt(t *testing.T, root string, split []byte) error {
-	s, err := openSplit(t.Context(), split, place{dir: root}.catalog(storage.NewLocal()))
+	s, err := openSplit(t.Context(), split, place{dir: root}.catalog(storage.NewLocal()), nil)
 	if err != nil {
 		return err
 	}

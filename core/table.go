@@ -14,6 +14,7 @@ import (
 	"paimonidx/core/internal/catalog/filesystem"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/value/types"
@@ -93,12 +94,18 @@ func open(ctx context.Context, c catalog.Catalog, ref catalog.Ref, o OpenOptions
 		return nil, err
 	}
 	handle := &table.Table{Meta: metadata.Of(found), Overrides: maps.Clone(o.Options)}
+	if err := chooseIndexLocation(ctx, handle.Meta, options.IndexLocation.Get(o.Options), o.StorageOptions); err != nil {
+		return nil, err
+	}
 	if handle.Pinned, err = pin(ctx, handle.Meta, o); err != nil {
 		return nil, err
 	}
 	layout, _, err := handle.Head(ctx)
 	if err == nil {
 		_, err = engineOf(layout)
+	}
+	if err == nil {
+		err = side.CheckLocation(ctx, layout)
 	}
 	if err != nil {
 		return nil, err

@@ -44,6 +44,8 @@ type Start struct {
 	head
 	// Staging holds the files that outlast the attempts, since the input can be read only once.
 	Staging *commit.Staging
+	// Follower, if set, sees the commits of the change and of its upkeep.
+	Follower Follower
 
 	cleanups   []func()
 	lastCommit int64
@@ -74,7 +76,7 @@ type Attempt struct {
 // nil, there is nothing to commit. Whenever another writer gets in first, prepare is called again,
 // so it holds the mutation's conflict check. A changed schema is always a conflict.
 func (a *Attempt) Commit(ctx context.Context, prepare func(latest *meta.State) (*commit.Change, error)) error {
-	state, changed, err := commit.Run(ctx, a.Meta, a.Schema, []*commit.Staging{a.start.Staging, a.Staging}, prepare)
+	state, changed, err := a.run(ctx, prepare)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ const (
 	Metadata
 	// Schema is judged by the schema that it commits, so that a refused option can be taken back.
 	Schema
+	// Indexes is Files for a global index. A side index asks nothing of the table, which it only reads.
+	Indexes
 )
 
 // Mutation is a change that is ready to be tried.
@@ -97,10 +99,11 @@ func (t *Table) guardedHead(ctx context.Context, scope Scope) (head, error) {
 	layout, snapshot, err := t.headAndManifests(ctx)
 	switch {
 	case err != nil:
+	case scope == Indexes && layout.HasSideIndexes() && t.Meta.IndexLocation().FS.Capabilities().CreateIfAbsent:
 	case !t.Meta.FS.Capabilities().CreateIfAbsent:
 		err = errs.Unsupported("cannot write to %s: its store cannot create a file only if it is absent, "+
 			"so two writers could overwrite each other's commit; it can only be read", t.Meta.Root)
-	case scope == Files:
+	case scope == Files, scope == Indexes:
 		err = layout.Schema.CheckWritable()
 	case scope == Metadata:
 		err = layout.Schema.CheckAlterable()

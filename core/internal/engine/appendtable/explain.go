@@ -2,10 +2,8 @@ package appendtable
 
 import (
 	"context"
-	"slices"
 	"strings"
 
-	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
@@ -34,7 +32,7 @@ func (p *Plan) Describe(ctx context.Context, e *query.Explanation) (_ *query.Out
 		tree.Add("Partitions: %d of %d, where %s", len(view.ByPartition(v.Holding(p.scope))),
 			len(view.ByPartition(v.Groups)), p.partitions)
 	}
-	e.Indexes = p.describeIndexes(tree, e.Indexes)
+	e.Indexes = p.indexes.Describe(tree, q, p.outcomes)
 	if e.UncoveredRows, err = p.uncoveredRows(ctx); err != nil {
 		return nil, err
 	}
@@ -42,76 +40,6 @@ func (p *Plan) Describe(ctx context.Context, e *query.Explanation) (_ *query.Out
 	p.describeFiles(tree)
 	q.Describe(tree, p.residual)
 	return tree, nil
-}
-
-func (p *Plan) describeIndexes(tree *query.Outline, used [][]string) [][]string {
-	switch {
-	case p.Query.NoIndex:
-		tree.Add("Index: switched off")
-	case p.indexes == nil || p.indexes.Root == nil:
-		tree.Add("Index: none")
-	default:
-		p.describeNode(tree, p.indexes.Root)
-	}
-	if p.indexes == nil {
-		return used
-	}
-	var chosen []*global.Definition
-	p.indexes.Root.EachProbe(func(probe *global.Node) {
-		for _, path := range probe.Paths {
-			columns := path.Definition.Columns()
-			chosen = append(chosen, path.Definition)
-			if p.outcomes[probe].Skipped == "" && !slices.ContainsFunc(used, func(c []string) bool { return slices.Equal(c, columns) }) {
-				used = append(used, columns)
-			}
-		}
-	})
-	for _, d := range global.Of(p.View).Definitions {
-		if !slices.Contains(chosen, d) {
-			tree.Add("Passed over %s: %s", d, p.indexes.WhyNot(d))
-		}
-	}
-	return used
-}
-
-func (p *Plan) describeNode(parent *query.Outline, n *global.Node) {
-	const mostChildren = 20
-	if n.Paths == nil {
-		combination := "Intersection"
-		if n.Or {
-			combination = "Union"
-		}
-		node := parent.Add("%s of", combination)
-		for _, child := range n.Children[:min(len(n.Children), mostChildren)] {
-			p.describeNode(node, child)
-		}
-		if more := len(n.Children) - mostChildren; more > 0 {
-			node.Add("and %d more", more)
-		}
-		return
-	}
-	sought := query.Counted(int64(n.Keys()), "key")
-	if p.top {
-		sought = "first rows by " + query.OrderText(p.Query.Order[:1])
-	} else if n.Conditions != nil {
-		sought = filter.AllOf(n.Conditions...).String()
-	}
-	outcome, ran := p.outcomes[n]
-	for _, path := range n.Paths {
-		if outcome.Skipped != "" {
-			parent.Add("Passed over %s for %s: %s", path.Definition, sought, outcome.Skipped)
-			continue
-		}
-		node := parent.Add("Index %s: %s", path.Definition, sought)
-		node.Add("covers %s of %s", query.Thousands(path.Coverage.Rows.Intersect(p.scope).Count()), query.Counted(p.scope.Count(), "row"))
-		if stale := path.Coverage.Stale.Intersect(p.scope).Count(); stale > 0 {
-			node.Add("stale over %s", query.Counted(stale, "row"))
-		}
-		node.Add("%s, %d pruned by key bounds", query.Counted(int64(path.Files), "index file"), path.Pruned)
-		if ran {
-			node.Add("found %s", query.Counted(outcome.Matches, "row"))
-		}
-	}
 }
 
 func (p *Plan) describeFiles(tree *query.Outline) {

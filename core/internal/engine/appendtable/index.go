@@ -11,6 +11,8 @@ import (
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/distributed"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/planner"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
@@ -18,7 +20,11 @@ import (
 
 // BuildIndex implements table.Engine: it indexes the rows that the index does not cover yet.
 func (e Engine) BuildIndex(r table.IndexRequest) (table.Mutation, error) {
+	if e.Layout.HasSideIndexes() {
+		return side.Build(r), nil
+	}
 	var base int64
+	var unrecorded *planner.Definition // if the index ends up without files
 	indexing := func(ctx context.Context, t *txn.Txn) (table.Result, error) {
 		base = t.Base.State.ID()
 		work, err := build.Plan(ctx, t.Base, r)
@@ -31,9 +37,18 @@ func (e Engine) BuildIndex(r table.IndexRequest) (table.Mutation, error) {
 		}
 		builder.Progress = r.Progress
 		files, err := builder.Build(ctx, t.Base, work.Ranges)
+		if unrecorded = nil; len(files) == 0 && len(work.Stale) == len(work.Definition.Groups) {
+			unrecorded = work.Definition.Definition
+		}
 		return addIndex(t, work, files), err
 	}
-	m := transaction(indexing)
+	m := table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+		result, err := transaction(indexing).Attempt(ctx, a)
+		if err == nil && unrecorded != nil {
+			err = side.Declare(ctx, a, unrecorded)
+		}
+		return result, err
+	}}
 	// Writers that commit during the build cannot know of the index, so a
 	// second build catches up with them. Later ones extend it themselves.
 	m.Upkeep = func(result table.Result) *table.Upkeep {
@@ -72,6 +87,9 @@ func CommitIndex(p *distributed.Plan, messages []string) table.Mutation {
 		if built, err = p.Collect(ctx, a, messages); err != nil {
 			return table.Result{}, err
 		}
+		if len(built.Files) == 0 && global.Of(built.Base).Find(p.Kind, p.FieldIDs) == nil {
+			return table.Result{}, side.Declare(ctx, a, built.Work.Definition.Definition)
+		}
 		t := txn.Begin(a, built.Base)
 		return addIndex(t, built.Work, built.Files), t.Commit(ctx)
 	}
@@ -83,8 +101,31 @@ func CommitIndex(p *distributed.Plan, messages []string) table.Mutation {
 	}}
 }
 
-// DropIndex implements table.Engine. The files stay for older snapshots.
-func (Engine) DropIndex(r table.IndexRequest) (table.Mutation, error) {
+// DropIndex implements table.Engine.
+func (e Engine) DropIndex(r table.IndexRequest) (table.Mutation, error) {
+	if e.Layout.HasSideIndexes() {
+		return side.Drop(r), nil
+	}
+	return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+		v, err := a.View(ctx)
+		if err != nil {
+			return table.Result{}, err
+		}
+		d, err := build.Definition(v, r)
+		if err != nil {
+			return table.Result{}, err
+		}
+		// The declaration goes first, lest a write bring the index back.
+		declared, err := side.Undeclare(ctx, a, d.Definition, r.Partitions == nil)
+		if err != nil || declared && d.Groups == nil {
+			return table.Result{}, err
+		}
+		return dropFiles(r).Attempt(ctx, a)
+	}}, nil
+}
+
+// dropFiles takes the files of a global index out of the table. They stay for older snapshots.
+func dropFiles(r table.IndexRequest) table.Mutation {
 	chosen := func(v *view.View) ([]*global.Group, error) {
 		d, err := build.Definition(v, r)
 		if err != nil {
@@ -110,5 +151,5 @@ func (Engine) DropIndex(r table.IndexRequest) (table.Mutation, error) {
 			files = append(files, g.Files...)
 		}
 		return sumOf(files), err
-	}), nil
+	})
 }

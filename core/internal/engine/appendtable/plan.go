@@ -8,6 +8,8 @@ import (
 
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/planner"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/table/view"
@@ -27,10 +29,11 @@ type Plan struct {
 	residual   filter.Expr // the others
 	scope      rowset.Set  // the rows of the partitions that pass
 
-	indexes  *global.Plan // nil if indexes are off or beside the point
-	top      bool         // indexes gives the order, rather than filters
-	answer   *global.Answer
-	outcomes map[*global.Node]global.Outcome
+	side     *side.Indexes
+	indexes  *planner.Plan // nil if indexes are off or beside the point
+	top      bool          // indexes gives the order, rather than filters
+	answer   *planner.Answer
+	outcomes map[*planner.Node]planner.Outcome
 
 	pieces  []scan.Piece
 	skipped int // files with candidates that statistics ruled out
@@ -106,20 +109,28 @@ func (p *Plan) chooseIndexes(ctx context.Context) (err error) {
 	if !options.GlobalIndexEnabled.Get(p.View.Schema.Options) || q.NoIndex || len(p.scope) == 0 {
 		return nil
 	}
-	switch indexes := global.Of(p.View); {
+	filters := q.Keys != nil || !filter.IsConst(p.residual, true)
+	if p.top = !filters && len(q.Order) > 0 && q.Limit != nil && *q.Limit <= mostTopRows; !filters && !p.top {
+		return nil
+	}
+	if p.side, err = side.ForQuery(ctx, p.View, q); err != nil {
+		return err
+	}
+	indexes := planner.Indexes{View: p.View, Definitions: append(slices.Clip(global.Of(p.View).Planned), p.side.Planned...)}
+	switch {
 	case q.Keys != nil:
 		p.indexes, err = indexes.PlanKeys(ctx, q.Keys.Fields, q.Keys.Columns, p.scope)
-	case !filter.IsConst(p.residual, true):
-		p.indexes, err = indexes.Plan(ctx, p.residual, p.partitions, p.scope)
-	case len(q.Order) > 0 && q.Limit != nil && *q.Limit <= mostTopRows:
-		p.top = true
+	case p.top:
 		p.indexes, err = indexes.PlanTop(ctx, q.Order[0], p.scope)
+	default:
+		p.indexes, err = indexes.Plan(ctx, p.residual, p.partitions, p.scope)
 	}
 	return err
 }
 
 func (p *Plan) askIndexes(ctx context.Context) (err error) {
-	q, fast := p.Query, p.Query.Mode == query.Fast
+	// A search mode is about global indexes; a search by a side index is always complete.
+	q, fast := p.Query, p.Query.Mode == query.Fast && !p.View.HasSideIndexes()
 	switch {
 	case p.indexes == nil || p.indexes.Root == nil:
 	case q.Deferred:
@@ -128,9 +139,9 @@ func (p *Plan) askIndexes(ctx context.Context) (err error) {
 		p.answer, p.outcomes, err = p.indexes.RunTop(ctx, q.Order, int(*q.Limit), fast)
 	case fast:
 		// Giving way to a scan would bring the uncovered rows back, so cost must not decide.
-		p.answer, p.outcomes, err = p.indexes.Run(ctx, global.Search{CoveredOnly: true, MaxMatches: math.MaxInt64})
+		p.answer, p.outcomes, err = p.indexes.Run(ctx, planner.Search{CoveredOnly: true, MaxMatches: math.MaxInt64})
 	default:
-		p.answer, p.outcomes, err = p.indexes.Run(ctx, global.Search{MaxMatches: p.affordable()})
+		p.answer, p.outcomes, err = p.indexes.Run(ctx, planner.Search{MaxMatches: p.affordable()})
 	}
 	return err
 }
@@ -138,9 +149,9 @@ func (p *Plan) askIndexes(ctx context.Context) (err error) {
 // affordable returns the most matches for which an index beats a scan.
 func (p *Plan) affordable() int64 {
 	if p.Query.Counting {
-		return max(p.scope.Count()/8, 1<<20) // an exact answer spares all reading
+		return planner.AffordableToCount(p.scope.Count())
 	}
-	return global.Affordable(p.scope.Count())
+	return planner.Affordable(p.scope.Count())
 }
 
 func (p *Plan) candidates() rowset.Set {

@@ -3,6 +3,7 @@ package appendtable
 import (
 	"context"
 
+	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/value/filter"
@@ -61,13 +62,19 @@ func (p *Plan) Parts() int { return len(p.pieces) }
 func (p *Plan) Fill(s *query.Split, first, end int) {
 	var rows []rowset.Range
 	for _, piece := range p.pieces[first:end] {
-		s.Add(piece.Group)
+		if p.answer != nil && !p.View.Evolving && !p.Query.Deferred {
+			s.AddCandidates(piece.Group, piece.Candidates)
+		} else {
+			s.Add(piece.Group)
+		}
 		rows = append(rows, piece.Candidates...)
 	}
+	candidates := rowset.Of(rows...)
 	if p.View.Evolving {
-		s.Rows = rowset.Of(rows...)
+		s.Rows = candidates
 	}
 	if p.Query.Deferred && p.answer != nil {
-		s.Indexes = p.indexes.Pin(s.Rows)
+		s.Indexes = global.Pin(p.View, p.indexes, candidates)
+		p.side.Pin(s, p.indexes, candidates)
 	}
 }

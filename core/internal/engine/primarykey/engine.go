@@ -7,8 +7,6 @@ package primarykey
 
 import (
 	"paimonidx/core/internal/engine/primarykey/mergetree"
-	"paimonidx/core/internal/index/build"
-	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 )
 
@@ -26,14 +24,4 @@ func EngineOf(l *view.Layout) (*Engine, error) {
 		return &Engine{l, rules, err}
 	})
 	return e, e.err
-}
-
-// BuildIndex implements table.Engine.
-func (*Engine) BuildIndex(table.IndexRequest) (table.Mutation, error) {
-	return table.Mutation{}, build.ErrPrimaryKey
-}
-
-// DropIndex implements table.Engine.
-func (*Engine) DropIndex(table.IndexRequest) (table.Mutation, error) {
-	return table.Mutation{}, build.ErrPrimaryKey
 }

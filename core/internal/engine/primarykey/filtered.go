@@ -153,7 +153,11 @@ func editRows(where input.Binder, plan func(context.Context, *treeView) (edit, e
 		o.read = func(p *meta.Partition) bool { return !filter.IsConst(tv.Bind(condition, p), false) }
 		o.updates, o.deletes = e.kind != mergetree.Delete, e.kind == mergetree.Delete
 		// Rows that still await a compaction count too, although readers may not see them yet.
-		rows := tv.plan(query.Query{Columns: e.copied, Filter: condition}, false).Rows(ctx, e.copied, query.OnHeap, new(query.Metrics))
+		p, err := tv.indexedPlan(ctx, query.Query{Columns: e.copied, Filter: condition}, false)
+		if err != nil {
+			return o, err
+		}
+		rows := p.Rows(ctx, e.copied, query.OnHeap, new(query.Metrics))
 		return o, query.Drain(rows, func(c query.Chunk) error { return e.apply(o.source, c.Batch) })
 	})
 }

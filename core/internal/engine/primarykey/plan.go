@@ -22,6 +22,10 @@ type Plan struct {
 	sections []section
 	buckets  int // that have a section
 	hidden   int // level-0 files that await compaction
+
+	index indexing
+	// candidates, if set, has a record of every matching row: in a file that merges with no other, the row itself.
+	candidates *rowset.Set
 }
 
 // section is files whose key ranges chain together, so that their records must be merged.
@@ -40,13 +44,13 @@ type conditions struct {
 	point        key // the one key that can match, if that is known
 }
 
-// Plan implements table.Engine, from metadata alone.
-func (*Engine) Plan(_ context.Context, v *view.View, q query.Query) (query.Plan, error) {
+// Plan implements table.Engine. Unless the query is deferred, it probes the indexes.
+func (*Engine) Plan(ctx context.Context, v *view.View, q query.Query) (query.Plan, error) {
 	tv, err := treeViewOf(v)
 	if err != nil {
 		return nil, err
 	}
-	return tv.plan(q, tv.hidesLevelZero), nil
+	return tv.indexedPlan(ctx, q, tv.hidesLevelZero)
 }
 
 func (tv *treeView) plan(q query.Query, hideLevelZero bool) *Plan {
@@ -216,8 +220,15 @@ func (p *Plan) mayHoldKey(f *file, c *conditions) bool {
 	})
 }
 
-// Resolve implements query.Plan. Nothing is deferred.
-func (p *Plan) Resolve(context.Context) (query.Plan, error) { return p, nil }
+// Resolve implements query.Plan: it probes the indexes that a deferred plan has only outlined.
+func (p *Plan) Resolve(ctx context.Context) (query.Plan, error) {
+	if !p.query.Deferred || p.index.answer == nil {
+		return p, nil
+	}
+	q := p.query
+	q.Deferred = false
+	return p.view.indexedPlan(ctx, q, p.view.hidesLevelZero)
+}
 
 // Parts implements query.Plan: there is one for each section.
 func (p *Plan) Parts() int { return len(p.sections) }
@@ -226,22 +237,34 @@ func (p *Plan) Parts() int { return len(p.sections) }
 func (p *Plan) Fill(split *query.Split, first, end int) {
 	for _, s := range p.sections[first:end] {
 		for _, f := range s.files {
-			split.Add(f.group)
+			if p.candidates != nil && !p.query.Deferred {
+				split.AddCandidates(f.group, *p.candidates)
+			} else {
+				split.Add(f.group)
+			}
 		}
+	}
+	if p.query.Deferred && p.index.answer != nil {
+		p.index.all.Pin(split, p.index.chosen, rowsOfSections(p.sections[first:end]))
 	}
 }
 
-// CountKnown implements query.Plan, for the compacted files that overlap no other and need no filter.
+// CountKnown implements query.Plan, for the compacted files that overlap no other,
+// where there is no filter or the indexes decide it.
 func (p *Plan) CountKnown(ctx context.Context) (known int64, _ query.Plan, _ error) {
 	q, rest := p.query, *p
 	rest.sections = nil
 	for _, s := range p.sections {
 		f := s.files[0]
-		if !q.Changes && (q.Keys != nil || !filter.IsConst(s.onRow, true) || len(s.files) > 1 || f.mayRetract()) {
+		rows, decided := rowset.Set{f.group.Rows}, filter.IsConst(s.onRow, true)
+		if a := p.index.answer; !decided && a != nil && a.Exact {
+			rows, decided = a.Candidates.Clip(f.group.Rows), true
+		}
+		if !q.Changes && (q.Keys != nil || !decided || len(s.files) > 1 || f.mayRetract()) {
 			rest.sections = append(rest.sections, s)
 			continue
 		}
-		live, err := f.group.Live(ctx, rowset.Set{f.group.Rows})
+		live, err := f.group.Live(ctx, rows)
 		if err != nil {
 			return 0, nil, err
 		}

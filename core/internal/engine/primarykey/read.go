@@ -29,15 +29,17 @@ type scanner struct {
 	newArena func() *vec.Arena
 	// earlyKeys and lateKeys are the query's keys, in the one that says when they can be tested.
 	earlyKeys, lateKeys *query.KeySet
+	candidates          *rowset.Set
 
 	sections []section // not yet begun
 	current  section
 	sweep    *sweep      // of a section of several files
 	spans    []selection // of a section of one
+	jobs     []query.Job // of a section that is read through its candidates
 }
 
 func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena func() *vec.Arena, m *query.Metrics) *scanner {
-	s := &scanner{query: p.query, newArena: newArena, sections: p.sections}
+	s := &scanner{query: p.query, newArena: newArena, sections: p.sections, candidates: p.candidates}
 	if s.query.Changes && len(columns) > 0 {
 		columns = append(slices.Clone(columns[:len(columns)-1]), mergetree.ValueKind)
 	}
@@ -61,7 +63,7 @@ func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena f
 }
 
 func (s *scanner) nextJob() (query.Job, error) {
-	for len(s.spans) == 0 && (s.sweep == nil || s.sweep.done()) {
+	for len(s.spans)+len(s.jobs) == 0 && (s.sweep == nil || s.sweep.done()) {
 		if len(s.sections) == 0 {
 			return nil, nil
 		}
@@ -70,29 +72,37 @@ func (s *scanner) nextJob() (query.Job, error) {
 			return nil, err
 		}
 	}
+	if len(s.jobs) > 0 {
+		job := s.jobs[0]
+		s.jobs = s.jobs[1:]
+		return job, nil
+	}
 	c := s.current.conditions
 	if len(s.spans) > 0 {
 		span := s.spans[0]
 		s.spans = s.spans[1:]
-		return s.job(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.unmerged(a, span, c) }), nil
+		return s.job(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.unmerged(a, span, c, s.query.Changes) }), nil
 	}
 	w, err := s.sweep.next()
 	return s.job(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.merged(a, w, c) }), err
 }
 
-// begin narrows the current section by page statistics, and cuts it up.
+// begin narrows the current section by its candidates and by page statistics, and cuts it up.
 func (s *scanner) begin() (err error) {
-	files, prune := s.current.files, s.current.onKey
-	if len(files) == 1 {
-		prune = s.current.onRow
+	files := s.current.files
+	if len(files) > 1 && s.candidates != nil {
+		if s.jobs, err = s.nominating(s.current); err != nil || s.jobs != nil {
+			return err
+		}
 	}
 	selections := make([]selection, len(files))
 	err = s.eachFile(len(files), func(i int) (err error) {
-		if selections[i] = whole(files[i]); !filter.IsConst(prune, true) {
-			source := files[i].group.Open(s.ctx)
-			defer source.Close()
-			selections[i].rows, err = source.Matching(prune)
+		all, prune := whole(files[i]), s.current.onKey
+		if len(files) == 1 {
+			all, prune = s.candidatesIn(files[i]), s.current.onRow
 		}
+		selections[i].file = files[i]
+		selections[i].rows, err = s.matching(all, prune)
 		return err
 	})
 	if selections = slices.DeleteFunc(selections, func(s selection) bool { return len(s.rows) == 0 }); err != nil || len(selections) == 0 {
@@ -102,12 +112,33 @@ func (s *scanner) begin() (err error) {
 		s.sweep, err = s.newSweep(selections)
 		return err
 	}
-	only := selections[0]
-	batch, err := s.batchRows(only.file)
-	for row, ok := only.rows.Next(0); ok && err == nil; row, ok = only.rows.Next(row - row%batch + batch) {
-		s.spans = append(s.spans, selection{only.file, only.rows.Clip(rowset.Range{Start: row, End: row - row%batch + batch})})
-	}
+	s.spans, err = s.cut(selections[0])
 	return err
+}
+
+// matching returns the rows of a selection whose pages may match. Statistics are not worth fetching for scattered rows.
+func (s *scanner) matching(some selection, prune filter.Expr) (rowset.Set, error) {
+	if filter.IsConst(prune, true) || some.rows.Count() <= some.Rows/64 {
+		return some.rows, nil
+	}
+	source := some.group.Open(s.ctx)
+	defer source.Close()
+	rows, err := source.Matching(prune)
+	return rows.Intersect(some.rows), err
+}
+
+// cut divides a selection into spans that each make a batch. Scattered rows go fewRows or so to a span.
+func (s *scanner) cut(some selection) (spans []selection, err error) {
+	step, err := s.batchRows(some.file)
+	if count := some.rows.Count(); count <= step && s.candidates != nil {
+		for step < 1<<30 && count*step < fewRows*some.Rows && count > 0 {
+			step *= 2
+		}
+	}
+	for row, ok := some.rows.Next(0); ok && err == nil; row, ok = some.rows.Next(row - row%step + step) {
+		spans = append(spans, selection{some.file, some.rows.Clip(rowset.Range{Start: row, End: row - row%step + step})})
+	}
+	return spans, err
 }
 
 // job filters the rows that find yields, and gathers the output columns of those that pass.
@@ -194,7 +225,7 @@ func (s *scanner) passing(a *vec.Arena, rows mergetree.Rows, late filter.Expr) (
 }
 
 // unmerged passes the rows of a file that overlaps no other straight through, without reading its keys.
-func (s *scanner) unmerged(a *vec.Arena, span selection, c *conditions) (mergetree.Rows, error) {
+func (s *scanner) unmerged(a *vec.Arena, span selection, c *conditions, keepRetracts bool) (mergetree.Rows, error) {
 	run, err := s.openLive(span.file, span.rows)
 	if err != nil || run.Len == 0 {
 		return mergetree.Rows{}, err
@@ -206,7 +237,7 @@ func (s *scanner) unmerged(a *vec.Arena, span selection, c *conditions) (mergetr
 		}
 	}
 	var kinds []mergetree.Kind
-	if at := s.format.KindAt(); span.mayRetract() && !s.query.Changes {
+	if at := s.format.KindAt(); span.mayRetract() && !keepRetracts {
 		if err := run.Load(a, []int{at}); err != nil {
 			return mergetree.Rows{}, err
 		}

@@ -197,6 +197,8 @@ var (
 
 // Our own options, which other engines ignore.
 var (
-	MemoryLimit    = honour("memory_limit", size, "", Reading)
+	MemoryLimit = honour("memory_limit", size, "", Reading)
+	// IndexLocation counts only among the options that a table is opened with.
+	IndexLocation  = honour("paimonidx.index.location", anyText, "", Reading)
 	UpsertStrategy = honour("paimonidx.upsert.strategy", oneOf("auto move patch"), "patch", Writing)
 )

@@ -14,7 +14,9 @@ import (
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/index/kinds"
+	"paimonidx/core/internal/index/planner"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/table/view"
@@ -31,13 +33,13 @@ type Range struct {
 }
 
 // Entry starts the manifest entry of a file of r's group.
-func (r Range) Entry(d *global.Definition, name string) *meta.IndexFile {
+func (r Range) Entry(d *planner.Definition, name string) *meta.IndexFile {
 	global := &meta.GlobalIndex{Rows: r.Rows, Fields: d.FieldIDs}
 	return &meta.IndexFile{Partition: r.Partition, Type: d.Kind, Name: name, Global: global}
 }
 
-// maxRangeRows bounds what one changed key makes us index again.
-const maxRangeRows = 1 << 27
+// MaxRangeRows bounds what one changed key makes us index again.
+const MaxRangeRows = 1 << 27
 
 // Ranges cuts the live ones among rows into build ranges.
 func Ranges(v *view.View, rows rowset.Set) []Range {
@@ -46,7 +48,7 @@ func Ranges(v *view.View, rows rowset.Set) []Range {
 		for _, r := range rows.Clip(g.Rows) {
 			if n := len(ranges); n > 0 {
 				last := &ranges[n-1]
-				if last.Rows.End == r.Start && last.Partition.Key == g.Partition.Key && r.End-last.Rows.Start <= maxRangeRows {
+				if last.Rows.End == r.Start && last.Partition.Key == g.Partition.Key && r.End-last.Rows.Start <= MaxRangeRows {
 					last.Rows.End = r.End
 					continue
 				}
@@ -63,10 +65,12 @@ type Builder struct {
 	Progress func(done, total int64)
 	// NewName names each file. New sets it.
 	NewName func() string
+	// HasNeighbours says that the index has other files than those of this build.
+	HasNeighbours bool
 
 	layout     *view.Layout
-	definition *global.Definition
-	staging    *commit.Staging
+	definition *planner.Definition
+	to         Destination
 	write      kinds.Writer
 	writeSmall kinds.Writer // for one small group among many
 
@@ -74,18 +78,39 @@ type Builder struct {
 	done, total int64
 }
 
-// New checks the options, which override the table's.
+// Destination is where a builder's files go.
+type Destination struct {
+	FS storage.FS
+	// NewPath returns the path of a file that is about to be created, and sees to its removal after a failure.
+	NewPath func(name string) string
+}
+
+// New returns the builder of a global index. It checks the options, which override the table's.
 func New(ctx context.Context, l *view.Layout, d *global.Definition, given options.Map, staging *commit.Staging) (*Builder, error) {
+	dir := IndexDir(l.Meta)
+	b, err := NewAt(l, d.Definition, given, Destination{l.Meta.FS, func(name string) string { return staging.Add(dir + "/" + name) }})
+	if err != nil {
+		return nil, err
+	}
+	b.HasNeighbours = len(l.PartitionFields) > 0
+	b.NewName, err = d.Namer(ctx, l)
+	return b, err
+}
+
+// IndexDir returns the directory of a table's global index files.
+func IndexDir(branch *metadata.Branch) string { return branch.Root + "/index" }
+
+// NewAt is New for files that lie elsewhere. The caller sets NewName.
+func NewAt(l *view.Layout, d *planner.Definition, given options.Map, to Destination) (*Builder, error) {
 	merged, err := options.ForOneCall(l.Schema.Options, given)
 	if err != nil {
 		return nil, err
 	}
 	b := &Builder{
-		layout: l, definition: d, staging: staging,
+		layout: l, definition: d, to: to,
 		write: d.Format.NewWriter(d.Codec, merged, false), writeSmall: d.Format.NewWriter(d.Codec, merged, true),
 	}
-	b.NewName, err = d.Namer(ctx, l)
-	return b, err
+	return b, nil
 }
 
 // largeRange is the size from which one range keeps every core busy.
@@ -143,20 +168,15 @@ func (b *Builder) buildRange(ctx context.Context, v *view.View, r Range, memory 
 
 // Write writes sorted keys, with ids local to r, as files of r's group.
 func (b *Builder) Write(ctx context.Context, r Range, rows *keys.Sorted) ([]*meta.IndexFile, error) {
-	sample, err := b.layout.Meta.IndexPath(b.layout.Schema, r.Entry(b.definition, "name"))
-	if err != nil {
-		return nil, err
-	}
-	dir, _ := path.Split(sample)
 	const smallRows = 1 << 20
 	write := b.write
-	if hasNeighbours := r.Rows.Start > 0 || len(b.layout.PartitionFields) > 0; hasNeighbours && r.Rows.Len() < smallRows {
+	if (b.HasNeighbours || r.Rows.Start > 0) && r.Rows.Len() < smallRows {
 		write = b.writeSmall
 	}
 	if rows.Spilled() {
 		ctx = storage.Uncached(ctx)
 	}
-	written, err := write(ctx, b.layout.Meta.FS, func() string { return b.staging.Add(dir + b.NewName()) }, rows)
+	written, err := write(ctx, b.to.FS, func() string { return b.to.NewPath(b.NewName()) }, rows)
 	if err != nil {
 		return nil, err
 	}

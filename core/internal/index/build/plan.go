@@ -1,41 +1,49 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/planner"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 )
 
-// ErrPrimaryKey refuses a global index on a table with a primary key.
-var ErrPrimaryKey = errs.Unsupported("a global index does not apply to a table with a primary key: it points at " +
-	"row ids, which such a table lacks. Its files are sorted by that key, so lookups by it need no index")
-
-// Definition returns the requested definition: the table's, or else one without files.
-func Definition(v *view.View, r table.IndexRequest) (*global.Definition, error) {
-	if len(v.Schema.PrimaryKeys) > 0 {
-		return nil, ErrPrimaryKey
-	}
-	if !v.Evolving {
-		return nil, errs.Unsupported("a global index needs a table with row-tracking.enabled and data-evolution.enabled, " +
-			"and these can only be set when a table is created")
-	}
+// Requested returns the definition that a request names.
+func Requested(l *view.Layout, r table.IndexRequest) (*planner.Definition, error) {
 	if len(r.Columns) == 0 {
 		return nil, errs.Invalid("an index needs at least one column")
 	}
-	fields, err := v.Resolve(r.Columns)
+	fields, err := l.Resolve(r.Columns)
 	if err != nil {
 		return nil, err
 	}
-	if d := global.Of(v).Find(r.Kind, types.IDs(fields)); d != nil {
-		return d, nil
+	return planner.Define(l, r.Kind, types.IDs(fields)), nil
+}
+
+// Check refuses a definition that we cannot build.
+func Check(d *planner.Definition) error {
+	switch {
+	case d.Unusable == "":
+		return nil
+	case d.Format == nil:
+		return errs.Unsupported("cannot build the index: %s", d.Unusable)
 	}
-	return global.Define(v.Layout, r.Kind, types.IDs(fields)), nil
+	return errs.Invalid("cannot build the index: %s", d.Unusable)
+}
+
+// Definition returns the requested global index: the table's, or else one without files.
+func Definition(v *view.View, r table.IndexRequest) (*global.Definition, error) {
+	d, err := Requested(v.Layout, r)
+	if err != nil {
+		return nil, err
+	}
+	return cmp.Or(global.Of(v).Find(d.Kind, d.FieldIDs), global.Define(v.Layout, d.Kind, d.FieldIDs)), nil
 }
 
 // Work is what a build has to do on one view.
@@ -51,11 +59,8 @@ func Plan(ctx context.Context, v *view.View, r table.IndexRequest) (Work, error)
 	if err != nil {
 		return Work{}, err
 	}
-	if d.Unusable != "" {
-		if d.Format == nil {
-			return Work{}, errs.Unsupported("cannot build the index: %s", d.Unusable)
-		}
-		return Work{}, errs.Invalid("cannot build the index: %s", d.Unusable)
+	if err := Check(d.Definition); err != nil {
+		return Work{}, err
 	}
 	coverage, err := d.Coverage(ctx)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
@@ -47,8 +48,7 @@ func (p *Plan) Collect(ctx context.Context, a *table.Attempt, messages []string)
 	}
 	for _, f := range b.Files {
 		if stored[f.Name] != f.Size {
-			return b, errs.NotFound("index file %s is not in %s as its writer left it: the build was aborted, "+
-				"or the machines do not share that directory", f.Name, indexDir(a.Meta))
+			return b, errNotStored(f.Name, build.IndexDir(a.Meta))
 		}
 	}
 	b.HasSpareFiles = len(stored) > len(b.Files)
@@ -102,7 +102,7 @@ func (p *Plan) base(ctx context.Context, a *table.Attempt) (*view.View, error) {
 
 // snapshot returns the plan's snapshot, if branch is of the table that it was made for.
 func (p *Plan) snapshot(ctx context.Context, branch *metadata.Branch) (*meta.Snapshot, error) {
-	foreign := errs.Invalid("the plan was made for another table or branch, at %s", p.Root)
+	foreign := p.errForeign()
 	if branch.Ref().Branch != p.Branch {
 		return nil, foreign
 	}
@@ -154,15 +154,14 @@ func (p *Plan) entries(ctx context.Context, base *view.View, work build.Work, wr
 		if err != nil {
 			return nil, err
 		}
-		if rows := rowsOf(files); rows != live {
-			return nil, errs.Invalid("the messages hold %d of the %d rows with ids from %d to %d; read every task, "+
-				"give all rows of a writer to one write, and pass every message", rows, live, r.Rows.Start, r.Rows.End-1)
+		if err := checkRows(files, r.Rows, live); err != nil {
+			return nil, err
 		}
 		for _, f := range files {
 			if _, err := work.Definition.Codec.ParseMeta(f.Meta); err != nil {
 				return nil, errMisfit
 			}
-			entry := r.Entry(work.Definition, f.Name)
+			entry := r.Entry(work.Definition.Definition, f.Name)
 			entry.Size, entry.Rows, entry.Global.Meta = f.Size, f.Rows, f.Meta
 			entries = append(entries, entry)
 		}
@@ -170,11 +169,27 @@ func (p *Plan) entries(ctx context.Context, base *view.View, work build.Work, wr
 	return entries, nil
 }
 
-func indexDir(branch *metadata.Branch) string { return branch.Root + "/index" }
+// checkRows makes sure that the files of a range hold as many rows as it has.
+func checkRows(files []writtenFile, r rowset.Range, live int64) error {
+	if rows := rowsOf(files); rows != live {
+		return errs.Invalid("the messages hold %d of the %d rows with ids from %d to %d; read every task, "+
+			"give all rows of a writer to one write, and pass every message", rows, live, r.Start, r.End-1)
+	}
+	return nil
+}
+
+func errNotStored(name, dir string) error {
+	return errs.NotFound("index file %s is not in %s as its writer left it: the build was aborted, "+
+		"or the machines do not share that directory", name, dir)
+}
+
+func (p *Plan) errForeign() error {
+	return errs.Invalid("the plan was made for another table or branch, at %s", p.Root)
+}
 
 // storedFiles returns the sizes of the files that any attempt of any writer has left.
 func (p *Plan) storedFiles(ctx context.Context, branch *metadata.Branch) (map[string]int64, error) {
-	entries, err := branch.FS.List(ctx, indexDir(branch))
+	entries, err := branch.FS.List(ctx, build.IndexDir(branch))
 	sizes := map[string]int64{}
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name, p.filePrefix()) {
@@ -184,9 +199,15 @@ func (p *Plan) storedFiles(ctx context.Context, branch *metadata.Branch) (map[st
 	return sizes, err
 }
 
-// Abort returns the mutation that removes the plan's files, except any that a snapshot uses.
+// Abort returns the mutation that removes the plan's files, except any that a snapshot or the listing uses.
 func (p *Plan) Abort() table.Mutation {
 	return table.Mutation{NoRetry: true, Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+		if p.Side != nil {
+			if err := p.checkTable(ctx, a); err != nil {
+				return table.Result{}, err
+			}
+			return table.Result{}, side.StoreOf(a.Layout).RemoveUnlisted(ctx, p.filePrefix())
+		}
 		if _, err := p.snapshot(ctx, a.Meta); err != nil {
 			return table.Result{}, err
 		}
@@ -226,7 +247,7 @@ func (p *Plan) removeUnused(ctx context.Context, branch *metadata.Branch, files 
 	}
 	var paths []string
 	for name := range files {
-		paths = append(paths, indexDir(branch)+"/"+name)
+		paths = append(paths, build.IndexDir(branch)+"/"+name)
 	}
 	return storage.RemoveAll(ctx, branch.FS, paths)
 }

@@ -13,47 +13,36 @@
 package distributed
 
 import (
-	"bytes"
-	"fmt"
-	"hash/crc32"
-
-	"github.com/goccy/go-json"
+	"errors"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/document"
 )
 
-// A plan, task or message is a line of text and then JSON:
-//
-//	paimonidx-index-<kind> <version> <CRC-32 of the JSON, in hex>\n
+// formatVersion is that of plans, tasks and messages, each of which is a document.
 const formatVersion = 1
 
-// document is a plan, task or message.
-type document interface {
+// passed is a plan, task or message.
+type passed interface {
 	kind() string
 	wellFormed() bool
 }
 
-func encode(d document) (string, error) {
-	body, err := json.Marshal(d)
-	return seal(d.kind(), body), err
+func encode(d passed) (string, error) {
+	data, err := document.Encode(d.kind(), formatVersion, d)
+	return string(data), err
 }
 
-func seal(kind string, body []byte) string {
-	return fmt.Sprintf("paimonidx-index-%s %d %08x\n%s", kind, formatVersion, crc32.ChecksumIEEE(body), body)
-}
-
-func decode(text string, d document) error {
-	line, body, _ := bytes.Cut([]byte(text), []byte("\n"))
-	var version int
-	var sum uint32
-	if _, err := fmt.Sscanf(string(line), "paimonidx-index-"+d.kind()+" %d %x", &version, &sum); err != nil {
-		return errs.Invalid("this text is not the %s of an index build", d.kind())
-	}
-	if version != formatVersion {
+func decode(text string, d passed) error {
+	err := document.Decode([]byte(text), d.kind(), formatVersion, d)
+	if version, other := errors.AsType[document.VersionError](err); other {
 		return errs.Unsupported("the index build's %s has format version %d; run the same release on every machine",
-			d.kind(), version)
+			d.kind(), int(version))
 	}
-	if sum != crc32.ChecksumIEEE(body) || json.Unmarshal(body, d) != nil || !d.wellFormed() {
+	switch {
+	case errors.Is(err, document.ErrOtherKind):
+		return errs.Invalid("this text is not the %s of an index build", d.kind())
+	case err != nil || !d.wellFormed():
 		return errs.Invalid("the index build's %s is incomplete or damaged; plan the build again", d.kind())
 	}
 	return nil

@@ -1,10 +1,14 @@
 package distributed
 
+import "paimonidx/core/internal/format/document"
+
 // The tests commit through the engine, which imports this package, so they stand outside it.
 
 type (
-	Document = document
+	Document = passed
 	Message  = message
 )
 
-var Seal, Decode, KindOf = seal, decode, document.kind
+var Decode, KindOf = decode, passed.kind
+
+func Seal(kind string, body []byte) string { return string(document.Seal(kind, formatVersion, body)) }

@@ -74,7 +74,7 @@ func newBuild(ctx context.Context) *pending {
 	for _, task := range b.job.Tasks {
 		b.blocks = append(b.blocks, must(readTask(ctx, b.fs, task))...)
 	}
-	b.message = must(must(distributed.ParsePlan(b.job.Plan)).Write(ctx, tableOn(b.fs).Meta.Table, readerOf(sortedByKey(b.blocks)...)))
+	b.message = must(must(distributed.ParsePlan(b.job.Plan)).Write(ctx, tableOn(b.fs).Meta, readerOf(sortedByKey(b.blocks)...)))
 	return b
 }
 
@@ -167,7 +167,7 @@ func FuzzPlan(f *testing.F) {
 			return err
 		}
 		fs := b.fs.clone()
-		message, err := p.Write(t.Context(), tableOn(fs).Meta.Table, readerOf(b.blocks...))
+		message, err := p.Write(t.Context(), tableOn(fs).Meta, readerOf(b.blocks...))
 		if err != nil && errs.Kind(err) == nil {
 			return err
 		}
@@ -185,7 +185,7 @@ func FuzzTask(f *testing.F) {
 		if err != nil || len(blocks) == 0 {
 			return err
 		}
-		_, err = must(distributed.ParsePlan(b.job.Plan)).Write(t.Context(), tableOn(b.fs.clone()).Meta.Table, readerOf(sortedByKey(blocks)...))
+		_, err = must(distributed.ParsePlan(b.job.Plan)).Write(t.Context(), tableOn(b.fs.clone()).Meta, readerOf(sortedByKey(blocks)...))
 		return err
 	})
 }

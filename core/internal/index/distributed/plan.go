@@ -12,6 +12,7 @@ import (
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/build"
+	"paimonidx/core/internal/index/planner"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
@@ -30,6 +31,8 @@ type Plan struct {
 	FieldIDs []int             `json:"fields"`
 	Options  map[string]string `json:"options"`
 	Slices   []slice           `json:"slices"` // ascending by From
+
+	Side *sideBuild `json:"side,omitempty"` // nil for a global index
 }
 
 // slice is the rows of one build range from one place in their order up to the next slice.
@@ -78,8 +81,8 @@ func (*Plan) kind() string { return "plan" }
 
 func (p *Plan) wellFormed() bool {
 	id, err := uuid.Parse(p.ID)
-	return err == nil && id.String() == p.ID && p.Schema != nil && len(p.Schema.PrimaryKeys) == 0 && p.Snapshot >= 0 &&
-		len(p.FieldIDs) > 0 && wellOrdered(p.Slices)
+	return err == nil && id.String() == p.ID && p.Schema != nil && p.Snapshot >= 0 && len(p.FieldIDs) > 0 && wellOrdered(p.Slices) &&
+		(p.Side == nil && len(p.Schema.PrimaryKeys) == 0 || p.Side != nil && p.Side.fits(p.Slices))
 }
 
 // ParsePlan checks the text of a plan.
@@ -100,26 +103,25 @@ type Job struct {
 // NewJob plans the build that a local build would run now. It reads only
 // metadata, and a sample of the keys of each range that writers must share.
 func NewJob(ctx context.Context, v *view.View, r table.IndexRequest) (Job, error) {
-	work, err := build.Plan(ctx, v, r)
+	p := &Plan{ID: uuid.NewString(), Ref: v.Meta.Ref(), Schema: v.Schema.WithoutSecrets(), Snapshot: v.State.ID(), Options: r.Options}
+	plan := planGlobal
+	if v.HasSideIndexes() {
+		plan = p.planSide
+	}
+	w, err := plan(ctx, v, r)
 	if err != nil {
 		return Job{}, err
 	}
-	d := work.Definition
-	// Bad options should fail here, and not on every machine.
-	if _, err := build.New(ctx, v.Layout, d, r.Options, nil); err != nil {
-		return Job{}, err
-	}
-	c, err := newCutter(ctx, v, d.Fields, inPartitionOrder(work.Ranges))
+	d := w.definition
+	p.Kind, p.FieldIDs = d.Kind, d.FieldIDs
+	c, err := newCutter(ctx, w.view, d.Fields, w.ranges)
 	if err != nil {
 		return Job{}, err
 	}
 	job := Job{Rows: c.total, SnapshotID: v.State.ID()}
+	// Bad options fail here, and not on every machine.
 	if job.Writers, err = writersFor(c.total, v.Schema.Options, r.Options); err != nil {
 		return Job{}, err
-	}
-	p := &Plan{
-		ID: uuid.NewString(), Ref: v.Meta.Ref(), Schema: v.Schema.WithoutSecrets(),
-		Snapshot: v.State.ID(), Kind: d.Kind, FieldIDs: d.FieldIDs, Options: r.Options,
 	}
 	if p.Snapshot > 0 {
 		p.ManifestList = v.State.Snapshot.DeltaManifestList
@@ -127,18 +129,27 @@ func NewJob(ctx context.Context, v *view.View, r table.IndexRequest) (Job, error
 	if p.Slices, err = c.cut(ctx, job.Writers); err != nil {
 		return Job{}, err
 	}
-	if job.Tasks, err = p.tasks(v, d.Fields); err != nil {
+	if job.Tasks, err = p.tasks(w.view, d.Fields); err != nil {
 		return Job{}, err
 	}
 	job.Plan, err = encode(p)
 	return job, err
 }
 
-func inPartitionOrder(ranges []build.Range) []build.Range {
-	slices.SortStableFunc(ranges, func(a, b build.Range) int {
-		return strings.Compare(a.Partition.Key, b.Partition.Key)
-	})
-	return ranges
+// work is the rows of a view to index.
+type work struct {
+	definition *planner.Definition
+	view       *view.View
+	ranges     []build.Range // in the order of their partitions
+}
+
+func planGlobal(ctx context.Context, v *view.View, r table.IndexRequest) (work, error) {
+	w, err := build.Plan(ctx, v, r)
+	if err != nil {
+		return work{}, err
+	}
+	slices.SortStableFunc(w.Ranges, func(a, b build.Range) int { return strings.Compare(a.Partition.Key, b.Partition.Key) })
+	return work{w.Definition.Definition, v, w.Ranges}, nil
 }
 
 // writersFor counts as Paimon's own build does.

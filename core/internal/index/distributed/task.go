@@ -3,6 +3,7 @@ package distributed
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"slices"
 	"sort"
 
@@ -10,6 +11,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/rowset"
@@ -22,6 +24,8 @@ type Task struct {
 	Plan   string          `json:"plan"`
 	Slices []slice         `json:"slices"` // all those of its rows' ranges
 	Split  json.RawMessage `json:"split"`
+	// Side means that the split names only the key, and that its files are read whole, unmerged, with the row ids that they carry.
+	Side bool `json:"side,omitempty"`
 }
 
 func (*Task) kind() string       { return "task" }
@@ -37,7 +41,10 @@ func ParseTask(text string) (*Task, error) {
 const taskRows, taskFiles = 1 << 20, 256
 
 func (p *Plan) tasks(v *view.View, fields []types.Field) ([]string, error) {
-	empty, err := query.NewSplit(v, query.Query{Columns: withRowID(fields), Filter: filter.Const(true)})
+	if p.Side == nil {
+		fields = withRowID(fields)
+	}
+	empty, err := query.NewSplit(v, query.Query{Columns: fields, Filter: filter.Const(true)})
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +60,7 @@ func (p *Plan) tasks(v *view.View, fields []types.Field) ([]string, error) {
 	}
 	tasks := []string{}
 	for len(pieces) > 0 {
-		task, split := &Task{Plan: p.ID}, empty
+		task, split := &Task{Plan: p.ID, Side: p.Side != nil}, empty
 		var rows rowset.Set
 		var last piece
 		for ; len(pieces) > 0 && rows.Count() < taskRows && len(split.Files) < taskFiles; pieces = pieces[1:] {
@@ -84,6 +91,19 @@ func (t *Task) encodeWith(split query.Split) (text string, err error) {
 }
 
 var errForeignRows = errs.Invalid("the index build's task does not fit its rows; plan the build again")
+
+// Read reads the scan of the task's split as batches of BlockFields.
+func (t *Task) Read(ctx context.Context, s *query.Scan) (query.Stream, error) {
+	if t.Side {
+		fields := withRowID(s.Query.Columns)
+		return t.Blocks(scan.Rows(ctx, s.View, s.View.Rows, fields, vec.Scratch), fields)
+	}
+	rows, err := s.Read(ctx, vec.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	return t.Blocks(rows, s.Query.Columns)
+}
 
 // Blocks turns the rows of the task's split, which have the given fields, into batches of BlockFields.
 func (t *Task) Blocks(rows query.Stream, fields []types.Field) (query.Stream, error) {

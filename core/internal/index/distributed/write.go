@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
@@ -36,6 +36,7 @@ type writtenFile struct {
 	Size int64  `json:"size"`
 	Rows int64  `json:"rows"`
 	Meta []byte `json:"meta"`
+	Sums []byte `json:"sums,omitempty"` // of a side index
 }
 
 func (*message) kind() string { return "message" }
@@ -49,20 +50,23 @@ func (m *message) wellFormed() bool {
 }
 
 // filePrefix starts the name of every file of the plan: half of the UUID in the name is the plan's.
-func (p *Plan) filePrefix() string { return p.Kind + "-global-index-" + p.ID[:len(p.ID)/2] }
+func (p *Plan) filePrefix() string {
+	if p.Side != nil {
+		return p.Kind + "-" + p.ID[:len(p.ID)/2]
+	}
+	return p.Kind + "-global-index-" + p.ID[:len(p.ID)/2]
+}
 
 // Write takes rows of BlockFields, ascending by key, writes their index files to
 // the table that the plan's Ref names, and returns a message for Collect. After a failure no file is left.
-func (p *Plan) Write(ctx context.Context, t catalog.Table, rows array.RecordReader) (text string, err error) {
-	fs := t.Store()
-	staging := commit.NewStaging(fs)
-	w, err := p.newWriter(ctx, t, staging)
+func (p *Plan) Write(ctx context.Context, branch *metadata.Branch, rows array.RecordReader) (text string, err error) {
+	w, err := p.newWriter(ctx, branch)
 	if err != nil {
 		return "", err
 	}
 	defer func() {
 		if w.closeSorter(); text == "" {
-			staging.Discard(ctx)
+			w.staging.Discard(ctx)
 		}
 	}()
 	for rows.Next() {
@@ -77,7 +81,7 @@ func (p *Plan) Write(ctx context.Context, t catalog.Table, rows array.RecordRead
 		return "", err
 	}
 	// The machine that commits cannot sync what this one has written.
-	if err := fs.Sync(ctx, w.paths); err != nil {
+	if err := w.at.FS.Sync(ctx, w.paths); err != nil {
 		return "", err
 	}
 	return encode(&w.message)
@@ -88,6 +92,9 @@ type writer struct {
 	plan    *Plan
 	layout  *view.Layout
 	builder *build.Builder
+	side    *side.Writer      // nil for a global index
+	at      metadata.Location // of the files
+	staging *commit.Staging
 	types   []*types.Type // of a block
 	message message
 	paths   []string
@@ -99,10 +106,10 @@ type writer struct {
 	picks  []int32
 }
 
-func (p *Plan) newWriter(ctx context.Context, t catalog.Table, staging *commit.Staging) (*writer, error) {
+func (p *Plan) newWriter(ctx context.Context, branch *metadata.Branch) (*writer, error) {
 	var err error
 	w := &writer{plan: p, message: message{Plan: p.ID}, slice: -1}
-	if w.layout, err = view.NewLayout(metadata.Of(t), p.Schema); err != nil {
+	if w.layout, err = view.NewLayout(branch, p.Schema); err != nil {
 		return nil, err
 	}
 	d, err := p.definition(w.layout)
@@ -110,7 +117,14 @@ func (p *Plan) newWriter(ctx context.Context, t catalog.Table, staging *commit.S
 		return nil, err
 	}
 	w.types = types.TypesOf(withRowID(d.Fields))
-	if w.builder, err = build.New(ctx, w.layout, d, p.Options, staging); err != nil {
+	if p.Side == nil {
+		w.at, w.staging = metadata.Location{FS: branch.FS, Dir: build.IndexDir(branch)}, commit.NewStaging(branch.FS)
+		w.builder, err = build.New(ctx, w.layout, d, p.Options, w.staging)
+	} else if w.side, err = side.NewWriter(w.layout, d.Definition, p.Options); err == nil {
+		store := side.StoreOf(w.layout)
+		w.at, w.staging, w.builder = metadata.Location{FS: store.FS, Dir: store.SegmentDir()}, w.side.Staging, w.side.Builder
+	}
+	if err != nil {
 		return nil, err
 	}
 	newName, prefix := w.builder.NewName, p.filePrefix()
@@ -212,12 +226,11 @@ func (w *writer) finishSlice(ctx context.Context) error {
 	}
 	written := writtenSlice{Slice: w.slice}
 	for _, f := range files {
-		path, err := w.layout.Meta.IndexPath(w.layout.Schema, f)
-		if err != nil {
-			return err
+		file := writtenFile{Name: f.Name, Size: f.Size, Rows: f.Rows, Meta: f.Global.Meta}
+		if w.side != nil {
+			file.Sums = w.side.Describe(f).Sums
 		}
-		w.paths = append(w.paths, path)
-		written.Files = append(written.Files, writtenFile{f.Name, f.Size, f.Rows, f.Global.Meta})
+		w.paths, written.Files = append(w.paths, w.at.Dir+"/"+f.Name), append(written.Files, file)
 	}
 	w.message.Slices = append(w.message.Slices, written)
 	return nil

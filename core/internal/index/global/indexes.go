@@ -1,47 +1,37 @@
-// Package global knows the global indexes of a snapshot: which exist, which rows
-// they can be trusted for, which of them serve a filter, and what they answer.
-// It knows nothing of scans.
-//
-// Candidates may hold extra rows, but never lack a match among the covered ones.
+// Package global knows the global indexes of a snapshot: which exist, and which rows they can be trusted for.
 package global
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/index/kinds"
+	"paimonidx/core/internal/index/planner"
 	"paimonidx/core/internal/table/view"
-	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
-	"paimonidx/core/internal/value/types"
 )
 
 // Indexes lists the index definitions of a view. It is safe for concurrent use.
 type Indexes struct {
 	Definitions []*Definition // by field ids, then type
+	// Planned is the same, as the planner takes them.
+	Planned []*planner.Definition
 
 	view *view.View
 }
 
-// Definition is an index type with an ordered list of key fields.
+// Definition is a global index with its files.
 type Definition struct {
-	Kind     string
-	FieldIDs []int
-	Fields   []types.Field // nil if one was dropped
-	// Unusable says why its files are never opened; it is empty for most.
-	Unusable string
-	Format   *kinds.Kind // of its files; nil if we do not know the Kind
-	Codec    *keys.Codec // nil if Unusable
-	Groups   []*Group    // ascending by row id
+	*planner.Definition
+	Groups []*Group // ascending by row id
 
 	indexes  *Indexes
 	mu       sync.Mutex
 	coverage *Coverage
+	planned  atomic.Pointer[planner.Coverage]
 }
 
 // Group is the files of one definition that record the same rows. They divide
@@ -79,7 +69,7 @@ func newIndexes(v *view.View) *Indexes {
 		if d == nil || !d.Is(f.Type, f.Global.Fields) {
 			d, g = Define(v.Layout, f.Type, f.Global.Fields), nil
 			d.indexes = x
-			x.Definitions = append(x.Definitions, d)
+			x.Definitions, x.Planned = append(x.Definitions, d), append(x.Planned, d.Definition)
 		}
 		if g == nil || g.Rows != f.Global.Rows {
 			g = &Group{Rows: f.Global.Rows, Partition: f.Partition}
@@ -92,24 +82,27 @@ func newIndexes(v *view.View) *Indexes {
 
 // Define returns a definition that has no files.
 func Define(l *view.Layout, kind string, fieldIDs []int) *Definition {
-	d := &Definition{Kind: kind, FieldIDs: fieldIDs}
-	var err error
-	d.Format, err = kinds.Named(kind)
-	for _, id := range fieldIDs {
-		i := types.IndexOf(l.Schema.Fields, id)
-		if i < 0 {
-			d.Fields, d.Unusable = nil, "a key column was dropped"
-			return d
-		}
-		d.Fields = append(d.Fields, l.Schema.Fields[i])
-	}
-	if err == nil {
-		d.Codec, err = d.Format.Codec(d.Fields)
-	}
-	if err != nil {
-		d.Unusable = err.Error()
-	}
+	d := &Definition{Definition: planner.Define(l, kind, fieldIDs)}
+	d.Cover = d.forPlanner
 	return d
+}
+
+func (d *Definition) forPlanner(ctx context.Context) (*planner.Coverage, error) {
+	if known := d.planned.Load(); known != nil {
+		return known, nil
+	}
+	c, err := d.Coverage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	coverage := &planner.Coverage{Rows: c.Rows, Stale: c.Stale, Parts: make([]planner.Part, len(c.parts))}
+	for i, p := range c.parts {
+		coverage.Parts[i] = planner.Part{
+			Numbering: planner.Consecutive(p.Rows), Partition: p.Partition, Files: p.Files, Bounds: p.metas, Truncated: p.truncated,
+		}
+	}
+	d.planned.Store(coverage)
+	return coverage, nil
 }
 
 // Find returns the definition with this identity, or nil.
@@ -122,46 +115,18 @@ func (x *Indexes) Find(kind string, fieldIDs []int) *Definition {
 	return nil
 }
 
-// ordered returns the definition on one field that lists its keys in order, or nil.
-func (x *Indexes) ordered(fieldID int) *Definition {
-	for _, d := range x.Definitions {
-		if len(d.FieldIDs) == 1 && d.FieldIDs[0] == fieldID && d.Format != nil && d.Format.Ordered {
-			return d
-		}
-	}
-	return nil
-}
-
-// Open opens a file of d, which must be usable. Its ids are local to its group.
-func (d *Definition) Open(ctx context.Context, l *view.Layout, f *meta.IndexFile) (kinds.Reader, error) {
-	path, err := l.Meta.IndexPath(l.Schema, f)
-	if err != nil {
-		return nil, err
-	}
-	return d.Format.Open(ctx, l.Meta.FS, path, f.Size, d.Codec)
-}
-
-// Is reports whether d has this identity.
-func (d *Definition) Is(kind string, fieldIDs []int) bool {
-	return d.Kind == kind && slices.Equal(d.FieldIDs, fieldIDs)
-}
-
 // Foreign reports whether other engines can use d although we cannot maintain it.
 func (d *Definition) Foreign() bool { return d.Unusable != "" && d.Fields != nil }
 
-// Columns returns the names of the key columns; where one was dropped, their ids.
-func (d *Definition) Columns() []string {
-	if d.Fields != nil {
-		return types.Names(d.Fields)
+// Size returns the number and the bytes of the index files.
+func (d *Definition) Size() (files, bytes int64) {
+	for _, g := range d.Groups {
+		for _, f := range g.Files {
+			files, bytes = files+1, bytes+f.Size
+		}
 	}
-	names := make([]string, len(d.FieldIDs))
-	for i, id := range d.FieldIDs {
-		names[i] = fmt.Sprintf("#%d", id)
-	}
-	return names
+	return files, bytes
 }
-
-func (d *Definition) String() string { return d.Kind + "(" + strings.Join(d.Columns(), ", ") + ")" }
 
 // Overlapping returns the groups that record a row of rows.
 func (d *Definition) Overlapping(rows rowset.Set) []*Group {

@@ -13,6 +13,11 @@ import (
 	"paimonidx/core/internal/value/types"
 )
 
+// LastRetyping is lastRetyping for other packages.
+func LastRetyping(ctx context.Context, l *view.Layout, fields []types.Field) (int64, error) {
+	return lastRetyping(ctx, l, fields)
+}
+
 // lastRetyping returns the first schema since which fields have had their present
 // key encoding, or 0 if they never had another.
 func lastRetyping(ctx context.Context, l *view.Layout, fields []types.Field) (int64, error) {

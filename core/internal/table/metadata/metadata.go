@@ -15,10 +15,14 @@ import (
 type Branch struct {
 	catalog.Table
 	*meta.Directory
+	// ChosenIndexLocation, if set, is where the caller keeps the side index. Set it before the first use.
+	ChosenIndexLocation *Location
 }
 
 // Of returns the metadata of t. It reads nothing.
-func Of(t catalog.Table) *Branch { return &Branch{t, meta.NewDirectory(t.Store(), t.Ref().Root, t)} }
+func Of(t catalog.Table) *Branch {
+	return &Branch{Table: t, Directory: meta.NewDirectory(t.Store(), t.Ref().Root, t)}
+}
 
 // Open returns another branch of the same table.
 func (b *Branch) Open(branch string) (*Branch, error) {

@@ -30,6 +30,9 @@ type Query struct {
 	Counting bool // only the number of rows is wanted, so an exact answer from an index is worth more
 	// Pinned is the index files that a split brought along, with the verdicts on them.
 	Pinned []PinnedIndex
+	// OfSplit limits the side index to Segments, which the split brought along.
+	OfSplit  bool
+	Segments string
 	// Changes reads the files of a primary-key table unmerged and in order. The last column is types.RowKind.
 	Changes bool
 }

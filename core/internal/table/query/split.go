@@ -31,12 +31,21 @@ type Split struct {
 	Rows rowset.Set `json:"rows,omitempty"`
 	// Indexes is what a deferred split's reader probes.
 	Indexes []PinnedIndex `json:"indexes,omitempty"`
+	// Positions is the candidates in a table without row ids, numbered through Files. Like Segments
+	// it only spares work, so a reader that does not know it gives the same rows.
+	Positions *rowset.Set `json:"positions,omitempty"`
+	// Segments is the part of a side index that a deferred split's reader probes, as a listing.
+	Segments string `json:"segments,omitempty"`
+	// IndexLocation is where their files lie, unless that is the usual place.
+	IndexLocation string `json:"index_location,omitempty"`
 
 	Columns []string    `json:"columns"`
 	Filter  []byte      `json:"filter"`
 	Order   []splitSort `json:"order,omitempty"`
 	Limit   *int64      `json:"limit,omitempty"`
 	Changes bool        `json:"changes,omitempty"`
+
+	rows int64 // of the files that AddCandidates has added
 }
 
 // PinnedIndex is the files of one chosen definition over some rows, with the verdict on
@@ -110,6 +119,16 @@ func (s *Split) Add(g *view.Group) {
 	}
 }
 
+// AddCandidates is Add for a table without row ids, in which an index has left only some rows to look at.
+func (s *Split) AddCandidates(g *view.Group, candidates rowset.Set) {
+	if s.Positions == nil {
+		s.Positions = &rowset.Set{}
+	}
+	*s.Positions = append(*s.Positions, candidates.Clip(g.Rows).Shift(s.rows-g.Rows.Start)...)
+	s.rows += g.Rows.Len()
+	s.Add(g)
+}
+
 // ParseSplit checks the bytes that Splits made.
 func ParseSplit(data []byte) (*Split, error) {
 	var s Split
@@ -167,9 +186,12 @@ func (s *Split) view(ctx context.Context, t catalog.Table) (*view.View, error) {
 
 func (s *Split) query(l *view.Layout) (q Query, err error) {
 	q.Limit, q.Memory, q.Pinned = s.Limit, l.Memory, s.Indexes
+	q.OfSplit, q.Segments = true, s.Segments
 	if l.Evolving {
 		rows := rowset.Of(slices.Clone(s.Rows)...)
 		q.Within = &rows
+	} else if s.Positions != nil {
+		q.Within = new(rowset.Of(slices.Clone(*s.Positions)...))
 	}
 	if q.Columns, err = l.Select(s.Columns); err != nil {
 		return q, err

@@ -53,6 +53,10 @@ func NewLayout(branch *metadata.Branch, schema *meta.Schema) (*Layout, error) {
 	return l, nil
 }
 
+// HasSideIndexes reports whether new indexes lie outside Paimon's metadata: where a global
+// index cannot apply for want of row ids, and where the caller has chosen a location for them.
+func (l *Layout) HasSideIndexes() bool { return !l.Evolving || l.Meta.ChosenIndexLocation != nil }
+
 // SchemaByID returns a schema of the table's history.
 func (l *Layout) SchemaByID(ctx context.Context, id int64) (*meta.Schema, error) {
 	if known, ok := l.schemas.Load(id); ok {

@@ -10,6 +10,7 @@ import (
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/build"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 )
@@ -49,6 +50,9 @@ func (t *Txn) DropIndex(groups []*global.Group) rowset.Set {
 // rows, and indexes again the groups that the transaction would leave stale.
 func (t *Txn) maintainIndexes(ctx context.Context) error {
 	definitions := global.Of(t.Base).Definitions
+	if len(t.newRows) > 0 {
+		definitions = append(slices.Clip(definitions), side.Declared(ctx, t.Base)...)
+	}
 	if len(definitions) == 0 || t.Files() == 0 && len(t.vanished) == 0 {
 		return nil
 	}

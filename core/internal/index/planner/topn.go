@@ -1,4 +1,4 @@
-package global
+package planner
 
 import (
 	"context"
@@ -13,8 +13,8 @@ import (
 )
 
 // PlanTop chooses the index that lists the rows of scope in the order of key.
-func (x *Indexes) PlanTop(ctx context.Context, key filter.SortKey, scope rowset.Set) (*Plan, error) {
-	p := planner{&Plan{indexes: x, scope: scope}, ctx}
+func (x Indexes) PlanTop(ctx context.Context, key filter.SortKey, scope rowset.Set) (*Plan, error) {
+	p := chooser{&Plan{indexes: x, scope: scope, order: []filter.SortKey{key}}, ctx}
 	d := x.ordered(key.Field.ID)
 	if d == nil {
 		return p.Plan, nil
@@ -23,7 +23,7 @@ func (x *Indexes) PlanTop(ctx context.Context, key filter.SortKey, scope rowset.
 	if path == nil {
 		return p.Plan, err
 	}
-	if slices.ContainsFunc(path.Coverage.parts, func(p part) bool { return p.truncated }) {
+	if slices.ContainsFunc(path.Coverage.Parts, func(p Part) bool { return p.Truncated }) {
 		p.reject(d, "its keys may be cut to microseconds, so they give no exact order")
 		return p.Plan, nil
 	}
@@ -46,7 +46,7 @@ type top struct {
 // RunTop returns candidates for the first n live rows in the given order, whose
 // first key is the one that PlanTop was given. Ties go to the lower row id.
 func (p *Plan) RunTop(ctx context.Context, order []filter.SortKey, n int, coveredOnly bool) (*Answer, map[*Node]Outcome, error) {
-	files := &openFiles{ctx: ctx, layout: p.indexes.view.Layout}
+	files := &openFiles{ctx: ctx, layout: p.indexes.View.Layout}
 	path, best := p.Root.Paths[0], top{order, n}
 	eligible := path.Coverage.Rows.Intersect(p.scope)
 	found := make([][]ranked, len(path.targets))
@@ -56,14 +56,14 @@ func (p *Plan) RunTop(ctx context.Context, order []filter.SortKey, n int, covere
 			if !eligible.Covers(row) {
 				return false, nil
 			}
-			live, err := p.indexes.view.Live(ctx, rowset.Set{row})
+			live, err := p.indexes.View.Live(ctx, rowset.Set{row})
 			return live > 0, err
 		})
 		return err
 	})
 	a := &Answer{Blocks: files.close()}
 	if err != nil {
-		return nil, nil, err
+		return p.giveWay(ctx, err)
 	}
 	rows := best.cut(slices.Concat(found...))
 	ids := make([]int64, len(rows))
@@ -80,10 +80,11 @@ func (p *Plan) RunTop(ctx context.Context, order []filter.SortKey, n int, covere
 func (b top) fromFile(t target, file kinds.Reader, live func(id int64) (bool, error)) ([]ranked, error) {
 	var rows []ranked
 	add := func(key types.Value, local []int64) error {
-		ids := slices.Sorted(slices.Values(local))
-		if err := t.toRowIDs(ids); err != nil {
+		ids, err := t.rowsOf(slices.Clone(local))
+		if err != nil {
 			return err
 		}
+		slices.Sort(ids)
 		if b.order[0].Field.Type.IsFloat() && !key.Null && key.Float() == 0 {
 			key = types.FloatValue(0)
 		}

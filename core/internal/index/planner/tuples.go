@@ -1,4 +1,4 @@
-package global
+package planner
 
 import (
 	"context"
@@ -13,8 +13,8 @@ import (
 
 // PlanKeys chooses the index for a list of key tuples, given as one column for
 // each of fields. Each tuple is probed as it is, so no cross product arises.
-func (x *Indexes) PlanKeys(ctx context.Context, fields []types.Field, columns []*vec.Vector, scope rowset.Set) (*Plan, error) {
-	p := planner{&Plan{indexes: x, scope: scope}, ctx}
+func (x Indexes) PlanKeys(ctx context.Context, fields []types.Field, columns []*vec.Vector, scope rowset.Set) (*Plan, error) {
+	p := chooser{&Plan{indexes: x, scope: scope}, ctx}
 	var best *Path
 	var bestBound int
 	var bestRows int64
@@ -55,7 +55,7 @@ func (x *Indexes) PlanKeys(ctx context.Context, fields []types.Field, columns []
 		prefix[i] = columns[types.IndexOf(fields, id)]
 	}
 	p.Root = &Node{Paths: []*Path{best}}
-	if err := p.Root.seekTuples(x.view.PartitionFields, fields, columns, prefix); err != nil {
+	if err := p.Root.seekTuples(x.View.PartitionFields, fields, columns, prefix); err != nil {
 		return nil, err
 	}
 	return p.Plan, p.selectFiles(p.Root)
@@ -78,6 +78,9 @@ func (n *Node) seekTuples(partitionFields, fields []types.Field, columns, prefix
 		}
 		n.byPartition[partition.Key] = tupleIntervals(own.Columns)
 		n.intervals = append(n.intervals, n.byPartition[partition.Key]...)
+	}
+	if slices.ContainsFunc(n.Paths[0].Coverage.Parts, func(p Part) bool { return p.Partition == nil }) {
+		n.intervals = sortIntervals(n.intervals)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package global
+package planner
 
 import (
 	"fmt"
@@ -13,8 +13,9 @@ type Plan struct {
 	Root *Node // nil if no index serves the query
 
 	rejected []rejected
-	indexes  *Indexes
-	scope    rowset.Set // the rows in question
+	indexes  Indexes
+	scope    rowset.Set       // the rows in question
+	order    []filter.SortKey // that the index gives, if it gives that rather than filters
 }
 
 // rejected is an index that the planner looked at and did not take. The reason is formatted only on request.
@@ -24,8 +25,23 @@ type rejected struct {
 	args       []any
 }
 
-// WhyNot says why the plan does not use d.
-func (p *Plan) WhyNot(d *Definition) string {
+// Chosen returns the coverage of d if the plan, which may be nil, probes it.
+func (p *Plan) Chosen(d *Definition) (coverage *Coverage) {
+	if p == nil {
+		return nil
+	}
+	p.Root.EachProbe(func(probe *Node) {
+		for _, path := range probe.Paths {
+			if path.Definition == d {
+				coverage = path.Coverage
+			}
+		}
+	})
+	return coverage
+}
+
+// whyNot says why the plan does not use d.
+func (p *Plan) whyNot(d *Definition) string {
 	for _, x := range p.rejected {
 		if x.definition == d {
 			return fmt.Sprintf(x.format, x.args...)
@@ -64,9 +80,6 @@ func (n *Node) EachProbe(visit func(*Node)) {
 	}
 }
 
-// Keys returns the number of keys and key ranges that a probe seeks.
-func (n *Node) Keys() int { return len(n.intervals) }
-
 // Covered returns the rows for which a probe answers.
 func (n *Node) Covered() rowset.Set {
 	var rows rowset.Set
@@ -88,7 +101,7 @@ type Path struct {
 
 // target is a file that may hold some of the keys sought.
 type target struct {
-	*part
+	*Part
 	file      int
 	intervals []keys.Interval
 }
@@ -96,19 +109,19 @@ type target struct {
 // selectFiles finds the files that may hold the keys of a probe among the rows of scope.
 func (path *Path) selectFiles(probe *Node, scope rowset.Set) {
 	path.targets, path.Files = path.targets[:0], 0
-	for i := range path.Coverage.parts {
-		p := &path.Coverage.parts[i]
-		if !scope.Overlaps(p.Rows) {
+	for i := range path.Coverage.Parts {
+		p := &path.Coverage.Parts[i]
+		if !p.Overlaps(scope) {
 			continue
 		}
 		sought := probe.intervals
-		if probe.byPartition != nil {
+		if probe.byPartition != nil && p.Partition != nil {
 			sought = probe.byPartition[p.Partition.Key]
 		}
-		if p.truncated {
+		if p.Truncated {
 			sought = toMicroseconds(sought)
 		}
-		for file, bounds := range p.metas {
+		for file, bounds := range p.Bounds {
 			t := target{p, file, sought}
 			if bounds != nil {
 				t.intervals = bounds.Select(sought)
@@ -117,7 +130,7 @@ func (path *Path) selectFiles(probe *Node, scope rowset.Set) {
 				path.targets = append(path.targets, t)
 			}
 		}
-		path.Files += len(p.metas)
+		path.Files += len(p.Bounds)
 	}
 	path.Pruned = path.Files - len(path.targets)
 }

@@ -1,4 +1,4 @@
-package global
+package planner
 
 import (
 	"cmp"
@@ -11,15 +11,15 @@ import (
 	"paimonidx/core/internal/value/rowset"
 )
 
-// planner chooses the definitions that serve a query, from metadata alone.
-type planner struct {
+// chooser chooses the definitions that serve a query, from metadata alone.
+type chooser struct {
 	*Plan
 	ctx context.Context
 }
 
 // Plan chooses the indexes for e among the rows of scope, all of which are known to meet given.
-func (x *Indexes) Plan(ctx context.Context, e, given filter.Expr, scope rowset.Set) (*Plan, error) {
-	p := planner{&Plan{indexes: x, scope: scope}, ctx}
+func (x Indexes) Plan(ctx context.Context, e, given filter.Expr, scope rowset.Set) (*Plan, error) {
+	p := chooser{&Plan{indexes: x, scope: scope}, ctx}
 	if len(x.Definitions) == 0 {
 		return p.Plan, nil
 	}
@@ -30,7 +30,7 @@ func (x *Indexes) Plan(ctx context.Context, e, given filter.Expr, scope rowset.S
 	return p.Plan, p.selectFiles(p.Root)
 }
 
-func (p planner) reject(d *Definition, format string, args ...any) {
+func (p chooser) reject(d *Definition, format string, args ...any) {
 	if !slices.ContainsFunc(p.rejected, func(x rejected) bool { return x.definition == d }) {
 		p.rejected = append(p.rejected, rejected{d, format, args})
 	}
@@ -38,7 +38,7 @@ func (p planner) reject(d *Definition, format string, args ...any) {
 
 // expression plans e, or returns nil if every row stays a candidate. The outer
 // conditions hold wherever e matters, so they may complete a composite key.
-func (p planner) expression(e filter.Expr, outer map[int]*filter.In) (*Node, error) {
+func (p chooser) expression(e filter.Expr, outer map[int]*filter.In) (*Node, error) {
 	if branches, ok := e.(filter.Or); ok {
 		return p.disjunction(branches, outer)
 	}
@@ -112,7 +112,7 @@ func (n *Node) simplified() *Node {
 
 // disjunction needs an index for every branch. Branches that probe single keys of
 // one definition become one sorted batch.
-func (p planner) disjunction(branches filter.Or, outer map[int]*filter.In) (*Node, error) {
+func (p chooser) disjunction(branches filter.Or, outer map[int]*filter.In) (*Node, error) {
 	type batchKey struct {
 		definition *Definition
 		width      int
@@ -153,7 +153,7 @@ func (p planner) disjunction(branches filter.Or, outer map[int]*filter.In) (*Nod
 
 // composite returns a probe of the best multi-field definition for some unserved
 // condition, and removes the conditions that it answers from unserved.
-func (p planner) composite(known, unserved map[int]*filter.In) (*Node, error) {
+func (p chooser) composite(known, unserved map[int]*filter.In) (*Node, error) {
 	var best *Path
 	var chosen access
 	for _, d := range p.indexes.Definitions {
@@ -202,13 +202,13 @@ func prefer(x *Path, a access, y *Path, b access) bool {
 
 // acceptComposite rejects a composite that is over its scan budget, or that binds
 // only a first field which scalar indexes cover as well.
-func (p planner) acceptComposite(path *Path, a access) (bool, error) {
+func (p chooser) acceptComposite(path *Path, a access) (bool, error) {
 	d := path.Definition
 	if a.bound == 1 {
 		var scalar rowset.Set
 		for _, other := range p.indexes.Definitions {
 			if other.Unusable == "" && slices.Equal(other.FieldIDs, d.FieldIDs[:1]) {
-				coverage, err := other.Coverage(p.ctx)
+				coverage, err := other.Cover(p.ctx)
 				if err != nil {
 					return false, err
 				}
@@ -227,7 +227,7 @@ func (p planner) acceptComposite(path *Path, a access) (bool, error) {
 }
 
 // scalar probes the single-field definitions on a column, as many as add rows.
-func (p planner) scalar(in *filter.In) (*Node, error) {
+func (p chooser) scalar(in *filter.In) (*Node, error) {
 	var probe *Node
 	var covered rowset.Set
 	for _, d := range p.indexes.Definitions {
@@ -261,11 +261,15 @@ func (p planner) scalar(in *filter.In) (*Node, error) {
 }
 
 // open returns a path through d, or nil if d can answer for none of the rows in question.
-func (p planner) open(d *Definition) (*Path, error) {
+func (p chooser) open(d *Definition) (*Path, error) {
 	if d.Unusable != "" {
 		return nil, nil
 	}
-	coverage, err := d.Coverage(p.ctx)
+	if unfit := p.indexes.Unfit; unfit != nil && unfit(d) != "" {
+		p.reject(d, "%s", unfit(d))
+		return nil, nil
+	}
+	coverage, err := d.Cover(p.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -282,18 +286,18 @@ func (p planner) open(d *Definition) (*Path, error) {
 
 // withinBudget applies Paimon's limit on the index bytes that a range may scan in
 // one group. Unless the table sets it, the estimate made at run time decides instead.
-func (p planner) withinBudget(path *Path, intervals []keys.Interval) bool {
+func (p chooser) withinBudget(path *Path, intervals []keys.Interval) bool {
 	option := path.Definition.Format.ScanLimit
-	budget := option.Or(p.indexes.view.Schema.Options, -1)
+	budget := option.Or(p.indexes.View.Schema.Options, -1)
 	if budget < 0 {
 		return true
 	}
 	path.selectFiles(&Node{intervals: intervals}, p.scope)
-	sizes := map[*part]int64{}
+	sizes := map[*Part]int64{}
 	over := budget == 0 && len(path.Definition.Fields) == 1
 	for _, t := range path.targets {
-		sizes[t.part] += t.Files[t.file].Size
-		over = over || sizes[t.part] > budget
+		sizes[t.Part] += t.Files[t.file].Size
+		over = over || sizes[t.Part] > budget
 	}
 	if over {
 		p.reject(path.Definition, "the range would scan more than %s allows", option)
@@ -302,7 +306,7 @@ func (p planner) withinBudget(path *Path, intervals []keys.Interval) bool {
 }
 
 // selectFiles finds the files that each probe must open.
-func (p planner) selectFiles(root *Node) error {
+func (p chooser) selectFiles(root *Node) error {
 	root.EachProbe(func(probe *Node) {
 		for _, path := range probe.Paths {
 			path.selectFiles(probe, p.scope)

@@ -1,4 +1,4 @@
-package global
+package planner
 
 import (
 	"sync/atomic"
@@ -9,6 +9,9 @@ import (
 // Affordable returns how many matches an index may yield before scanning that many
 // rows is cheaper. Small answers always are: estimates are no finer than a block.
 func Affordable(rows int64) int64 { return max(rows/32, 16384) }
+
+// AffordableToCount is Affordable where an exact answer spares all reading.
+func AffordableToCount(rows int64) int64 { return max(rows/8, 1<<20) }
 
 // matchesPerCandidate is how many index matches cost as much as checking one scattered row.
 const matchesPerCandidate = 64

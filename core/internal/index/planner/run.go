@@ -1,13 +1,14 @@
-package global
+package planner
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
-	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/events"
 	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/value/rowset"
 )
@@ -35,6 +36,8 @@ type Search struct {
 	CoveredOnly bool
 	// MaxMatches is the estimate above which a scan replaces a probe.
 	MaxMatches int64
+	// Unintersected takes only the narrowest child of an AND, for where different records may meet its conditions.
+	Unintersected bool
 }
 
 // result is the candidates of a node among the rows in question.
@@ -58,14 +61,17 @@ func (p *Plan) Run(ctx context.Context, search Search) (*Answer, map[*Node]Outco
 		return nil, nil, nil
 	}
 	r := &runner{Plan: p, Search: search, outcomes: map[*Node]Outcome{}}
-	r.ctx, r.layout, r.single = ctx, p.indexes.view.Layout, p.Root.Paths != nil
+	r.ctx, r.layout, r.single = ctx, p.indexes.View.Layout, p.Root.Paths != nil
 	if !r.single {
 		r.estimates = map[*Node]int64{}
 	}
 	found, err := r.node(p.Root, search.MaxMatches)
 	blocks := r.close()
-	if found == nil || err != nil {
-		return nil, r.outcomes, err
+	if err != nil {
+		return p.giveWay(ctx, err)
+	}
+	if found == nil {
+		return nil, r.outcomes, nil
 	}
 	a := &Answer{Candidates: found.rows, Uncovered: found.rows.Subtract(found.covered), Blocks: blocks}
 	a.Exact = found.exact && len(a.Uncovered) == 0
@@ -124,6 +130,11 @@ func (r *runner) intersection(n *Node, maxMatches int64) (*result, error) {
 	for _, child := range slices.SortedStableFunc(slices.Values(n.Children), func(a, b *Node) int {
 		return cmp.Compare(r.estimates[a], r.estimates[b])
 	}) {
+		if out != nil && r.Unintersected {
+			r.skip(child, "the merge may take its column from another record")
+			exact = false
+			continue
+		}
 		found, err := r.node(child, maxMatches)
 		switch {
 		case err != nil:
@@ -150,15 +161,15 @@ func (r *runner) probe(n *Node) (*result, error) {
 	for _, path := range n.Paths {
 		found := make([][]int64, len(path.targets))
 		err := r.eachTarget(path.Definition, path.targets, func(i int, t target, file kinds.Reader) (err error) {
-			if found[i], err = file.Find(t.intervals, nil); err != nil {
-				return err
+			if found[i], err = file.Find(t.intervals, nil); err == nil {
+				found[i], err = t.rowsOf(found[i])
 			}
-			return t.toRowIDs(found[i])
+			return err
 		})
 		if err != nil {
 			return nil, err
 		}
-		out.exact = out.exact && !slices.ContainsFunc(path.targets, func(t target) bool { return t.truncated })
+		out.exact = out.exact && !slices.ContainsFunc(path.targets, func(t target) bool { return t.Truncated })
 		out.rows = out.rows.Union(rowset.FromIDs(slices.Concat(found...)).Subtract(path.Coverage.Stale))
 	}
 	out.rows = out.rows.Intersect(r.scope)
@@ -169,13 +180,18 @@ func (r *runner) probe(n *Node) (*result, error) {
 	return out, nil
 }
 
-// toRowIDs turns a file's row ids into the table's.
-func (t target) toRowIDs(ids []int64) error {
-	for i, id := range ids {
-		if id < 0 || id >= t.Rows.Len() {
-			return errs.Corrupt(t.Files[t.file].Name, "it names row %d of %d", id, t.Rows.Len())
-		}
-		ids[i] = id + t.Rows.Start
+// rowsOf turns the numbers in the target's file into rows of the view, in place.
+func (t target) rowsOf(numbers []int64) ([]int64, error) {
+	return t.toRows(t.Files[t.file].Name, numbers)
+}
+
+// giveWay returns the result of a run that failed: no answer and no error, if a scan is to take its place.
+func (p *Plan) giveWay(ctx context.Context, err error) (*Answer, map[*Node]Outcome, error) {
+	if _, optional := errors.AsType[unreadable](err); !optional || ctx.Err() != nil {
+		return nil, nil, err
 	}
-	return nil
+	events.Log().WarnContext(ctx, "an index cannot be read, so its rows are scanned", "table", p.indexes.View.Meta.Root, "error", err)
+	outcomes := map[*Node]Outcome{}
+	p.Root.EachProbe(func(probe *Node) { outcomes[probe] = Outcome{Skipped: err.Error()} })
+	return nil, outcomes, nil
 }

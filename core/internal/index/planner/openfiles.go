@@ -1,9 +1,10 @@
-package global
+package planner
 
 import (
 	"context"
 	"sync"
 
+	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/kinds"
@@ -24,15 +25,16 @@ type openFiles struct {
 // maxOpenFiles keeps a query over thousands of partitions within the process's descriptors.
 const maxOpenFiles = 512
 
-// with calls use on a reader of f. No two calls may overlap on one file.
-func (o *openFiles) with(d *Definition, f *meta.IndexFile, use func(kinds.Reader) error) error {
+// with calls use on a reader of a target's file. No two calls may overlap on one file.
+func (o *openFiles) with(d *Definition, t target, use func(kinds.Reader) error) error {
+	f := t.Files[t.file]
 	o.mu.Lock()
 	r := o.open[f]
 	o.mu.Unlock()
 	if r != nil {
 		return use(r)
 	}
-	r, err := d.Open(o.ctx, o.layout, f)
+	r, err := t.Open(o.ctx, o.layout, d, f)
 	if err != nil {
 		return err
 	}
@@ -79,8 +81,17 @@ func (o *openFiles) eachTarget(d *Definition, targets []target, visit func(i int
 	} else if probes >= manyProbes {
 		workers = par.Cores()
 	}
-	return d.explainFailure(par.EachOn(o.ctx, workers, len(targets), func(i int) error {
+	return d.WithRemedy(par.EachOn(o.ctx, workers, len(targets), func(i int) error {
 		t := targets[i]
-		return o.with(d, t.Files[t.file], func(file kinds.Reader) error { return visit(i, t, file) })
+		err := o.with(d, t, func(file kinds.Reader) error { return visit(i, t, file) })
+		if t.Optional && errs.Kind(err) != nil {
+			return unreadable{err}
+		}
+		return err
 	}))
 }
+
+// unreadable is the failure to read a file of an optional part.
+type unreadable struct{ error }
+
+func (u unreadable) Unwrap() error { return u.error }

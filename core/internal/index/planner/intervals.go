@@ -1,4 +1,4 @@
-package global
+package planner
 
 import (
 	"slices"

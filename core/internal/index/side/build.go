@@ -1,0 +1,197 @@
+package side
+
+import (
+	"context"
+	"slices"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/build"
+	"paimonidx/core/internal/index/planner"
+	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/rowset"
+)
+
+// postponedBucket holds rows that no reader shows yet.
+const postponedBucket = -2
+
+// Plan finds the live data files that the requested index lacks. A segment that has lost a file counts for nothing.
+func Plan(ctx context.Context, v *view.View, r table.IndexRequest) (Work, error) {
+	d, err := build.Requested(v.Layout, r)
+	if err == nil {
+		err = build.Check(d)
+	}
+	if err != nil {
+		return Work{}, err
+	}
+	store := StoreOf(v.Layout)
+	l, err := store.Load(ctx)
+	if err != nil {
+		return Work{}, err
+	}
+	if index := l.find(d); index != nil {
+		lost, err := store.lost(ctx, index.Segments)
+		if err != nil {
+			return Work{}, err
+		}
+		if lost != nil {
+			l = l.next()
+			l.find(d).remove(lost)
+		}
+	}
+	var covered rowset.Set
+	if existing := indexesOf(v, l).find(d.Kind, d.FieldIDs); existing != nil {
+		coverage, err := existing.cover(ctx)
+		if err != nil {
+			return Work{}, err
+		}
+		covered = coverage.Rows
+	}
+	var files []*meta.DataFile
+	for _, g := range v.Holding(v.Rows.Subtract(covered)) {
+		if f := source(v.Layout, g, d.FieldIDs); f != nil && f.Bucket != postponedBucket && r.Includes(v.Layout, g.Partition) {
+			files = append(files, f.DataFile)
+		}
+	}
+	return newWork(ctx, v.Layout, d, files, v.State.ID())
+}
+
+// lost returns those of some listed segments that have a missing or cut file.
+func (s *Store) lost(ctx context.Context, segments []*Segment) (lost []*Segment, err error) {
+	stored, err := s.StoredFiles(ctx)
+	for _, segment := range segments {
+		if err == nil && slices.ContainsFunc(segment.Files, func(f File) bool { return stored[f.Name].Size != f.Size }) {
+			lost = append(lost, segment)
+		}
+	}
+	return lost, err
+}
+
+// Build returns the mutation that indexes the data files which the requested index lacks. It writes no snapshot.
+func Build(r table.IndexRequest) table.Mutation {
+	var base int64
+	m := table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+		base = a.Snapshot.IDOrZero()
+		return buildOnce(ctx, a, r, true)
+	}}
+	// Writers that commit during the build may not know of the index, so a second build catches up with them.
+	catchUp := func(ctx context.Context, a *table.Attempt) (result table.Result, err error) {
+		if r.Progress = nil; a.Snapshot.IDOrZero() != base {
+			if result, err = buildOnce(ctx, a, r, false); err != nil {
+				return result, err
+			}
+		}
+		v, err := a.View(ctx)
+		if err != nil {
+			return result, err
+		}
+		return result, merge(ctx, v)
+	}
+	m.Upkeep = func(table.Result) *table.Upkeep {
+		return &table.Upkeep{Name: "second build", Mutation: table.Mutation{Attempt: catchUp}, Counted: true}
+	}
+	return m
+}
+
+func buildOnce(ctx context.Context, a *table.Attempt, r table.IndexRequest, declares bool) (table.Result, error) {
+	v, err := a.View(ctx)
+	if err != nil {
+		return table.Result{}, err
+	}
+	w, err := Plan(ctx, v, r)
+	if err != nil {
+		return table.Result{}, err
+	}
+	if err := w.write(ctx, r, w.View.Rows.Count() < v.Rows.Count()); err != nil {
+		return table.Result{}, err
+	}
+	return sumOf(w.Segments), publish(ctx, a, w.Definition, w.Segments, filesOf(w.Segments), declares)
+}
+
+// Publish adds finished segments to a definition, which it declares if need be. After a failure their files stay.
+func Publish(ctx context.Context, a *table.Attempt, d *planner.Definition, segments []*Segment) (table.Result, error) {
+	return sumOf(segments), publish(ctx, a, d, segments, nil, true)
+}
+
+func publish(ctx context.Context, a *table.Attempt, d *planner.Definition, segments []*Segment, fresh []File, declares bool) error {
+	store := StoreOf(a.Layout)
+	// Apply would leave the files behind under a cancelled context, so the update is the one to see that.
+	return a.Apply(context.WithoutCancel(ctx), func(context.Context, catalog.Committer) error {
+		return store.update(ctx, fresh, func(l *Listing) error {
+			if l.find(d) == nil && !declares {
+				return nil
+			}
+			index := l.declare(d)
+			lost, err := store.lost(ctx, index.Segments)
+			index.remove(lost)
+			index.add(segments)
+			return err
+		})
+	})
+}
+
+// Drop returns the mutation that removes the requested index with its files, or its cover of some partitions.
+func Drop(r table.IndexRequest) table.Mutation {
+	return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (result table.Result, err error) {
+		d, err := build.Requested(a.Layout, r)
+		if err != nil {
+			return result, err
+		}
+		v, err := a.View(ctx)
+		if err != nil {
+			return result, err
+		}
+		return result, a.Apply(ctx, func(ctx context.Context, _ catalog.Committer) error {
+			return StoreOf(a.Layout).update(ctx, nil, func(l *Listing) error {
+				index := l.find(d)
+				switch {
+				case index == nil:
+					return notListed(v, d)
+				case r.Partitions != nil:
+					result = index.dropPartitions(v, r)
+				default:
+					result = sumOf(index.Segments)
+					l.forget(d)
+				}
+				return nil
+			})
+		})
+	}}
+}
+
+func (l *Listing) forget(d *planner.Definition) {
+	l.Indexes = slices.DeleteFunc(l.Indexes, func(x Index) bool { return d.Is(x.Kind, x.FieldIDs) })
+	l.Retired = nil
+}
+
+func notListed(v *view.View, d *planner.Definition) error {
+	if indexesOf(v, noListing).find(d.Kind, d.FieldIDs) != nil {
+		return errs.Unsupported("%s is one of Paimon's primary-key indexes; to end it, take the column out of the option pk-%s.index.columns", d, d.Kind)
+	}
+	return errs.NotFound("the table has no index %s; indexes() lists those it has", d)
+}
+
+func (x *Index) dropPartitions(v *view.View, r table.IndexRequest) (dropped table.Result) {
+	chosen := map[string]bool{}
+	for _, groups := range view.ByPartition(v.Groups) {
+		chosen[partitionName(groups[0].Partition)] = r.Includes(v.Layout, groups[0].Partition)
+	}
+	var segments []*Segment
+	for _, s := range x.Segments {
+		kept := s.keeping(func(f DataFile) bool {
+			if chosen[f.Partition] {
+				dropped.Rows += f.Rows
+			}
+			return !chosen[f.Partition]
+		})
+		if kept != nil {
+			segments = append(segments, kept)
+		} else {
+			dropped.Files += int64(len(s.Files))
+		}
+	}
+	x.Segments = segments
+	return dropped
+}

@@ -1,0 +1,87 @@
+package side
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/table/view"
+)
+
+// Expire removes the segments that were begun before snapshot first, which now is the oldest of the
+// branch, and have no data file that is still needed. It returns the number of index files that go.
+func Expire(ctx context.Context, l *view.Layout, first int64, needed func(dataFile string) bool) (removed int64, err error) {
+	store := StoreOf(l)
+	if listing, err := store.Load(ctx); err != nil || listing.number == 0 {
+		return 0, err
+	}
+	err = store.update(ctx, nil, func(next *Listing) error {
+		before := len(next.fileNames())
+		next.Retired = nil
+		next.removeDead(needed, func(s *Segment) bool { return s.Branch == l.Meta.Ref().Branch && s.Snapshot < first })
+		removed = int64(before - len(next.fileNames()))
+		return nil
+	})
+	return removed, err
+}
+
+// removeDead removes the segments that are settled, so that no commit is still to bring their files, and have none that is needed.
+func (l *Listing) removeDead(needed func(dataFile string) bool, settled func(*Segment) bool) {
+	for i := range l.Indexes {
+		l.Indexes[i].Segments = slices.DeleteFunc(l.Indexes[i].Segments, func(s *Segment) bool {
+			return settled(s) && !slices.ContainsFunc(s.Data, func(f DataFile) bool { return f.Name != "" && needed(f.Name) })
+		})
+	}
+}
+
+// RemoveOrphans removes the files last modified before olderThan that are in no segment, or in one without
+// a data file that is still needed. It returns their sizes by path.
+func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, needed func(dataFile string) bool, dryRun bool) (map[string]int64, error) {
+	store := StoreOf(l)
+	// Listing comes first, so that a segment added meanwhile is found to be in use.
+	old, err := store.StoredFiles(ctx)
+	maps.DeleteFunc(old, func(_ string, e storage.Entry) bool { return !e.Modified.Before(olderThan) })
+	if err != nil {
+		return nil, err
+	}
+	var used map[string]bool
+	edit := func(next *Listing) error {
+		isOld := func(name string) bool { _, ok := old[name]; return ok }
+		next.Retired = slices.DeleteFunc(next.Retired, isOld)
+		next.removeDead(needed, func(s *Segment) bool {
+			return !slices.ContainsFunc(s.Files, func(f File) bool { return !isOld(f.Name) })
+		})
+		used = next.fileNames()
+		return nil
+	}
+	switch listing, loadErr := store.Load(ctx); {
+	case loadErr != nil:
+		return nil, loadErr
+	case dryRun:
+		err = edit(listing.next())
+	default:
+		err = store.update(ctx, nil, edit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	orphans := map[string]int64{}
+	for name, e := range old {
+		if !used[name] {
+			orphans[store.filePath(name)] = e.Size
+		}
+	}
+	unfinished, err := store.FS.List(ctx, store.listingDir())
+	for _, e := range unfinished {
+		if strings.HasPrefix(e.Name, ".") && strings.HasSuffix(e.Name, ".tmp") && e.Modified.Before(olderThan) {
+			orphans[store.listingDir()+"/"+e.Name] = e.Size
+		}
+	}
+	if err != nil || dryRun {
+		return orphans, err
+	}
+	return orphans, storage.RemoveAll(ctx, store.FS, slices.Collect(maps.Keys(orphans)))
+}
