@@ -88,6 +88,11 @@ def test_the_json_value_that_makes_a_column_text_is_named(cli, path):
     assert 'line 3, column "v": "#DIV/0!" makes the column STRING' in done.err
 
 
+def test_a_column_of_amounts_that_stays_text_is_named(cli, path):
+    done = cli("create", path, "-", stdin="id,price\n1,$5.00\n2,-$0.25\n")
+    assert "price STRING" in done.out and 'column "price" is STRING, to keep its currency symbols' in done.err
+
+
 def test_a_column_of_text_needs_no_note(cli, path):
     assert cli("create", path, "-", stdin="title,code\nEmma,007\n1984,010\nDune,011\n").err == ""
 

@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from ..kernels import Column, Type, characters, first, matches, pc
 from ..sql_types import type_name
+from ..terminal import quoted, tell
 from .cells import AmbiguousValueError, BadValueError, Cells, Style, WholeColumn, present
-from .numbers import NOT_FINITE, Numbers, style_of
+from .numbers import CURRENCIES, NOT_FINITE, Numbers, style_of
 from .times import ZONE
 from .values import Convert, converter, with_nulls
 
@@ -17,6 +18,7 @@ _WHOLE = r"[-−]?(?:0|[1-9]\d*|[1-9]\d{0,2}(?:,\d{3})+)"
 _GROUPED_BY_POINTS = r"[-−]?[1-9]\d{0,2}(?:\.\d{3})+"
 _AMOUNT = rf"(?:{_WHOLE}|-?)[.,]\d+|[-−]?[1-9]\d{{0,2}}(?:[. \x{{a0}}\x{{202f}}]\d{{3}})+,\d+"
 _FRACTION = rf"(?:{_AMOUNT})(?:[eE][-+]?\d+|-)?|\((?:{_AMOUNT})\)|-?\d[eE][-+]\d+"
+_MONEY = rf"[-(]?[{CURRENCIES}] ?-?[\d.,]+\)?|-?[\d., ]+[{CURRENCIES}]"
 _TOO_PRECISE = r"[-−]?\d{16,}|.*[1-9](?:[.,]?\d){16}(?:[.,]?0)*[.,]?[1-9].*"
 _DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|.*[A-Za-z]{3}.*[- ]\d{4}"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?i: ?[ap]m)?"
@@ -124,6 +126,9 @@ def infer_schema(cells: Cells) -> pa.Schema:
             if not left and (odd := _odd_cell(candidates, text, values_seen[position])):
                 row, kind = odd
                 cells.note_text_column(position, block.locate(row, position), text[row].as_py(), type_name(kind))
+            elif not left and not values_seen[position] and not matches(distinct, _MONEY).false_count:
+                place = f"{cells.source.name}, column {quoted(cells.names[position])}"
+                tell("note", f"{place} is STRING, to keep its currency symbols; --schema can make it a DECIMAL")
             candidates[:] = left
             kinds[position] = left[0].kind if left else pa.string()
             values_seen[position] += len(text) - text.null_count

@@ -12,7 +12,7 @@ from ..sql_types import type_name
 from .cells import AmbiguousValueError, Cells, Style, WholeColumn, each, present, refuse
 
 NOT_FINITE = r"(?i:-?(?:nan|inf|infinity))"
-_CURRENCIES = "$€£¥"
+CURRENCIES = "$€£¥"
 _DIGITS = b"0123456789-"
 # A spreadsheet saves a number of twelve digits or more as it shows it, with six at most.
 _ROUNDED = r"-?\d(?:\.\d{1,5})?E\+(?:1[1-9]|[2-9]\d)"
@@ -31,8 +31,8 @@ def _plain(text: Column) -> Column:
     for pattern, replacement in (
         ("[\u00a0\u202f\u2009]", " "),
         ("\u2212", "-"),
-        (rf"^([-+(]?)[{_CURRENCIES}] ?", r"\1"),
-        (rf" ?[{_CURRENCIES}](\)?)$", r"\1"),
+        (rf"^([-+(]?)[{CURRENCIES}] ?", r"\1"),
+        (rf" ?[{CURRENCIES}](\)?)$", r"\1"),
         (r"^\((.+)\)$", r"-\1"),
         (r"^(.+)-$", r"-\1"),
         (r"^\+([^-])", r"\1"),
@@ -97,7 +97,7 @@ class Numbers:
         return f"does not fit {type_name(self._kind)}"
 
     def _check_currency(self, text: Column, others: bytes) -> None:
-        symbols = [symbol for symbol in _CURRENCIES if symbol.encode() in others and symbol not in self._currencies]
+        symbols = [symbol for symbol in CURRENCIES if symbol.encode() in others and symbol not in self._currencies]
         self._currencies += sorted(symbols, key=lambda symbol: others.index(symbol.encode()))
         for symbol in self._currencies[1:]:
             refuse(pc.match_substring(text, symbol), f"is in another currency than the {self._currencies[0]} before it")
