@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/value/types"
-	"paimonidx/core/internal/value/vec"
 )
 
 // ParseSchema reads columns in SQL, such as "id BIGINT NOT NULL, name VARCHAR(10)", for Create and
@@ -44,23 +44,7 @@ func CheckRows(ctx context.Context, schema *arrow.Schema, rows array.RecordReade
 	if rows == nil {
 		return errs.Invalid("there are no rows to check")
 	}
-	given := make([]types.Field, rows.Schema().NumFields())
-	for i, column := range rows.Schema().Fields() {
-		if given[i], err = types.Find(fields, column.Name); err != nil {
-			return err
-		}
-	}
-	for first := int64(0); rows.Next(); first += rows.RecordBatch().NumRows() {
-		for i, column := range rows.RecordBatch().Columns() {
-			if _, err := vec.Import(column, given[i], first); err != nil {
-				return err
-			}
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+	return input.Check(ctx, fields, rows)
 }
 
 func fieldsOf(schema *arrow.Schema) ([]types.Field, error) {
