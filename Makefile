@@ -3,7 +3,8 @@
 #   make demo     index, look up and upsert a year of New York flights
 #   make test     Python, C, C++, interop and Go tests (PYTEST_ARGS="-k upsert")
 #   make test-s3, make test-spark-4.0   tests against an S3 server, and on a Spark cluster
-#   make test-s3-all, make test-spark   also every table test on S3, and filter pushdown on Spark 4.1
+#   make test-s3-all, make test-spark   also every table test on S3, and the data source on the newest Spark
+#   make test-polars   lazy frames on older versions of Polars
 #   make test-release   the release's tables, splits, index plans and programs, on today's code
 #   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
 #   make fuzz     each fuzz target in turn (FUZZTIME=3m, FUZZ="btree|Split")
@@ -19,6 +20,8 @@ PYTHON ?= python3
 PREFIX ?= /usr/local
 FUZZTIME ?= 3m
 SOAK_SECONDS ?= 300
+# The oldest that pyproject.toml declares, and two that ask other things of a source. `make test` has the newest.
+POLARS_VERSIONS := 1.26.0 1.40.1 1.44.2
 GOLANGCI_VERSION := v2.15.0
 RELEASE_COMMIT := d9cb18ee59275e9a1cbd18b16b8c167f7e6ca61b
 
@@ -35,7 +38,7 @@ PYPAIMON_ENV := $(OUT)/venv-pypaimon/.installed
 BENCH_ENV := $(OUT)/venv-bench/.installed
 S3_ENV := $(OUT)/venv-s3/.installed
 SPARK_ENV := $(OUT)/venv-spark/.installed
-PUSHDOWN_ENV := $(OUT)/venv-spark-pushdown/.installed
+NEWEST_SPARK_ENV := $(OUT)/venv-spark-newest/.installed
 SPARK_JAR := $(OUT)/spark/paimon-spark-4.0_2.13-2.1.0.jar
 RELEASE := $(OUT)/release/.built-$(RELEASE_COMMIT)
 JAVA_JARS := $(OUT)/java/.fetched
@@ -50,7 +53,7 @@ unexport MAKEFLAGS MFLAGS
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
 .PHONY: sdist install test-packages test-release
-.PHONY: fuzz torture soak test-s3-all
+.PHONY: fuzz torture soak test-s3-all test-polars
 .DELETE_ON_ERROR:
 
 # Go decides what is out of date. The rename leaves running programs their old copy.
@@ -89,11 +92,16 @@ test-s3: lib $(DEV_ENV) $(S3_ENV)
 test-s3-all: test-s3
 	$(BIN)/python -m pytest tests/s3/all_tables.py $(PYTEST_ARGS)
 
-test-spark: test-spark-4.0 $(PUSHDOWN_ENV)
-	$(OUT)/venv-spark-pushdown/bin/python -m pytest tests/spark/test_source.py $(PYTEST_ARGS)
+test-spark: test-spark-4.0 $(NEWEST_SPARK_ENV)
+	$(OUT)/venv-spark-newest/bin/python -m pytest tests/spark/test_source.py $(PYTEST_ARGS)
 
 test-spark-4.0: lib $(S3_ENV) $(SPARK_ENV) $(SPARK_JAR)
 	$(OUT)/venv-spark/bin/python -m pytest tests/spark $(PYTEST_ARGS)
+
+test-polars: lib $(DEV_ENV) $(POLARS_VERSIONS:%=$(OUT)/polars-%/.installed)
+	set -e; for version in $(POLARS_VERSIONS); do \
+		PYTHONPATH=$(OUT)/polars-$$version $(BIN)/python -m pytest tests/test_binding_polars.py $(PYTEST_ARGS); \
+	done
 
 test-packages: $(DEV_ENV)
 	$(BIN)/python -m pytest tests/packaging/fresh_environments.py $(PYTEST_ARGS)
@@ -163,11 +171,15 @@ $(S3_ENV): tests/requirements-s3.txt
 $(SPARK_ENV): tests/requirements-spark.txt
 	$(install-environment)
 
-$(PUSHDOWN_ENV): tests/requirements-spark-pushdown.txt
+$(NEWEST_SPARK_ENV): tests/requirements-spark-newest.txt
 	$(install-environment)
 
 $(RELEASE):
 	build/release.sh $(RELEASE_COMMIT) $(@D)
+	@touch $@
+
+$(OUT)/polars-%/.installed: | $(DEV_ENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --upgrade --target $(@D) polars==$*
 	@touch $@
 
 $(SPARK_JAR):

@@ -1,5 +1,7 @@
 """A table's lazy frame answers as Polars' own does. `make test-polars` runs this on other versions too."""
 
+from decimal import Decimal
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -51,6 +53,11 @@ def test_a_filter_beside_a_top_k_still_reaches_the_index(t, caplog):
     caplog.set_level("DEBUG", "paimonidx")
     assert t.to_polars_lazy().filter(ID == 3).sort("name").head(1).collect().rows() == [(3, "b")]
     assert "found 1 row" in caplog.text
+
+
+def test_a_set_of_decimals(path):
+    lazy = create(path, {"price": [Decimal("1.50"), Decimal("2.25")]}).to_polars_lazy()
+    assert lazy.filter(pl.col("price").is_in([Decimal("1.50")])).collect().rows() == [(Decimal("1.50"),)]
 
 
 def test_each_collect_reads_the_current_snapshot(path):

@@ -21,7 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [.ci/run, make test-s3-all, make test-spark]
+        command: [.ci/run, make test-s3-all, make test-spark, make test-polars]
     steps:
       - uses: actions/checkout@v5
         with:

@@ -17,7 +17,7 @@ def warehouse(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def spark(warehouse):
-    # Spark 4.1 is here only for its planner.
+    # The newest Spark is here only for its planner.
     session = spark_cluster.start(warehouse, **{} if spark_cluster.HAS_PAIMON else {"master": "local[2]"})
     paimonidx.spark.register(session)
     yield session

@@ -39,7 +39,7 @@ def lazy_frame(table: Scannable) -> pl.LazyFrame:
         scan = scan_within(table, bound, columns=in_table_order, limit=limit)
         for batch in as_declared(scan, schema).to_reader():
             frame = to_frame(pa.Table.from_batches([batch]))
-            frame = frame if predicate is None else frame.filter(predicate)
+            frame = frame if predicate is None or bound.exact else frame.filter(predicate)
             yield frame if columns is None else _projected(frame, columns)
 
     return register_io_source(
