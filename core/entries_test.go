@@ -93,7 +93,7 @@ func TestAbsentKeyBoundsPruneNothingAndDamagedOnesAreAnError(t *testing.T) {
 	expectPairs(t, table, "v = 20", map[int64]int64{2: 20})
 }
 
-func TestThePolicyDecidesOnlyWhereASourceCannotBeTrusted(t *testing.T) {
+func TestContentDecidesWhereASourceCannotBeTrusted(t *testing.T) {
 	sources := map[string][]byte{"absent": nil, "unreadable": []byte("DEIX?"), "future": meta.SourceMeta(99)}
 	for _, policy := range []string{"THROW_ERROR", "DROP_PARTITION_INDEX", "IGNORE"} {
 		for name, source := range sources {
@@ -101,11 +101,7 @@ func TestThePolicyDecidesOnlyWhereASourceCannotBeTrusted(t *testing.T) {
 				table := indexedOnV(t, policy)
 				editEntries(t, table, func(f *meta.IndexFile) { f.Global.Source = source })
 				must(table.Update(t.Context(), int64Batch([]string{"id"}, 3), Filter{Text: "v = 20"}, "patch"))
-				var uncovered int64
-				if policy == "IGNORE" && source != nil {
-					uncovered = 2
-				}
-				expectUncovered(t, table, uncovered)
+				expectUncovered(t, table, 0)
 				expectPairs(t, table, "v = 20", map[int64]int64{3: 20})
 				must(table.BuildIndex(t.Context(), []string{"v"}, IndexOptions{}))
 				expectUncovered(t, table, 0)

@@ -7,6 +7,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
@@ -18,11 +19,12 @@ const probeBatch = 8192
 
 // fileCheck walks one index file, and checks that a query would find what the walk finds.
 type fileCheck struct {
-	*balance
-	file   *meta.IndexFile
-	finder kinds.Reader // a second reader, since the walking one is busy
-	bounds *keys.Meta   // nil if they are absent, or in an order of their writer's own
-	sorted bool         // whether the keys must ascend
+	definition *global.Definition
+	digest     *global.Digest
+	file       *meta.IndexFile
+	finder     kinds.Reader // a second reader, since the walking one is busy
+	bounds     *keys.Meta   // nil if they are absent, or in an order of their writer's own
+	sorted     bool         // whether the keys must ascend
 
 	rows     int64
 	previous []types.Value
@@ -31,15 +33,15 @@ type fileCheck struct {
 	found    []int64
 }
 
-// checkIndexFile checks a file by itself, and subtracts its entries from b.
-func checkIndexFile(ctx context.Context, l *view.Layout, b *balance, file *meta.IndexFile) error {
-	walker, err := b.definition.Open(ctx, l, file)
+// checkIndexFile checks a file by itself, and subtracts its entries from digest.
+func checkIndexFile(ctx context.Context, l *view.Layout, d *global.Definition, digest *global.Digest, file *meta.IndexFile) error {
+	walker, err := d.Open(ctx, l, file)
 	if err != nil {
 		return err
 	}
 	defer walker.Close()
-	f := &fileCheck{balance: b, file: file, sorted: b.definition.Format.Ordered}
-	if f.finder, err = b.definition.Open(ctx, l, file); err != nil {
+	f := &fileCheck{definition: d, digest: digest, file: file, sorted: d.Format.Ordered}
+	if f.finder, err = d.Open(ctx, l, file); err != nil {
 		return err
 	}
 	defer f.finder.Close()
@@ -83,11 +85,7 @@ func (f *fileCheck) parseBounds() error {
 }
 
 func (f *fileCheck) visitNulls() error {
-	if len(f.definition.Fields) > 1 {
-		return nil
-	}
-	key := []types.Value{types.Null}
-	ids, err := f.finder.Find([]keys.Interval{{Lo: key, Hi: key}}, nil)
+	key, ids, err := f.definition.NullEntry(f.finder)
 	if err != nil || len(ids) == 0 {
 		return err
 	}
@@ -115,9 +113,9 @@ func (f *fileCheck) visit(key []types.Value, ids []int64) error {
 
 func (f *fileCheck) count(key []types.Value, ids []int64) error {
 	f.rows += int64(len(ids))
-	if !f.subtract(key, ids) {
+	if !f.digest.Subtract(key, ids) {
 		return errs.Corrupt(f.file.Name, "the key %s has a row beyond the %d that it covers",
-			f.format(key), f.balance.rows.Len())
+			f.format(key), f.file.Global.Rows.Len())
 	}
 	if f.bounds != nil && !f.ambiguous(key) && len(f.bounds.Select([]keys.Interval{{Lo: key, Hi: key}})) == 0 {
 		return errs.Corrupt(f.file.Name, "the key %s lies outside the bounds in its manifest entry", f.format(key))
@@ -150,7 +148,7 @@ func (f *fileCheck) ascends(previous, key []types.Value) bool {
 		return true
 	}
 	for i := range key {
-		if order := f.canonical(i, previous[i]).Compare(f.canonical(i, key[i])); order != 0 {
+		if order := f.digest.Canonical(i, previous[i]).Compare(f.digest.Canonical(i, key[i])); order != 0 {
 			return order < 0
 		}
 	}

@@ -80,6 +80,16 @@ type File interface {
 	Close()
 }
 
+// Identify returns the File.ID of a file.
+func Identify(ctx context.Context, fs FS, path string, size int64) (uint64, error) {
+	file, err := fs.Open(ctx, path, size)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.ID(), nil
+}
+
 // Writer writes one new file. It does not buffer: write in large pieces.
 type Writer interface {
 	io.Writer

@@ -14,14 +14,13 @@ const key, payload = 1, 2
 type written struct {
 	fields   []int
 	sequence int64
-	blurred  bool
 }
 
-func (w written) Sequence(id int) (int64, bool) {
+func (w written) Sequence(id int) int64 {
 	if !slices.Contains(w.fields, id) {
-		return 0, true
+		return 0
 	}
-	return w.sequence, !w.blurred
+	return w.sequence
 }
 
 func span(start, end int64) rowset.Range { return rowset.Range{Start: start, End: end} }
@@ -31,17 +30,8 @@ func update(rows rowset.Range, sequence int64, fields ...int) File {
 }
 
 func compacted(rows rowset.Range, sequence int64) File {
-	return File{Rows: rows, Columns: written{[]int{key, payload}, sequence, true}}
+	return File{Rows: rows, Merged: true, Columns: written{[]int{key, payload}, sequence}}
 }
-
-type past struct {
-	added   int64
-	certain bool
-	updates []File
-}
-
-func (p past) Added(string) (int64, bool, error)    { return p.added, p.certain, nil }
-func (p past) Updates(int64, int64) ([]File, error) { return p.updates, nil }
 
 func TestJudge(t *testing.T) {
 	elsewhere := func(f File, place Place) File {
@@ -53,7 +43,7 @@ func TestJudge(t *testing.T) {
 		files           []File
 		source          int64
 		untrusted       bool
-		history         past
+		heldSince       int64
 		stale, unproven rowset.Set
 	}{
 		"payload update":        {files: []File{update(all, 9, payload)}, source: 5},
@@ -71,23 +61,20 @@ func TestJudge(t *testing.T) {
 		"unknown range":     {files: []File{update(rowset.Range{}, 6, key)}, source: 5, unproven: rowset.Set{all}},
 		"untrusted source":  {untrusted: true, unproven: rowset.Set{all}},
 		"early compaction":  {files: []File{compacted(all, 5)}, source: 5},
-		"blurring compaction": {
-			files: []File{compacted(all, 8)}, source: 5, history: past{updates: []File{update(all, 8, payload)}},
-			unproven: rowset.Set{all},
-		},
-		"key update under a compaction": {
-			files: []File{compacted(all, 8)}, source: 5, history: past{updates: []File{update(span(100, 150), 8, key)}},
+		"later compaction":  {files: []File{compacted(all, 8)}, source: 5, unproven: rowset.Set{all}},
+		"key update over a compaction": {
+			files: []File{compacted(all, 8), update(span(100, 150), 9, key)}, source: 5,
 			stale: rowset.Set{span(100, 150)}, unproven: rowset.Set{span(150, 200)},
 		},
-		"no source, key update in the oldest snapshot": {
-			files: []File{compacted(all, 5)}, history: past{added: 5, updates: []File{update(all, 5, key)}}, stale: rowset.Set{all},
-		},
-		"no source, update after":    {files: []File{update(all, 6, key)}, history: past{added: 5, certain: true}, stale: rowset.Set{all}},
-		"no source, update before":   {files: []File{update(all, 4, key)}, history: past{added: 5, certain: true}, unproven: rowset.Set{all}},
-		"no source, history expired": {files: []File{update(all, 4, key)}, history: past{added: 5}, stale: rowset.Set{all}},
+		"no source, compaction":    {files: []File{compacted(all, 6)}, heldSince: 5, unproven: rowset.Set{all}},
+		"no source, update after":  {files: []File{update(all, 6, key)}, heldSince: 5, stale: rowset.Set{all}},
+		"no source, update before": {files: []File{update(all, 5, key)}, heldSince: 5, unproven: rowset.Set{all}},
 	} {
-		index := Index{Rows: all, Fields: []int{7, key}, Source: c.source, Untrusted: c.untrusted}
-		got, err := NewProver(c.files, c.history).Judge(index)
+		index := Index{
+			Rows: all, Fields: []int{7, key}, Source: c.source, Untrusted: c.untrusted,
+			HeldSince: func() (int64, error) { return c.heldSince, nil },
+		}
+		got, err := NewProver(c.files).Judge(index)
 		if err != nil || !slices.Equal(got.Stale, c.stale) || !slices.Equal(got.Unproven, c.unproven) {
 			t.Errorf("%s: got %+v, %v; want stale %v and unproven %v", name, got, err, c.stale, c.unproven)
 		}
@@ -124,7 +111,7 @@ func TestWorkStaysNearLinear(t *testing.T) {
 		for i := range ranges {
 			files = append(files, update(span(10*i, 10*i+10), 1, key))
 		}
-		prover := NewProver(files, past{})
+		prover := NewProver(files)
 		for i := range ranges {
 			v, err := prover.Judge(Index{Rows: span(10*i, 10*i+10), Fields: []int{key}, Source: 1})
 			if err != nil || v.Stale != nil || v.Unproven != nil {

@@ -7,7 +7,6 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/freshness"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
@@ -25,10 +24,9 @@ type Coverage struct {
 // part is a group made ready for probing.
 type part struct {
 	*Group
-	fresh rowset.Set
-	metas []*keys.Meta // parallel to Files; nil where the bounds are absent or not to be relied on
-	// truncated marks keys that pypaimon may have cut from nanoseconds to microseconds.
-	truncated bool
+	fresh     rowset.Set
+	metas     []*keys.Meta // parallel to Files; nil where the bounds are absent or not to be relied on
+	truncated bool         // see mayBeTruncated
 }
 
 // Coverage returns the rows for which d can be trusted.
@@ -72,9 +70,8 @@ func (d *Definition) cover(stale rowset.Set) (*Coverage, error) {
 // prepare parses the bounds of a part's files, and reports whether their keys are in an order we can search.
 func (d *Definition) prepare(p *part) (ordered bool, err error) {
 	// Only pypaimon and paimon-rust, which record no source, write keys their own way.
-	key, unsourced := d.Fields[0].Type, p.Source() == 0
-	p.truncated = unsourced && len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9
-	boundsInByteOrder := unsourced && d.Format.BoundsMayMislead(d.Fields)
+	p.truncated = d.mayBeTruncated(p.Group)
+	boundsInByteOrder := p.Source() == 0 && d.Format.BoundsMayMislead(d.Fields)
 
 	p.metas = make([]*keys.Meta, len(p.Files))
 	for i, f := range p.Files {
@@ -95,6 +92,12 @@ func (d *Definition) prepare(p *part) (ordered bool, err error) {
 	return true, nil
 }
 
+// mayBeTruncated reports whether pypaimon may have cut g's keys from nanoseconds to microseconds.
+func (d *Definition) mayBeTruncated(g *Group) bool {
+	key := d.Fields[0].Type
+	return len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9 && g.Source() == 0
+}
+
 // explainFailure adds the remedy to an error about a damaged or missing file of d.
 func (d *Definition) explainFailure(err error) error {
 	if kind := errs.Kind(err); kind != errs.ErrCorrupt && kind != errs.ErrNotFound { //nolint:errorlint // kinds are sentinels
@@ -103,15 +106,13 @@ func (d *Definition) explainFailure(err error) error {
 	return fmt.Errorf("%w; scan with use_index=False, or drop the index %s and build it again", err, d)
 }
 
-// staleRows judges every group of d.
+// staleRows returns the rows for which a group of d is not proved fresh, by metadata or else by content.
 func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 	if len(d.Groups) == 0 {
 		return nil, nil
 	}
 	v := d.indexes.view
-	past := &history{ctx: ctx, view: v}
-	prover := freshness.NewProver(laterFiles(v), past)
-	needsProof := options.IndexUpdateAction.Get(v.Schema.Options) == "ignore"
+	prover := freshness.NewProver(laterFiles(v))
 	retyped := int64(0)
 	if d.Unusable == "" {
 		var err error
@@ -122,22 +123,28 @@ func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 
 	var stale []rowset.Range
 	for _, g := range d.Groups {
-		index := describe(g, d.FieldIDs, v.State.ID())
-		current, err := past.builtSince(retyped, index)
-		if err != nil {
-			return nil, err
+		useless := d.Unusable != "" || !g.withinPartition(v)
+		if !useless && g.mayPredate(retyped) {
+			var err error
+			if useless, err = d.hasOldKeys(ctx, g, retyped); err != nil {
+				return nil, err
+			}
 		}
-		if d.Unusable != "" || !current || !g.withinPartition(v) {
+		if useless {
 			stale = append(stale, g.Rows)
 			continue
 		}
-		verdict, err := prover.Judge(index)
+		verdict, err := prover.Judge(d.describe(ctx, g))
 		if err != nil {
 			return nil, err
 		}
 		stale = append(stale, verdict.Stale...)
-		if needsProof {
-			stale = append(stale, verdict.Unproven...)
+		if len(verdict.Unproven) > 0 {
+			differing, err := d.staleByContent(ctx, g, verdict.Unproven)
+			if err != nil {
+				return nil, err
+			}
+			stale = append(stale, differing...)
 		}
 	}
 	return rowset.Of(stale...), nil
@@ -152,14 +159,20 @@ func (g *Group) withinPartition(v *view.View) bool {
 			!slices.ContainsFunc(v.Overlapping(g.Rows), func(data *view.Group) bool { return data.Partition.Key != own })
 }
 
-func describe(g *Group, fieldIDs []int, snapshot int64) freshness.Index {
-	first := g.Files[0]
+func (d *Definition) describe(ctx context.Context, g *Group) freshness.Index {
+	v, first := d.indexes.view, g.Files[0]
 	index := freshness.Index{
 		Place: freshness.Place{Partition: g.Partition.Key, Bucket: first.Bucket},
-		Rows:  g.Rows, Fields: fieldIDs, Name: first.Name, Source: g.Source(),
+		Rows:  g.Rows, Fields: d.FieldIDs, Source: g.Source(),
 	}
-	if index.Source > snapshot || index.Source == 0 && len(first.Global.Source) > 0 {
+	if index.Source > v.State.ID() || index.Source == 0 && len(first.Global.Source) > 0 {
 		index.Source, index.Untrusted = 0, true
+	}
+	if index.Source == 0 {
+		index.HeldSince = func() (int64, error) {
+			oldest, err := oldestHolder(ctx, v, first)
+			return oldest.snapshotID, err
+		}
 	}
 	return index
 }
@@ -178,5 +191,8 @@ func laterFiles(v *view.View) []freshness.File {
 }
 
 func describeFile(f *view.File) freshness.File {
-	return freshness.File{Place: freshness.Place{Partition: f.Partition.Key, Bucket: f.Bucket}, Rows: f.Range(), Columns: f}
+	return freshness.File{
+		Place: freshness.Place{Partition: f.Partition.Key, Bucket: f.Bucket},
+		Rows:  f.Range(), Merged: f.Source != meta.FromAppend, Columns: f,
+	}
 }

@@ -8,99 +8,60 @@ import (
 
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/index/freshness"
 	"paimonidx/core/internal/table/view"
 )
 
-// history answers the prover's questions from the snapshots before a view's.
-// One that has expired, even while we read it, counts as holding nothing.
-type history struct {
-	ctx  context.Context
-	view *view.View
-}
+// holder is the oldest retained snapshot that was found to hold an index file.
+type holder struct{ snapshotID, schemaID int64 }
 
-var historySeed = maphash.MakeSeed()
-
-// addition is where an index file was first seen.
-type addition struct {
-	snapshot int64
-	certain  bool
-}
-
-// Added implements freshness.History by bisection: a file, once added, stays until it is dropped, and never returns.
-func (h *history) Added(name string) (int64, bool, error) {
-	store := h.view.Meta
-	key := cache.Key{File: maphash.Comparable(historySeed, [3]string{store.Root, store.Ref().Branch, name})}
-	if known, ok := cache.Get[addition](key); ok {
-		return known.snapshot, known.certain, nil
-	}
-	earliest, err := store.EarliestID(h.ctx)
+// oldestHolder searches the snapshots up to a view's by bisection: a file, once added, stays until
+// it is dropped, and never returns. The file may be older still, since snapshots expire and a
+// fast-forward replaces them. So the answer can show an index to be stale, but never to be fresh.
+func oldestHolder(ctx context.Context, v *view.View, f *meta.IndexFile) (holder, error) {
+	found := holder{v.State.ID(), v.State.Snapshot.SchemaID}
+	id, err := indexFileID(ctx, v.Layout, f)
 	if err != nil {
-		return 0, false, err
+		return found, unlessUnreadable(err)
 	}
-	low, high := max(earliest, 1), h.view.State.ID()
-	certain := false
-	for low < high {
-		middle := low + (high-low)/2
-		held, err := h.holds(middle, name)
-		if err != nil && !errors.Is(err, errs.ErrNotFound) {
-			return 0, false, err
-		}
-		if held {
-			high = middle
-		} else {
-			low, certain = middle+1, err == nil
-		}
-	}
-	certain = certain || high == 1
-	cache.Put(key, addition{high, certain}, 0)
-	return high, certain, nil
-}
-
-func (h *history) holds(id int64, name string) (bool, error) {
-	snapshot, err := h.view.Meta.Snapshot(h.ctx, id)
-	if err != nil || snapshot.IndexManifest == "" {
-		return false, err
-	}
-	files, err := h.view.Meta.IndexManifest(h.ctx, snapshot.IndexManifest)
-	return slices.ContainsFunc(files, func(f *meta.IndexFile) bool { return f.Name == name }), err
-}
-
-// Updates implements freshness.History.
-func (h *history) Updates(after, upTo int64) ([]freshness.File, error) {
-	earliest, err := h.view.Meta.EarliestID(h.ctx)
-	if err != nil {
-		return nil, err
-	}
-	var files []freshness.File
-	for id := max(after+1, earliest); id <= min(upTo, h.view.State.ID()); id++ {
-		written, err := h.written(id)
-		if err != nil && !errors.Is(err, errs.ErrNotFound) {
-			return nil, err
-		}
-		for _, entry := range written {
-			f, err := h.view.File(h.ctx, entry)
-			if err != nil {
-				return nil, err
+	key := cache.Key{File: id, Part: int64(maphash.String(seed, v.Meta.Ref().Branch))}
+	return cache.Load(key, func() (holder, int64, error) {
+		earliest, err := v.Meta.EarliestID(ctx)
+		for low := max(earliest, 1); err == nil && low < found.snapshotID; {
+			middle := low + (found.snapshotID-low)/2
+			var snapshot *meta.Snapshot
+			if snapshot, err = holding(ctx, v, middle, f.Name); snapshot != nil {
+				found = holder{middle, snapshot.SchemaID}
+			} else {
+				low = middle + 1
 			}
-			files = append(files, describeFile(f))
 		}
-	}
-	return files, nil
+		return found, 0, err
+	})
 }
 
-func (h *history) written(id int64) ([]*meta.DataFile, error) {
-	snapshot, err := h.view.Meta.Snapshot(h.ctx, id)
-	if err != nil || snapshot.CommitKind == meta.Compact {
-		return nil, err
+// holding returns a snapshot if it holds an index file, and nil if it does not or has expired.
+func holding(ctx context.Context, v *view.View, id int64, name string) (*meta.Snapshot, error) {
+	var files []*meta.IndexFile
+	snapshot, err := v.Meta.Snapshot(ctx, id)
+	if err == nil {
+		files, err = v.Meta.IndexManifest(ctx, snapshot.IndexManifest)
 	}
-	delta, err := h.view.Meta.Delta(h.ctx, snapshot)
-	var files []*meta.DataFile
-	for _, e := range delta {
-		if !e.Delete && e.File.Source == meta.FromAppend && e.File.MaxSequence == id {
-			files = append(files, e.File)
-		}
+	switch {
+	case slices.ContainsFunc(files, func(f *meta.IndexFile) bool { return f.Name == name }):
+		return snapshot, nil
+	case errors.Is(err, errs.ErrNotFound):
+		return nil, nil
 	}
-	return files, err
+	return nil, err
+}
+
+// indexFileID returns the identity of an index file, which a new file at its path does not share.
+func indexFileID(ctx context.Context, l *view.Layout, f *meta.IndexFile) (uint64, error) {
+	path, err := l.Meta.IndexPath(l.Schema, f)
+	if err != nil {
+		return 0, err
+	}
+	return storage.Identify(ctx, l.Meta.FS, path, f.Size)
 }

@@ -8,8 +8,8 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/index/freshness"
 	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -60,18 +60,19 @@ func (d *Definition) Namer(ctx context.Context, l *view.Layout) (func() string, 
 	}, err
 }
 
-// builtSince reports whether an index is known to have been built under the given schema or a later one.
-func (h *history) builtSince(schemaID int64, index freshness.Index) (bool, error) {
-	if schemaID == 0 || strings.HasSuffix(index.Name, retypedSuffix(schemaID)) {
-		return true, nil
+// mayPredate reports whether nothing shows that g was built since its keys were retyped.
+func (g *Group) mayPredate(retyped int64) bool {
+	return retyped > 0 && !strings.HasSuffix(g.Files[0].Name, retypedSuffix(retyped))
+}
+
+// hasOldKeys decides for a group that may predate a retyping. The snapshot that added it cannot
+// clear it, for a build may have begun under an earlier schema. Keys that are read as another
+// type can be out of order, so unless all of them agree with the data, none is of use.
+func (d *Definition) hasOldKeys(ctx context.Context, g *Group, retyped int64) (bool, error) {
+	oldest, err := oldestHolder(ctx, d.indexes.view, g.Files[0])
+	if err != nil || oldest.schemaID < retyped {
+		return true, err
 	}
-	added, certain, err := h.Added(index.Name)
-	if err != nil || !certain {
-		return false, err
-	}
-	snapshot, err := h.view.Meta.Snapshot(h.ctx, added)
-	if errors.Is(err, errs.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil && snapshot.SchemaID >= schemaID, err
+	differing, err := d.staleByContent(ctx, g, rowset.Set{g.Rows})
+	return len(differing) > 0, err
 }

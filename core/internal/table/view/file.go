@@ -3,8 +3,10 @@ package view
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/meta"
@@ -22,6 +24,7 @@ type File struct {
 	layout *Layout
 	path   func() (string, error)
 	stats  func() ([]types.Stats, error)
+	id     atomic.Uint64 // 0 until it is asked for
 }
 
 // File resolves a manifest entry.
@@ -52,18 +55,18 @@ func (f *File) Column(fieldID int) (datafile.Column, bool) {
 }
 
 // Sequence returns the snapshot that last changed a field of the file, or 0 if it
-// lacks the field. Unless exact, that is only the latest it can have been.
-func (f *File) Sequence(fieldID int) (sequence int64, exact bool) {
+// lacks the field. In a compaction's file, that is only the latest it can have been.
+func (f *File) Sequence(fieldID int) int64 {
 	i := types.IndexOf(f.Columns, fieldID)
 	if i < 0 {
-		return 0, true
+		return 0
 	}
 	if len(f.ColumnSequences) == len(f.Columns) {
 		if s := f.ColumnSequences[i]; s >= 1 && s <= f.MaxSequence {
-			return s, true
+			return s
 		}
 	}
-	return f.MaxSequence, f.Source == meta.FromAppend
+	return f.MaxSequence
 }
 
 // Stats returns what the manifest knows about a field, in its current type.
@@ -78,6 +81,20 @@ func (f *File) Stats(field types.Field) types.Stats {
 		return types.UnknownStats(f.Rows)
 	}
 	return stats[i]
+}
+
+// ID returns the file's identity for cache keys, which a new file at its path does not share.
+func (f *File) ID(ctx context.Context) (uint64, error) {
+	if id := f.id.Load(); id != 0 {
+		return id, nil
+	}
+	path, err := f.path()
+	if err != nil {
+		return 0, err
+	}
+	id, err := storage.Identify(ctx, f.layout.Meta.FS, path, f.Size)
+	f.id.Store(id)
+	return id, err
 }
 
 // Open opens the file for reading.

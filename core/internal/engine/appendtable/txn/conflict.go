@@ -153,6 +153,6 @@ func sameColumn(old, now *view.Group, fieldID int, base int64) bool {
 	if i >= 0 && old.Files[i].Name == file.Name {
 		return true
 	}
-	sequence, _ := file.Sequence(fieldID)
+	sequence := file.Sequence(fieldID)
 	return file.Source == meta.FromCompact && sequence <= base
 }

@@ -103,8 +103,7 @@ func outdated(d *global.Definition, rewritten []*view.File, vanished rowset.Set)
 	for _, f := range rewritten {
 		var changed int64
 		for _, id := range d.FieldIDs {
-			sequence, _ := f.Sequence(id)
-			changed = max(changed, sequence)
+			changed = max(changed, f.Sequence(id))
 		}
 		rows := rowset.Set{f.Range()}
 		overlapping := d.Overlapping(rows)

@@ -124,8 +124,7 @@ func (t *Txn) Merge(ctx context.Context, groups []*view.Group, file *meta.DataFi
 	for _, field := range t.Base.Schema.Fields {
 		sequence := max(file.MinSequence, 1)
 		for _, g := range groups {
-			changed, _ := g.Files[max(g.Winner(field.ID), 0)].Sequence(field.ID)
-			sequence = max(sequence, changed)
+			sequence = max(sequence, g.Files[max(g.Winner(field.ID), 0)].Sequence(field.ID))
 		}
 		file.ColumnSequences = append(file.ColumnSequences, sequence)
 	}
