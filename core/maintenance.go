@@ -11,8 +11,8 @@ import (
 
 // ExpireOptions says which snapshots stay. With neither field set, the table's snapshot.* options do.
 type ExpireOptions struct {
-	Keep      int64     // the newest so many stay
-	OlderThan time.Time // only snapshots older than this go
+	Keep      int64     // the newest so many stay; with OlderThan alone, snapshot.num-retained.min do
+	OlderThan time.Time // only snapshots that a newer one had replaced by then go
 }
 
 // ExpireResult counts what was removed.
@@ -22,8 +22,9 @@ type ExpireResult struct {
 }
 
 // ExpireSnapshots removes old snapshots, and the files that no other snapshot, tag or
-// branch needs. The latest snapshot stays, and so do those that a consumer has yet to
-// read or that the changelog.* options retain. A scan of a removed snapshot may fail.
+// branch needs. The latest snapshot stays, and so do those that a consumer has yet to read, or that
+// changelog.num-retained.min or changelog.time-retained asks for. It also applies the changelog.*
+// options to long-lived changelogs, and consumer.expiration-time. A scan of a removed snapshot may fail.
 func (t *Table) ExpireSnapshots(ctx context.Context, o ExpireOptions) (ExpireResult, error) {
 	var expired retention.Expired
 	err := change(ctx, t.handle, "expire snapshots", table.Files, func(ctx context.Context, a *table.Attempt) (err error) {

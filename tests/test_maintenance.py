@@ -46,16 +46,19 @@ def plant(file, days=2):
     [
         ({"keep": 2}, {}, 4),
         ({"keep": 9}, {}, 1),
-        ({"older_than": timedelta(hours=3.5)}, {}, 3),
-        ({"older_than": ANY_AGE}, {}, 5),
-        ({"keep": 4, "older_than": timedelta(hours=3.5)}, {}, 2),
-        ({"keep": 1, "older_than": timedelta(hours=3.5)}, {}, 3),
+        ({"older_than": ANY_AGE}, {}, 1),
+        ({"older_than": ANY_AGE}, {"snapshot.num-retained.min": "3"}, 3),
+        ({"older_than": ANY_AGE}, {"snapshot.num-retained.min": "1"}, 5),
+        ({"older_than": timedelta(hours=3.5)}, {"snapshot.num-retained.min": "1"}, 2),
+        ({"keep": 4, "older_than": timedelta(hours=2.5)}, {}, 2),
+        ({"keep": 1, "older_than": timedelta(hours=2.5)}, {}, 3),
+        ({"keep": 1}, {"snapshot.num-retained.min": "4"}, 5),
         ({}, {}, 1),
         ({}, {"snapshot.num-retained.min": "2"}, 4),
         ({}, {"snapshot.num-retained.min": "1", "snapshot.time-retained": "150 min"}, 3),
         ({}, {"snapshot.num-retained.min": "1", "snapshot.num-retained.max": "2", "snapshot.time-retained": "9 h"}, 4),
         ({}, {"snapshot.num-retained.min": "1", "snapshot.expire.limit": "1"}, 2),
-        ({"keep": 1}, {"changelog.time-retained": "150 min"}, 3),
+        ({"keep": 1}, {"changelog.time-retained": "150 min", "changelog.num-retained.min": "1"}, 3),
     ],
 )
 def test_which_snapshots_expire(path, arguments, options, first):
@@ -83,6 +86,17 @@ def test_tags_and_consumers_hold_their_snapshots(path):
     assert table.remove_orphans(older_than=ANY_AGE).files
     assert rows(table) == [(2,)]
     assert table.verify().ok
+
+
+@pytest.mark.parametrize(("options", "first"), [({}, 2), ({"consumer.expiration-time": "1 d"}, 4)])
+def test_an_idle_consumer_expires_only_by_the_option(path, options, first):
+    table = versions(path, 5, options=options)
+    idle, busy = plant(path / "consumer" / "consumer-idle"), plant(path / "consumer" / "consumer-busy")
+    for file, snapshot, hours in ((idle, 2, 25), (busy, 4, 23)):
+        file.write_text(json.dumps({"nextSnapshot": snapshot}))
+        os.utime(file, (time.time() - hours * 3600,) * 2)
+    table.expire_snapshots(keep=1)
+    assert (ids(table)[0], idle.exists(), busy.exists()) == (first, not options, True)
 
 
 def test_statistics_live_as_long_as_a_snapshot_names_them(path):

@@ -69,10 +69,15 @@ type History interface {
 	// Tag returns the snapshot that a tag preserves.
 	Tag(ctx context.Context, name string) (*meta.Snapshot, error)
 	Tags(ctx context.Context) (map[string]*meta.Snapshot, error)
-	// Consumers returns the next snapshot that each streaming consumer will read.
-	Consumers(ctx context.Context) (map[string]int64, error)
+	Consumers(ctx context.Context) (map[string]Consumer, error)
 	// TemporaryFiles returns, by path, the files that the catalog's unfinished commits have left in the store.
 	TemporaryFiles(ctx context.Context) (map[string]storage.Entry, error)
+}
+
+// Consumer is the stored position of a streaming reader.
+type Consumer struct {
+	Next     int64     // the first snapshot that it has yet to read
+	Modified time.Time // when that was stored
 }
 
 // Committer is the changing half of a Table. Only the attempts of table.Mutate use it.
@@ -90,6 +95,11 @@ type Committer interface {
 	DeleteTag(ctx context.Context, name string) error
 	// RemoveSnapshots removes the snapshots from first up to, but not including, end, but none of their files.
 	RemoveSnapshots(ctx context.Context, first, end int64) error
+	// AdvanceChangelogs removes the long-lived changelogs before first, oldest first, but none of their files.
+	// Then it makes one of each of the added snapshots, in place of any that has the same id.
+	AdvanceChangelogs(ctx context.Context, first int64, added []*meta.Snapshot) error
+	// RemoveConsumer removes a consumer. A missing one is no error.
+	RemoveConsumer(ctx context.Context, name string) error
 	// Lock takes an advisory lock if the catalog has one, or gives up after wait. Either way, call unlock.
 	// It keeps a busy writer from starving another, and correctness never depends on it.
 	Lock(ctx context.Context, exclusive bool, wait time.Duration) (unlock func())

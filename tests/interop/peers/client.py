@@ -207,6 +207,10 @@ class JavaPeer(Peer):
     def expire_snapshots(self, path, keep):
         self.call("expire_snapshots", path, keep=keep)
 
+    def retention(self, path, action, name=None, *, snapshot=None, options=None):
+        """Run an action of Retention.java, on the tag, branch or consumer of that name."""
+        self.call("retention", path, action=action, name=name, snapshot=snapshot, options=options or {})
+
 
 def conform(path, data):
     """Give the columns of a table or dict the types of the table's, as the peers demand."""

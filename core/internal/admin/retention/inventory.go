@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
@@ -30,50 +31,97 @@ type Inventory struct {
 	Files map[string]File
 
 	schema *meta.Schema
-	taken  map[string]bool // the base lists of the snapshots that are wholly in Files
-	last   *meta.Snapshot  // the one taken last
+	taken  map[contents]bool // the snapshots that are wholly in Files
+	// spent has the delta lists of expiring snapshots whose changes are all in changelog files.
+	spent map[string]bool
+
+	snapshots, changelogs walk
+}
+
+// contents is the files that a snapshot names. Its id says nothing about them:
+// branches share ids, and a fast-forward puts one branch's snapshots after another's.
+type contents struct{ base, delta, changelog, indexes, statistics, plan string }
+
+func contentsOf(s *meta.Snapshot) contents {
+	return contents{
+		s.BaseManifestList, s.DeltaManifestList, s.ChangelogManifestList, s.IndexManifest, s.Statistics, s.ReassignPlan(),
+	}
 }
 
 // NewInventory returns an empty inventory that places files by the options of schema.
 func NewInventory(schema *meta.Schema) *Inventory {
-	return &Inventory{Files: map[string]File{}, schema: schema, taken: map[string]bool{}}
+	return &Inventory{Files: map[string]File{}, schema: schema, taken: map[contents]bool{}, spent: map[string]bool{}}
 }
 
 // Add takes in all that a snapshot needs.
 func (inv *Inventory) Add(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
-	inv.last = nil
-	return inv.AddNext(ctx, branch, snap)
+	return inv.add(ctx, branch, snap, func(manifests []*meta.ManifestRef) ([]*meta.DataFile, error) {
+		state, err := branch.State(ctx, snap)
+		if err != nil {
+			return nil, err
+		}
+		inv.snapshots = manifests
+		return state.Files, nil
+	})
 }
 
-// AddNext is Add for the snapshots of one branch, oldest first. One that follows
-// the last can need no data file beyond that one's and its own delta's, so a
-// history costs its changes and not the sum of its states.
+// AddNext is Add for a snapshot that is much like the one before. It reads only the manifests
+// in which they differ, so a history costs its changes and not the sum of its states.
 func (inv *Inventory) AddNext(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
-	follows := inv.last != nil && inv.last.ID+1 == snap.ID
-	inv.last = nil
-	if !inv.taken[snap.BaseManifestList] {
-		if err := inv.addMetadata(ctx, branch, snap); err != nil {
-			return err
-		}
-		if err := inv.addLiveFiles(ctx, branch, snap, follows); err != nil {
-			return err
-		}
-	}
-	inv.taken[snap.BaseManifestList], inv.last = true, snap
-	return nil
+	return inv.add(ctx, branch, snap, func(manifests []*meta.ManifestRef) ([]*meta.DataFile, error) {
+		return inv.snapshots.step(ctx, branch, manifests)
+	})
 }
 
-func (inv *Inventory) addMetadata(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
+// AddTag is Add without the changelog, which expires with the tag's snapshot.
+func (inv *Inventory) AddTag(ctx context.Context, branch *metadata.Branch, tag *meta.Snapshot) error {
+	if inv.taken[contentsOf(tag)] {
+		return nil
+	}
+	rows := *tag
+	rows.ChangelogManifestList = ""
+	return inv.Add(ctx, branch, &rows)
+}
+
+func (inv *Inventory) add(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot,
+	dataFiles func(manifests []*meta.ManifestRef) ([]*meta.DataFile, error),
+) error {
+	if inv.taken[contentsOf(snap)] {
+		return nil
+	}
 	if snap.Statistics != "" {
 		inv.put(branch.Root+"/statistics/"+snap.Statistics, 0)
 	}
-	if err := inv.addLists(ctx, branch, snap); err != nil {
+	if plan := snap.ReassignPlan(); plan != "" {
+		inv.put(branch.ManifestPath(plan), 0)
+	}
+	base, err := inv.addList(ctx, branch, snap.BaseManifestList, snap.BaseManifestListSize)
+	if err != nil {
 		return err
 	}
-	if _, known := inv.Files[snap.IndexManifest]; known || snap.IndexManifest == "" {
+	delta, err := inv.addList(ctx, branch, snap.DeltaManifestList, snap.DeltaManifestListSize)
+	if err != nil {
+		return err
+	}
+	if err := inv.addIndexes(ctx, branch, snap.IndexManifest); err != nil {
+		return err
+	}
+	if err := inv.addChangelog(ctx, branch, snap); err != nil {
+		return err
+	}
+	files, err := dataFiles(slices.Concat(base, delta))
+	for _, f := range files {
+		inv.addData(branch, f)
+	}
+	inv.taken[contentsOf(snap)] = err == nil
+	return err
+}
+
+func (inv *Inventory) addIndexes(ctx context.Context, branch *metadata.Branch, manifest string) error {
+	if _, known := inv.Files[manifest]; known || manifest == "" {
 		return nil
 	}
-	files, err := branch.IndexManifest(ctx, snap.IndexManifest)
+	files, err := branch.IndexManifest(ctx, manifest)
 	if err != nil {
 		return err
 	}
@@ -82,18 +130,11 @@ func (inv *Inventory) addMetadata(ctx context.Context, branch *metadata.Branch, 
 			inv.Files[f.Name] = File{f.Size, func() (string, error) { return branch.IndexPath(inv.schema, f) }}
 		}
 	}
-	inv.put(branch.ManifestPath(snap.IndexManifest), 0)
+	inv.put(branch.ManifestPath(manifest), 0)
 	return nil
 }
 
-func (inv *Inventory) addLists(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
-	if err := inv.addList(ctx, branch, snap.BaseManifestList, snap.BaseManifestListSize); err != nil {
-		return err
-	}
-	return inv.addList(ctx, branch, snap.DeltaManifestList, snap.DeltaManifestListSize)
-}
-
-func (inv *Inventory) addList(ctx context.Context, branch *metadata.Branch, name string, size int64) error {
+func (inv *Inventory) addList(ctx context.Context, branch *metadata.Branch, name string, size int64) ([]*meta.ManifestRef, error) {
 	inv.put(branch.ManifestPath(name), size)
 	refs, err := branch.ManifestList(ctx, name)
 	for _, ref := range refs {
@@ -102,76 +143,68 @@ func (inv *Inventory) addList(ctx context.Context, branch *metadata.Branch, name
 			inv.put(branch.ManifestPath(sidecar), 0)
 		}
 	}
-	return err
+	return refs, err
 }
 
-func (inv *Inventory) addLiveFiles(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot, onlyNew bool) error {
-	if err := inv.addChangelog(ctx, branch, snap); err != nil {
-		return err
-	}
-	if onlyNew {
-		delta, err := branch.Delta(ctx, snap)
-		inv.addEntries(branch, delta)
-		return err
-	}
-	state, err := branch.State(ctx, snap)
-	if err != nil {
-		return err
-	}
-	for _, f := range state.Files {
-		inv.addData(branch, f)
-	}
-	return nil
-}
-
+// addChangelog lets the changelog's list be missing: a branch starts from a copy of a
+// tag, whose changelog goes with the snapshot that was tagged.
 func (inv *Inventory) addChangelog(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
 	if snap.ChangelogManifestList == "" {
 		return nil
 	}
-	if err := inv.addList(ctx, branch, snap.ChangelogManifestList, snap.ChangelogManifestListSize); err != nil {
-		return err
+	refs, err := inv.addList(ctx, branch, snap.ChangelogManifestList, snap.ChangelogManifestListSize)
+	if err != nil {
+		return unlessMissing(err)
 	}
-	entries, err := branch.Changelog(ctx, snap)
-	inv.addEntries(branch, entries)
-	return err
-}
-
-// AddTag is Add without the changelog, which expires with the tag's snapshot.
-func (inv *Inventory) AddTag(ctx context.Context, branch *metadata.Branch, tag *meta.Snapshot) error {
-	if inv.taken[tag.BaseManifestList] {
-		return nil
-	}
-	rows := *tag
-	rows.ChangelogManifestList = ""
-	if err := inv.addMetadata(ctx, branch, &rows); err != nil {
-		return err
-	}
-	return inv.addLiveFiles(ctx, branch, &rows, false)
-}
-
-// addOutliving takes in a changelog that has outlived its snapshot. Without a
-// changelog producer its changes are its delta; with one, Paimon has removed that.
-func (inv *Inventory) addOutliving(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
-	if err := inv.addChangelog(ctx, branch, snap); err != nil {
-		return err
-	}
-	delta, err := branch.Delta(ctx, snap)
-	inv.addEntries(branch, delta)
-	if err == nil {
-		err = inv.addLists(ctx, branch, snap)
-	}
-	if errors.Is(err, errs.ErrNotFound) {
-		return nil
-	}
-	return err
-}
-
-func (inv *Inventory) addEntries(branch *metadata.Branch, entries []meta.Entry) {
+	entries, err := branch.Entries(ctx, refs)
 	for _, e := range entries {
 		if !e.Delete {
 			inv.addData(branch, e.File)
 		}
 	}
+	return err
+}
+
+// addOutliving takes in a changelog that has outlived its snapshot. With a changelog producer,
+// Paimon has removed its base and delta. Without one its changes are its delta, and Paimon
+// keeps each appended file until the changelog that deletes it expires.
+func (inv *Inventory) addOutliving(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) error {
+	if err := inv.addChangelog(ctx, branch, snap); err != nil || inv.spent[snap.DeltaManifestList] {
+		return err
+	}
+	delta, err := inv.addList(ctx, branch, snap.DeltaManifestList, snap.DeltaManifestListSize)
+	if err != nil {
+		return unlessMissing(err)
+	}
+	for _, manifest := range delta {
+		entries, err := branch.Manifest(ctx, manifest)
+		if unlessMissing(err) != nil {
+			return err
+		}
+		for _, e := range entries {
+			if !e.Delete && (snap.CommitKind != meta.Compact || e.File.Source != meta.FromCompact) {
+				inv.addData(branch, e.File)
+			}
+		}
+	}
+	base, err := inv.addList(ctx, branch, snap.BaseManifestList, snap.BaseManifestListSize)
+	if err != nil {
+		return unlessMissing(err)
+	}
+	files, err := inv.changelogs.step(ctx, branch, base)
+	for _, f := range files {
+		if f.Source != meta.FromCompact {
+			inv.addData(branch, f)
+		}
+	}
+	return unlessMissing(err)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, errs.ErrNotFound) {
+		return nil
+	}
+	return err
 }
 
 func (inv *Inventory) addData(branch *metadata.Branch, f *meta.DataFile) {

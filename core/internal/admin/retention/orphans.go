@@ -35,7 +35,7 @@ func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dry
 		return Orphans{}, err
 	}
 	needed := NewInventory(l.Schema)
-	if err := needed.addRoots(ctx, l.Meta, 0); err != nil {
+	if err := needed.addRoots(ctx, l.Meta, cut{}); err != nil {
 		return Orphans{}, err
 	}
 	orphans := Orphans{Files: []string{}}
@@ -129,7 +129,7 @@ func (s *search) checkHistory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	roots, err := listRoots(ctx, main, 0)
+	roots, err := listRoots(ctx, main, cut{})
 	if err != nil || len(roots) > 0 {
 		return err
 	}

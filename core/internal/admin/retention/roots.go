@@ -20,13 +20,13 @@ type root struct {
 	add    func(*Inventory, context.Context, *metadata.Branch, *meta.Snapshot) error
 }
 
-// addRoots takes in what every branch needs, leaving out the snapshots of its own before first.
+// addRoots takes in what every branch needs, leaving out the snapshots and changelogs of its own before the cut.
 // It starts over if a root goes away under it, since newer ones may have come.
-func (inv *Inventory) addRoots(ctx context.Context, branch *metadata.Branch, first int64) error {
+func (inv *Inventory) addRoots(ctx context.Context, branch *metadata.Branch, from cut) error {
 	var failed root
 	var failure error
 	for {
-		roots, err := listRoots(ctx, branch, first)
+		roots, err := listRoots(ctx, branch, from)
 		if err != nil {
 			return fmt.Errorf("cannot tell which files the table needs: %w", err)
 		}
@@ -50,8 +50,8 @@ func (inv *Inventory) addRoots(ctx context.Context, branch *metadata.Branch, fir
 
 // listRoots lists each kind of root after those that it is made from, so that none slips through
 // by being copied and then removed: snapshots become tags and changelogs, and tags become branches.
-func listRoots(ctx context.Context, own *metadata.Branch, first int64) ([]root, error) {
-	roots, err := branchRoots(ctx, own, first)
+func listRoots(ctx context.Context, own *metadata.Branch, from cut) ([]root, error) {
+	roots, err := branchRoots(ctx, own, from)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func listRoots(ctx context.Context, own *metadata.Branch, first int64) ([]root, 
 		if err != nil {
 			return nil, err
 		}
-		more, err := branchRoots(ctx, branch, 0)
+		more, err := branchRoots(ctx, branch, cut{})
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ func listRoots(ctx context.Context, own *metadata.Branch, first int64) ([]root, 
 	return roots, nil
 }
 
-func branchRoots(ctx context.Context, branch *metadata.Branch, first int64) ([]root, error) {
+func branchRoots(ctx context.Context, branch *metadata.Branch, from cut) ([]root, error) {
 	snapshots, err := history(ctx, branch)
 	if err != nil {
 		return nil, err
@@ -93,10 +93,10 @@ func branchRoots(ctx context.Context, branch *metadata.Branch, first int64) ([]r
 		return fmt.Sprintf("%s %v of branch %s", kind, id, branch.Ref().Branch)
 	}
 	var roots []root
-	snapshots = slices.DeleteFunc(snapshots, func(snap *meta.Snapshot) bool { return snap.ID < first })
+	snapshots = slices.DeleteFunc(snapshots, func(snap *meta.Snapshot) bool { return snap.ID < from.firstSnapshot })
 	for i, snap := range snapshots {
 		add := (*Inventory).AddNext
-		// The newest snapshot is read whole, so that the current rows stay even if a delta is incomplete.
+		// The newest snapshot is read whole, so that the current rows stay whatever came before.
 		if i == 0 || i == len(snapshots)-1 {
 			add = (*Inventory).Add
 		}
@@ -106,7 +106,9 @@ func branchRoots(ctx context.Context, branch *metadata.Branch, first int64) ([]r
 		roots = append(roots, root{named("tag", name), branch, snap, (*Inventory).AddTag})
 	}
 	for _, snap := range changelogs {
-		roots = append(roots, root{named("changelog", snap.ID), branch, snap, (*Inventory).addOutliving})
+		if snap.ID >= from.firstChangelog {
+			roots = append(roots, root{named("changelog", snap.ID), branch, snap, (*Inventory).addOutliving})
+		}
 	}
 	return roots, nil
 }

@@ -118,13 +118,6 @@ func (t *table) Snapshots(ctx context.Context) ([]*meta.Snapshot, error) {
 	return readSeries(ctx, t.snapshots, t.decodeSnapshot)
 }
 
-func (t *table) Changelogs(ctx context.Context) ([]*meta.Snapshot, error) {
-	files := newSeries(t.fs, t.dir, "changelog")
-	return readSeries(ctx, files, func(id int64, data []byte) (*meta.Snapshot, error) {
-		return meta.ParseSnapshot(files.path(id), data)
-	})
-}
-
 // readSeries leaves out files that vanish while it reads.
 func readSeries(ctx context.Context, files series, decode func(int64, []byte) (*meta.Snapshot, error)) ([]*meta.Snapshot, error) {
 	ids, err := files.ids(ctx)

@@ -66,7 +66,7 @@ func (t *table) Reopen(fs storage.FS, branch string) (catalog.Table, error) {
 
 func (t *table) TemporaryFiles(ctx context.Context) (map[string]storage.Entry, error) {
 	found := map[string]storage.Entry{}
-	for _, dir := range []string{t.snapshots.dir, t.schemas.dir, t.dir + "/tag"} {
+	for _, dir := range []string{t.snapshots.dir, t.schemas.dir, t.dir + "/tag", t.changelogs().dir} {
 		entries, err := t.fs.List(ctx, dir)
 		if err != nil {
 			return nil, err

@@ -2,7 +2,6 @@ package filesystem_test
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"testing"
@@ -133,7 +132,7 @@ func TestTagsBranchesAndConsumers(t *testing.T) {
 		wantError(t, second(s.Open(name)), errs.ErrInvalidInput, name)
 		wantError(t, s.DeleteTag(ctx, name), errs.ErrInvalidInput, name)
 	}
-	if got := must(s.Consumers(ctx)); !maps.Equal(got, map[string]int64{"job": 5}) {
+	if got := must(s.Consumers(ctx)); len(got) != 1 || got["job"].Next != 5 {
 		t.Errorf("consumers: %v", got)
 	}
 }

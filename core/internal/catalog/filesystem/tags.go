@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/goccy/go-json"
-
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
 )
@@ -73,18 +71,6 @@ func (t *table) DeleteTag(ctx context.Context, name string) error {
 
 func (t *table) Branches(ctx context.Context) ([]string, error) {
 	return newSeries(t.fs, t.ref.Root, "branch").names(ctx, true)
-}
-
-func (t *table) Consumers(ctx context.Context) (map[string]int64, error) {
-	return readNamed(ctx, newSeries(t.fs, t.dir, "consumer"), func(path string, data []byte) (int64, error) {
-		var consumer struct {
-			Next *int64 `json:"nextSnapshot"`
-		}
-		if err := json.Unmarshal(data, &consumer); err != nil || consumer.Next == nil {
-			return 0, errs.Corrupt(path, "it names no next snapshot")
-		}
-		return *consumer.Next, nil
-	})
 }
 
 // readNamed parses each file of a directory, leaving out those that vanish while it reads.

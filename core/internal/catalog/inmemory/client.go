@@ -98,8 +98,8 @@ func (t *table) Reopen(fs storage.FS, branch string) (catalog.Table, error) {
 // Nothing makes these on this server.
 
 func (*table) Branches(context.Context) ([]string, error)                       { return nil, nil }
-func (*table) Changelogs(context.Context) ([]*meta.Snapshot, error)             { return nil, nil }
-func (*table) Consumers(context.Context) (map[string]int64, error)              { return nil, nil }
+func (*table) Consumers(context.Context) (map[string]catalog.Consumer, error)   { return nil, nil }
+func (*table) RemoveConsumer(context.Context, string) error                     { return nil }
 func (*table) TemporaryFiles(context.Context) (map[string]storage.Entry, error) { return nil, nil }
 func (*table) Lock(context.Context, bool, time.Duration) func()                 { return func() {} }
 
@@ -126,16 +126,22 @@ func (t *table) Snapshot(ctx context.Context, id int64) (*meta.Snapshot, error) 
 }
 
 func (t *table) Snapshots(ctx context.Context) ([]*meta.Snapshot, error) {
-	return get(ctx, t, "snapshots", func(s *stored) (all []*meta.Snapshot, _ error) {
-		for _, id := range slices.Sorted(maps.Keys(s.snapshots)) {
-			snapshot, err := s.snapshot(id)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, snapshot)
+	return get(ctx, t, "snapshots", func(s *stored) ([]*meta.Snapshot, error) { return parseAll(s.snapshots) })
+}
+
+func (t *table) Changelogs(ctx context.Context) ([]*meta.Snapshot, error) {
+	return get(ctx, t, "changelogs", func(s *stored) ([]*meta.Snapshot, error) { return parseAll(s.changelogs) })
+}
+
+func parseAll(series map[int64][]byte) (all []*meta.Snapshot, _ error) {
+	for _, id := range slices.Sorted(maps.Keys(series)) {
+		snapshot, err := meta.ParseSnapshot(snapshotName(id), series[id])
+		if err != nil {
+			return nil, err
 		}
-		return all, nil
-	})
+		all = append(all, snapshot)
+	}
+	return all, nil
 }
 
 func (t *table) Tag(ctx context.Context, name string) (*meta.Snapshot, error) {
@@ -197,6 +203,18 @@ func (t *table) DeleteTag(ctx context.Context, name string) error {
 func (t *table) RemoveSnapshots(ctx context.Context, first, end int64) error {
 	return inDoubt(t.request(ctx, "remove snapshots", func(s *stored) error {
 		maps.DeleteFunc(s.snapshots, func(id int64, _ []byte) bool { return id >= first && id < end })
+		return nil
+	}))
+}
+
+func (t *table) AdvanceChangelogs(ctx context.Context, first int64, added []*meta.Snapshot) error {
+	return inDoubt(t.request(ctx, "advance changelogs", func(s *stored) (err error) {
+		maps.DeleteFunc(s.changelogs, func(id int64, _ []byte) bool { return id < first })
+		for _, snap := range added {
+			if s.changelogs[snap.ID], err = snap.Encode(); err != nil {
+				return err
+			}
+		}
 		return nil
 	}))
 }

@@ -24,10 +24,11 @@ type Server struct {
 
 // stored is one table. It holds bytes, so that clients share no memory with it.
 type stored struct {
-	schemas   [][]byte // by id
-	snapshots map[int64][]byte
-	latest    int64
-	tags      map[string][]byte
+	schemas    [][]byte // by id
+	snapshots  map[int64][]byte
+	changelogs map[int64][]byte
+	latest     int64
+	tags       map[string][]byte
 }
 
 // Copy makes the table at to a copy of the one at from. The caller copies the directory.
@@ -35,7 +36,7 @@ func (s *Server) Copy(from, to string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.tables[from]
-	s.tables[to] = &stored{slices.Clone(t.schemas), maps.Clone(t.snapshots), t.latest, maps.Clone(t.tags)}
+	s.tables[to] = &stored{slices.Clone(t.schemas), maps.Clone(t.snapshots), maps.Clone(t.changelogs), t.latest, maps.Clone(t.tags)}
 }
 
 // Drop forgets a table. The caller removes the directory.
@@ -54,7 +55,9 @@ func (s *Server) create(root string, schema []byte) error {
 	if s.tables == nil {
 		s.tables = map[string]*stored{}
 	}
-	s.tables[root] = &stored{schemas: [][]byte{schema}, snapshots: map[int64][]byte{}, tags: map[string][]byte{}}
+	s.tables[root] = &stored{
+		schemas: [][]byte{schema}, snapshots: map[int64][]byte{}, changelogs: map[int64][]byte{}, tags: map[string][]byte{},
+	}
 	return nil
 }
 

@@ -99,6 +99,16 @@ func (s *Snapshot) Same(other *Snapshot) bool {
 		s.DeltaManifestList == other.DeltaManifestList && s.IndexManifest == other.IndexManifest
 }
 
+// ReassignPlan returns the name of the file, beside the manifests, that says how s moved row ids, or "".
+// A later snapshot can inherit the property, but not the file.
+func (s *Snapshot) ReassignPlan() string {
+	name := s.Properties["row-id-reassign.plan"]
+	if owner, named := s.Properties["reassign-snapshot-id"]; !isFileName(name) || named && owner != fmt.Sprint(s.ID) {
+		return ""
+	}
+	return name
+}
+
 // IDOrZero returns the id of s, or 0 if s is nil, as it is for a table that was never written.
 func (s *Snapshot) IDOrZero() int64 {
 	if s == nil {

@@ -62,6 +62,7 @@ public class PaimonPeer {
                     .commitChanges(SchemaChange.setOption(request.get("key").asText(), request.get("value").asText()));
             case "create_tag" -> table.createTag(request.get("tag").asText(), request.get("snapshot").asLong());
             case "create_branch" -> table.createBranch(request.get("branch").asText(), request.get("tag").asText());
+            case "retention" -> Retention.run(table, request);
             case "expire_snapshots" -> expire(table, request.get("keep").asInt());
             default -> throw new UnsupportedOperationException("this peer has no " + op);
         }
