@@ -3,9 +3,8 @@ package primarykey
 import (
 	"context"
 	"math/bits"
+	"math/rand/v2"
 	"sort"
-
-	"github.com/zeebo/xxh3"
 
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
@@ -219,9 +218,13 @@ func (r *reader) merge(loaded []*fileRun, task mergetree.Task) (mergetree.Merged
 
 func disorder(f *file) error { return errs.Corrupt(f.Name, "its rows are not in key order") }
 
-// cacheKey names what we derive from a file. File names hold a UUID, so none is ever reused.
+// cacheKey names what we derive from a file.
 func (r *reader) cacheKey(f *file, part int64) cache.Key {
-	return cache.Key{File: xxh3.HashString(r.view.Meta.Root + "/" + f.Name), Part: part}
+	id, err := f.group.Anchor().ID(r.ctx)
+	if err != nil {
+		id = rand.Uint64() // nothing is cached under it, so the file is read and the error reported there
+	}
+	return cache.Key{File: id, Part: part}
 }
 
 const (
