@@ -139,6 +139,15 @@ func TestEveryFaultLeavesTheOldRowsOrTheNew(t *testing.T) {
 				upsertStep("", 1, 7, 9, 7).model,
 			})
 		})
+		t.Run("changelogs", func(t *testing.T) {
+			at := in.another(t)
+			table := startingTable(t, at, CreateOptions{Options: map[string]string{
+				"snapshot.num-retained.min": "1", "snapshot.num-retained.max": "2", "changelog.num-retained.max": "3",
+			}})
+			must(0, expireStep.run(t, table))
+			must(table.Compact(t.Context(), CompactOptions{Full: true}))
+			sweep(t, at, expireStep)
+		})
 		t.Run("removals", func(t *testing.T) {
 			ctx, at := t.Context(), in.another(t)
 			table := startingTable(t, at, CreateOptions{})

@@ -494,9 +494,9 @@ paimonidx_status paimonidx_compact(paimonidx_table *table, const paimonidx_compa
 /* With neither bound, the table's snapshot.* options decide. */
 typedef struct paimonidx_expire_options {
     size_t struct_size;
-    int64_t keep; /* how many of the newest snapshots stay */
+    int64_t keep; /* how many of the newest snapshots stay; with a time alone, snapshot.num-retained.min */
     bool has_older_than;
-    int64_t older_than_millis; /* since the epoch */
+    int64_t older_than_millis; /* since the epoch; the snapshots that were current since then stay */
 } paimonidx_expire_options;
 
 /* Removes old snapshots, and the files that only they use. {"snapshots", "files"} counts them. */

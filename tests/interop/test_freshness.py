@@ -49,7 +49,7 @@ def test_a_changed_key_is_found_after_javas_compaction_and_an_expiry(peer, java,
     assert_finds(table, data, TENANT)
     assert_finds(table, data, [("tenant", "=", 99)])
     assert stale_rows(table) == [1]
-    assert table.scan(order_by=[("tenant", "descending")], limit=1).to_arrow()["id"].to_pylist() == [7]
+    assert table.scan(order_by="tenant DESC", limit=1).to_arrow()["id"].to_pylist() == [7]
     (split,) = table.scan("tenant = 99", deferred=True).plan().splits
     assert split.to_arrow()["id"].to_pylist() == [7]
     table.build_index(["tenant"])

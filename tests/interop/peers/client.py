@@ -191,14 +191,14 @@ class JavaPeer(Peer):
 
     def compact(self, path, *, options=None):
         self.plan_compaction(path, options=options)
-        self.commit_compaction(path)
+        self.commit_compaction(path, options=options)
 
     def plan_compaction(self, path, *, options=None):
         """Write a compaction's files without committing them. It fails if there is nothing to compact."""
         self.call("plan_compaction", path, options={"compaction.min.file-num": "2", **(options or {})})
 
-    def commit_compaction(self, path):
-        self.call("commit_compaction", path)
+    def commit_compaction(self, path, *, options=None):
+        self.call("commit_compaction", path, options=options or {})
 
     def stream(self, path, first_snapshot, *, options=None):
         """Return what a streaming reader sees from that snapshot on, in order, with a `_ROW_KIND` column."""

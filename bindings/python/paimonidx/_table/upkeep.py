@@ -77,7 +77,8 @@ class Upkeep(TableBase):
     ) -> ExpireResult:
         """Removes old snapshots and the files that only they use.
 
-        keep is how many of the newest stay; older_than is a time or an age. With neither, the table's options decide.
+        keep is how many of the newest stay. older_than is a time or an age: the snapshots that were current since then
+        stay, and keep defaults to snapshot.num-retained.min. With neither, the table's options decide.
 
         >>> t.expire_snapshots(keep=1).snapshots
         1

@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -103,27 +102,25 @@ func (p Policy) snapshotLimits(o options.Map, now time.Time) limits {
 
 // changelogLimits count the snapshots too. Each option defaults to its snapshot.* sibling.
 func changelogLimits(o options.Map, now time.Time) limits {
-	least, most := options.ChangelogsMin.Get(o), options.ChangelogsMax.Get(o)
-	return limits{min(least, most), most, now.Add(-options.ChangelogsTime.Get(o)), options.ExpireLimit.Get(o)}
+	least := options.ChangelogsMin.Or(o, options.SnapshotsMin.Get(o))
+	most := options.ChangelogsMax.Or(o, options.SnapshotsMax.Get(o))
+	age := options.ChangelogsTime.Or(o, options.SnapshotsTime.Get(o))
+	return limits{min(least, most), most, now.Add(-age), options.ExpireLimit.Get(o)}
 }
 
 // changeLimits hold the snapshots that a changelog.* option itself asks for, with no default
 // from snapshot.*. Our own reads of changes need the snapshots, where Paimon's make do with changelogs.
 func changeLimits(o options.Map, now time.Time) limits {
-	o = maps.Clone(o)
-	delete(o, options.SnapshotsMin.Key())
-	delete(o, options.SnapshotsTime.Key())
 	least, age := options.ChangelogsMin.Or(o, 1), options.ChangelogsTime.Or(o, 0)
 	if age == 0 {
 		return limits{least: least, most: least, perRun: unlimited}
 	}
-	delete(o, options.SnapshotsMax.Key())
-	return limits{least, options.ChangelogsMax.Get(o), now.Add(-age), unlimited}
+	return limits{least, options.ChangelogsMax.Or(o, unlimited), now.Add(-age), unlimited}
 }
 
 // changelogsOutlive reports whether Paimon keeps the changes of expired snapshots, and its streams look for them.
 func changelogsOutlive(o options.Map) bool {
-	return options.ChangelogsMin.Get(o) > options.SnapshotsMin.Get(o) ||
-		options.ChangelogsMax.Get(o) > options.SnapshotsMax.Get(o) ||
-		options.ChangelogsTime.Get(o) > options.SnapshotsTime.Get(o)
+	return options.ChangelogsMin.Or(o, 0) > options.SnapshotsMin.Get(o) ||
+		options.ChangelogsMax.Or(o, 0) > options.SnapshotsMax.Get(o) ||
+		options.ChangelogsTime.Or(o, 0) > options.SnapshotsTime.Get(o)
 }

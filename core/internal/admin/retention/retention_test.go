@@ -51,6 +51,16 @@ func (h *hookedFS) Open(ctx context.Context, path string, size int64) (storage.F
 	return h.FS.Open(ctx, path, size)
 }
 
+func crashingAfter(allowed int64) *hookedFS {
+	var removals atomic.Int64
+	return &hookedFS{beforeRemove: func() error {
+		if removals.Add(1) > allowed {
+			return errs.Storage("crash")
+		}
+		return nil
+	}}
+}
+
 func open(root string, fs *hookedFS) *table.Table {
 	fs.FS = storage.NewLocal()
 	return tabletest.Open(fs, root)
@@ -91,14 +101,7 @@ func TestExpiryIsSafeAtEveryCrashPoint(t *testing.T) {
 	for allowed := int64(0); ; allowed++ {
 		root := t.TempDir()
 		must(0, os.CopyFS(root, os.DirFS(original)))
-		var removals atomic.Int64
-		crashing := &hookedFS{beforeRemove: func() error {
-			if removals.Add(1) > allowed {
-				return errs.Storage("crash")
-			}
-			return nil
-		}}
-		_, err := expire(t.Context(), open(root, crashing), retention.Policy{Keep: 2})
+		_, err := expire(t.Context(), open(root, crashingAfter(allowed)), retention.Policy{Keep: 2})
 		wantSound(t, root, core.OpenOptions{}, 4)
 
 		tbl := open(root, &hookedFS{})
@@ -113,6 +116,45 @@ func TestExpiryIsSafeAtEveryCrashPoint(t *testing.T) {
 			return
 		}
 	}
+}
+
+func TestAnInterruptedExpiryLeavesNoGap(t *testing.T) {
+	ctx, original := t.Context(), overwritten(t, 7)
+	retain := func(changelogs string) {
+		must(0, must(core.Open(ctx, original, core.OpenOptions{})).SetOptions(ctx, map[string]string{
+			"snapshot.num-retained.min": "1", "snapshot.num-retained.max": "2", "changelog.num-retained.max": changelogs,
+		}, nil))
+	}
+	retain("9")
+	must(expire(ctx, open(original, &hookedFS{}), retention.Policy{Keep: 5}))
+	retain("4")
+	for allowed := int64(0); ; allowed++ {
+		root := t.TempDir()
+		must(0, os.CopyFS(root, os.DirFS(original)))
+		_, err := expire(ctx, open(root, crashingAfter(allowed)), retention.Policy{})
+		tbl := open(root, &hookedFS{})
+		if ids := streamable(ctx, tbl); ids[0] > 4 || len(ids) != 8-int(ids[0]) {
+			t.Fatalf("after a crash at removal %d, a stream finds %v", allowed, ids)
+		}
+		must(expire(ctx, tbl, retention.Policy{}))
+		if ids := streamable(ctx, tbl); !slices.Equal(ids, []int64{4, 5, 6, 7}) {
+			t.Fatalf("after a crash at removal %d and another expiry, a stream finds %v", allowed, ids)
+		}
+		if !errors.Is(err, errs.ErrStorage) {
+			must(0, err)
+			return
+		}
+	}
+}
+
+// streamable returns the ids of the changelogs and snapshots, having read the delta of each.
+func streamable(ctx context.Context, tbl *table.Table) (ids []int64) {
+	for _, snap := range slices.Concat(must(tbl.Meta.Changelogs(ctx)), must(tbl.Meta.Snapshots(ctx))) {
+		must(tbl.Meta.Delta(ctx, snap))
+		ids = append(ids, snap.ID)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
 }
 
 func TestATagMadeDuringExpiryHoldsItsFiles(t *testing.T) {
