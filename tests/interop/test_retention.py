@@ -9,7 +9,11 @@ from .model import ORDERS, assert_rows, orders
 from .peers import DATA_EVOLUTION
 from .support import assert_sound
 
-LONG_CHANGELOGS = {"snapshot.num-retained.min": "1", "snapshot.num-retained.max": "2", "changelog.num-retained.max": "6"}
+LONG_CHANGELOGS = {
+    "snapshot.num-retained.min": "1",
+    "snapshot.num-retained.max": "2",
+    "changelog.num-retained.max": "6",
+}
 WRITE_ONLY = {"write-only": "true"}
 
 
