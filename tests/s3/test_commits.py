@@ -1,13 +1,14 @@
 """Each answer that a conditional put can get, and an upload too large for one request."""
 
 import random
+import threading
 
 import pyarrow as pa
 import pytest
 
 import paimonidx as pi
 from helpers import create, rows, unchanged
-from s3_server import once
+from s3_server import Proxy, once
 
 
 def publishes(request):
@@ -54,6 +55,69 @@ def test_a_commit_in_doubt_says_so_and_keeps_its_files(path, proxy):
     assert failure.value.committed is None
     proxy.fault = lambda request: None
     assert rows(t) == [(1,), (2,)] and t.verify().problems == []
+
+
+def overtake(proxy, rival, matches, fault):
+    """The first request that matches meets a fault. Before the next, a rival commits three times and expires the rest."""
+
+    def strike(request):
+        if not matches(request):
+            return None
+        proxy.fault = rival_goes_on
+        return fault
+
+    def rival_goes_on(request):
+        with turn:  # The writer may send several requests at once.
+            if proxy.fault is rival_goes_on:
+                for key in (10, 11, 12):
+                    rival.append({"id": [key]})
+                rival.expire_snapshots(keep=1)
+                proxy.fault = lambda request: None
+
+    turn = threading.Lock()
+    proxy.fault = strike
+
+
+@pytest.fixture
+def direct(server):
+    """Storage options that go around the proxy's faults."""
+    other = Proxy(server)
+    yield other.options
+    other.stop()
+
+
+def history(path):
+    """The snapshots that are stored, and the one that the hint names."""
+    ids = sorted(int(file.key.rpartition("-")[2]) for file in (path / "snapshot").rglob("snapshot-*"))
+    return ids, int((path / "snapshot" / "LATEST").read_bytes())
+
+
+@pytest.mark.parametrize("fault", ["503", "lost request", "lost reply"])
+def test_a_retry_does_not_bring_back_an_expired_snapshot(path, proxy, direct, fault):
+    t = create(path, {"id": [1]})
+    overtake(proxy, pi.open_table(path, storage_options=direct), publishes, fault)
+    if fault == "lost reply":  # The put landed, and the rival built on it.
+        assert t.append({"id": [2]}).snapshot_id == 2
+        ours, last = [2], 5
+    else:  # Nothing that remains tells this from a commit whose file the rival has rewritten.
+        with pytest.raises(pi.StorageError, match="snapshot 2 may or may not be committed"):
+            t.append({"id": [2]})
+        ours, last = [], 4
+    assert sum(publishes(r) and r.target.partition("?")[0].endswith("-2") for r in proxy.requests) == 1
+    assert history(path) == ([last], last)
+    assert t.append({"id": [3]}).snapshot_id == last + 1
+    assert sorted(rows(pi.open_table(path))) == [(key,) for key in (1, *ours, 3, 10, 11, 12)]
+    assert t.verify().problems == []
+
+
+@pytest.mark.parametrize("fault", ["503", "lost reply"])
+def test_a_retry_does_not_move_the_hint_back(path, proxy, direct, fault):
+    t = create(path, {"id": [1]})
+    overtake(
+        proxy, pi.open_table(path, storage_options=direct), lambda r: r.method == "PUT" and "/LATEST" in r.target, fault
+    )
+    assert t.append({"id": [2]}).snapshot_id == 2
+    assert history(path) == ([5], 5)
 
 
 def test_a_store_that_ignores_conditional_puts_is_only_read(path, proxy):

@@ -28,12 +28,12 @@ func MayHavePublished(err error) bool {
 
 type resendKey struct{}
 
-// BeforeResend returns a context under which Publish sends its request again only while check passes.
+// BeforeResend returns a context under which Publish and Replace send their request again only while check passes.
 func BeforeResend(ctx context.Context, check func(context.Context) error) context.Context {
 	return context.WithValue(ctx, resendKey{}, check)
 }
 
-// CheckResend runs the check that BeforeResend put in ctx, if any. A store calls it before each repeat of Publish's request.
+// CheckResend runs the check that BeforeResend put in ctx, if any. A store calls it before each repeat of such a request.
 func CheckResend(ctx context.Context) error {
 	if check, ok := ctx.Value(resendKey{}).(func(context.Context) error); ok {
 		return check(ctx)

@@ -21,13 +21,7 @@ func (t *table) Commit(ctx context.Context, c catalog.Commit) error {
 	if err != nil {
 		return err
 	}
-	checkBase := func(ctx context.Context) error {
-		latest, err := t.Latest(ctx)
-		if err == nil && !latest.Same(c.Base) {
-			return catalog.ErrStale
-		}
-		return err
-	}
+	checkBase := t.checkLatest(c.Base)
 	path := t.snapshots.path(c.Snapshot.ID)
 	if err = checkBase(ctx); err == nil {
 		err = t.publish(storage.BeforeResend(ctx, checkBase), path, data)
@@ -43,12 +37,24 @@ func (t *table) Commit(ctx context.Context, c catalog.Commit) error {
 		return err
 	}
 	t.learnLatest(c.Snapshot, data)
-	// The commit stands without its hints: readers check them.
+	// The commit stands without its hints: readers check them. One that is sent again must not undo a rival's.
+	ctx = storage.BeforeResend(ctx, t.checkLatest(c.Snapshot))
 	_ = t.snapshots.setHint(ctx, latestHint, c.Snapshot.ID)
 	if c.Base == nil {
 		_ = t.snapshots.setHint(ctx, earliestHint, c.Snapshot.ID)
 	}
 	return nil
+}
+
+// checkLatest returns a check that fails with catalog.ErrStale once another snapshot than want is the latest.
+func (t *table) checkLatest(want *meta.Snapshot) func(context.Context) error {
+	return func(ctx context.Context) error {
+		latest, err := t.Latest(ctx)
+		if err == nil && !latest.Same(want) {
+			return catalog.ErrStale
+		}
+		return err
+	}
 }
 
 // confirm makes sure that a snapshot which we published is part of the history, and withdraws

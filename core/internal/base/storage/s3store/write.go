@@ -21,7 +21,14 @@ const (
 )
 
 func (s *store) put(ctx context.Context, o object, data []byte) error {
+	sent := false
 	return s.do(ctx, "write", o, len(data), func(ctx context.Context, prepare option) error {
+		if sent {
+			if err := storage.CheckResend(ctx); err != nil {
+				return errs.Storage("cannot write %s: a put failed, and must not be sent again: %s", o, err.Error())
+			}
+		}
+		sent = true
 		_, err := s.PutObject(ctx, &s3.PutObjectInput{Bucket: &o.bucket, Key: &o.key, Body: bytes.NewReader(data)}, prepare)
 		return err
 	})
