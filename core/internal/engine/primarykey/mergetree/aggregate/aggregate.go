@@ -5,6 +5,7 @@ package aggregate
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
@@ -27,6 +28,11 @@ type fold func(sofar, next Value) (Value, error)
 type Function struct {
 	// Fallible means that some sequences of values have no result, such as a sum that overflows.
 	Fallible bool
+	// Associative means that values which follow each other may be added up first, and that one value
+	// is its own result. It says nothing of retracts.
+	Associative bool
+	// Rounding is set for arithmetic on floats. It bounds how far another grouping of the operands can move a result.
+	Rounding func(result float64, operands []float64) float64
 
 	name, column string
 	add, retract fold // retract is nil if the function has none
@@ -54,6 +60,10 @@ func (f Function) Retracts() bool { return f.retract != nil }
 
 func (f *Function) define(t *types.Type, o fieldOptions) (err error) {
 	rows := t.Kind == types.Array && t.Children[0].Type.Kind == types.Row
+	f.Associative = slices.Contains([]string{
+		PassThrough, LastValue, LastNonNullValue, "first_value", "first_non_null_value", "first_not_null_value",
+		"min", "max", "bool_and", "bool_or", "rbm32", "merge_map",
+	}, f.name)
 	switch name := f.name; {
 	case name == PassThrough:
 		f.add, f.retract = newer, newer
@@ -195,6 +205,10 @@ func extreme(sign int) fold {
 
 func listAgg(o fieldOptions) fold {
 	delimiter, distinct := []byte(options.ListAggDelimiter.Of(o.column).Get(o.table)), o.flag(options.Distinct)
+	separator := delimiter
+	if len(delimiter) == 0 {
+		separator = []byte(" ") // as Java splits
+	}
 	return func(sofar, next Value) (Value, error) {
 		if next.IsNull() || isBlank(next.bytes()) {
 			return sofar, nil
@@ -206,26 +220,35 @@ func listAgg(o fieldOptions) fold {
 		if sofar.made == nil {
 			text = bytes.Clone(text)
 		}
+		var seen map[string]bool
 		if distinct {
-			tokens = newTokens(text, next.bytes(), delimiter)
+			seen = tokensOf(sofar, separator)
+			tokens = newTokens(seen, next.bytes(), separator)
 		}
 		for _, token := range tokens {
 			text = append(append(text, delimiter...), token...)
 		}
-		return sofar.become(made{bytes: text}), nil
+		if len(delimiter) == 0 && tokens != nil {
+			seen = nil // the new tokens have run into the last one
+		}
+		return sofar.become(made{bytes: text, tokens: seen}), nil
 	}
 }
 
-// newTokens returns the tokens of more that text lacks, each once.
-func newTokens(text, more, delimiter []byte) (tokens [][]byte) {
-	if len(delimiter) == 0 {
-		delimiter = []byte(" ") // as Java splits
+func tokensOf(text Value, separator []byte) map[string]bool {
+	if text.made != nil && text.made.tokens != nil {
+		return text.made.tokens
 	}
-	seen := map[string]bool{}
-	for token := range bytes.SplitSeq(text, delimiter) {
-		seen[string(token)] = true
+	tokens := map[string]bool{}
+	for token := range bytes.SplitSeq(text.bytes(), separator) {
+		tokens[string(token)] = true
 	}
-	for token := range bytes.SplitSeq(more, delimiter) {
+	return tokens
+}
+
+// newTokens returns the tokens of more that seen lacks, each once, and adds them to it.
+func newTokens(seen map[string]bool, more, separator []byte) (tokens [][]byte) {
+	for token := range bytes.SplitSeq(more, separator) {
 		if !isBlank(token) && !seen[string(token)] {
 			seen[string(token)], tokens = true, append(tokens, token)
 		}
@@ -241,17 +264,16 @@ func isBlank(text []byte) bool {
 }
 
 func uniteBitmaps(sofar, next Value) (Value, error) {
-	union, _, err := roaringbytes.Cut(sofar.bytes())
-	if err != nil {
-		return sofar, err
+	if sofar.made == nil || sofar.made.bitmap == nil {
+		first, _, err := roaringbytes.Cut(sofar.bytes())
+		if err != nil {
+			return sofar, err
+		}
+		sofar = sofar.become(made{bitmap: first.Clone()})
 	}
 	more, _, err := roaringbytes.Cut(next.bytes())
-	if err != nil {
-		return sofar, err
+	if err == nil {
+		sofar.made.bitmap.Or(more.Clone()) // the union outlives the bytes that more refers to
 	}
-	union = union.Clone()
-	union.Or(more)
-	union.RunOptimize()
-	data, err := union.ToBytes()
-	return sofar.become(made{bytes: data}), err
+	return sofar, err
 }

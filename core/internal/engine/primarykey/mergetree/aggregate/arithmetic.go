@@ -24,6 +24,11 @@ func (op operation) fold(sofar, next Value) (Value, error) {
 
 func (f *Function) defineArithmetic(t *types.Type, o fieldOptions) {
 	f.Fallible = !t.IsFloat()
+	// A product of decimals rounds, and a wide sum that overflows to NULL starts again.
+	f.Associative = t.IsInteger() || t.Kind == types.Decimal && t.Precision <= 18 && f.name == "sum"
+	if t.IsFloat() {
+		f.Rounding = rounding(t, f.name == "sum")
+	}
 	if f.name == "product" {
 		n := numbers{t, !o.flag(options.ProductFails)}
 		f.add, f.retract = skippingNulls(operation(n.multiply).fold), unlessNull(operation(n.divide).fold)
@@ -41,6 +46,21 @@ func (f *Function) defineArithmetic(t *types.Type, o fieldOptions) {
 			sofar = sofar.become(made{number: zero})
 		}
 		return subtract(sofar, gone)
+	}
+}
+
+// rounding allows each operation one unit in the last place: of a product's result, or of a sum's terms together.
+func rounding(t *types.Type, sums bool) func(result float64, operands []float64) float64 {
+	unit := 0x1p-52
+	if t.Kind == types.Float {
+		unit = 0x1p-23
+	}
+	return func(result float64, operands []float64) float64 {
+		size := math.Abs(result)
+		for i := 0; sums && i < len(operands); i++ {
+			size += math.Abs(operands[i])
+		}
+		return float64(len(operands)) * unit * min(size, math.MaxFloat64)
 	}
 }
 

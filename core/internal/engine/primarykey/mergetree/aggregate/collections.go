@@ -11,54 +11,14 @@ import (
 	"paimonidx/core/internal/value/types"
 )
 
-// entries is a map that keeps the order in which its keys came. Java's results come
-// in hash order instead, so neither order means anything.
-type entries struct {
-	places map[string]int
-	items  [][]Value // nil once removed
-}
-
-func newEntries() *entries { return &entries{places: map[string]int{}} }
-
-func (e *entries) get(key string) []Value {
-	if i, ok := e.places[key]; ok {
-		return e.items[i]
-	}
-	return nil
-}
-
-func (e *entries) put(key string, items ...Value) {
-	if i, ok := e.places[key]; ok {
-		e.items[i] = items
-		return
-	}
-	e.places[key], e.items = len(e.items), append(e.items, items)
-}
-
-func (e *entries) remove(key string) {
-	if i, ok := e.places[key]; ok {
-		e.items[i] = nil
-		delete(e.places, key)
-	}
-}
-
-func (e *entries) value() Value { return nested(slices.Concat(e.items...)) }
-
-// entriesOf gathers arrays (width 1) or maps (width 2). Of equal keys, the last stays.
-func entriesOf(key *types.Type, width int, values ...Value) *entries {
-	e := newEntries()
-	for _, v := range values {
-		for entry := range slices.Chunk(v.items(), width) {
-			e.put(identity(key, entry[0]), entry...)
-		}
-	}
-	return e
-}
-
 func (f *Function) defineCollect(element *types.Type, o fieldOptions) {
 	distinct := o.flag(options.Distinct)
-	f.appendsOlder = true
+	f.appendsOlder, f.Associative = true, !distinct
 	f.add = skippingNulls(func(sofar, next Value) (Value, error) {
+		if e := sofar.entries(false); e != nil {
+			e.addAll(element, next.items())
+			return sofar, nil
+		}
 		return sofar.become(made{items: append(sofar.items(), next.items()...)}), nil
 	})
 	if distinct {
@@ -66,30 +26,28 @@ func (f *Function) defineCollect(element *types.Type, o fieldOptions) {
 			if sofar.IsNull() && next.IsNull() {
 				return sofar, nil
 			}
-			return entriesOf(element, 1, sofar, next).value(), nil
+			e := distinctEntries(element, 1, sofar)
+			e.putAll(element, 1, next)
+			return sofar.holding(e), nil
 		}
 	}
 	f.retract = unlessNull(func(sofar, gone Value) (Value, error) {
-		owed := map[string]int{}
-		for _, item := range gone.items() {
-			owed[identity(element, item)]++
-		}
-		return nested(slices.DeleteFunc(sofar.items(), func(item Value) bool {
-			key := identity(element, item)
-			owed[key]--
-			return owed[key] >= 0
-		})), nil
+		e := allEntries(element, sofar)
+		e.removeEach(element, 1, gone)
+		return sofar.holding(e), nil
 	})
 }
 
 func (f *Function) defineMergeMap(key *types.Type) {
-	f.add = skippingNulls(func(sofar, next Value) (Value, error) { return entriesOf(key, 2, sofar, next).value(), nil })
+	f.add = skippingNulls(func(sofar, next Value) (Value, error) {
+		e := distinctEntries(key, 2, sofar)
+		e.putAll(key, 2, next)
+		return sofar.holding(e), nil
+	})
 	f.retract = unlessNull(func(sofar, gone Value) (Value, error) {
-		e := entriesOf(key, 2, sofar)
-		for entry := range slices.Chunk(gone.items(), 2) {
-			e.remove(identity(key, entry[0]))
-		}
-		return e.value(), nil
+		e := distinctEntries(key, 2, sofar)
+		e.removeEach(key, 2, gone)
+		return sofar.holding(e), nil
 	})
 }
 
@@ -107,7 +65,7 @@ func mergeMapByTime(t *types.Type, o fieldOptions) (fold, error) {
 	timeOf := func(row Value) []uint16 { return utf16.Encode([]rune(row.items()[at].Scalar().Bytes)) }
 	timed := func(row Value) bool { return !row.IsNull() && !row.items()[at].IsNull() }
 	return skippingNulls(func(sofar, next Value) (Value, error) {
-		e := entriesOf(keyType, 2, sofar)
+		e := distinctEntries(keyType, 2, sofar)
 		for entry := range slices.Chunk(next.items(), 2) {
 			key, row := identity(keyType, entry[0]), entry[1]
 			if old := e.get(key); row.IsNull() {
@@ -116,7 +74,7 @@ func mergeMapByTime(t *types.Type, o fieldOptions) (fold, error) {
 				e.put(key, entry...)
 			}
 		}
-		return e.value(), nil
+		return sofar.holding(e), nil
 	}), nil
 }
 
@@ -155,22 +113,31 @@ func (f *Function) defineNested(row *types.Type, o fieldOptions) error {
 func rowsOf(array Value) []Value { return slices.DeleteFunc(array.items(), Value.IsNull) }
 
 func (n *nestedRows) append(sofar, next Value) (Value, error) {
-	room := n.limit - int64(len(sofar.items()))
+	room := n.limit - int64(sofar.length())
 	if next.IsNull() || room <= 0 && !sofar.IsNull() {
 		return sofar, nil
 	}
-	rows, more := sofar.items(), rowsOf(next)
+	more := rowsOf(next)
+	more = more[:min(int64(len(more)), max(room, 0))]
+	if e := sofar.entries(false); e != nil {
+		e.addAll(n.row, more)
+		return sofar, nil
+	}
+	rows := sofar.items()
 	if sofar.made == nil {
 		rows = rowsOf(sofar)
 	}
-	return sofar.become(made{items: append(rows, more[:min(int64(len(more)), max(room, 0))]...)}), nil
+	return sofar.become(made{items: append(rows, more...)}), nil
 }
 
 func (n *nestedRows) removeEqual(sofar, gone Value) (Value, error) {
-	unwanted := entriesOf(n.row, 1, gone)
-	return nested(slices.DeleteFunc(rowsOf(sofar), func(row Value) bool {
-		return unwanted.get(identity(n.row, row)) != nil
-	})), nil
+	e := allEntries(n.row, sofar)
+	for _, row := range append(gone.items(), Value{}) { // NULL rows go too
+		for key := identity(n.row, row); e.get(key) != nil; {
+			e.remove(key)
+		}
+	}
+	return sofar.holding(e), nil
 }
 
 // each visits the rows of an array with their keys.
@@ -195,7 +162,10 @@ func (n *nestedRows) upsert(sofar, next Value) (Value, error) {
 	if next.IsNull() {
 		return sofar, nil
 	}
-	e := newEntries()
+	e, kept := sofar.entries(true), true
+	if e == nil {
+		e, kept = newEntries(), false
+	}
 	into := func(limit int64) func(string, Value) {
 		return func(key string, row Value) {
 			if old := e.get(key); old != nil {
@@ -205,8 +175,12 @@ func (n *nestedRows) upsert(sofar, next Value) (Value, error) {
 			}
 		}
 	}
-	err := errors.Join(n.each(sofar, into(math.MaxInt64)), n.each(next, into(n.limit)))
-	return e.value(), err
+	if !kept {
+		if err := n.each(sofar, into(math.MaxInt64)); err != nil {
+			return sofar, err
+		}
+	}
+	return sofar.holding(e), n.each(next, into(n.limit))
 }
 
 // update returns what becomes of a row when another with its key arrives.
@@ -228,9 +202,12 @@ func (n *nestedRows) update(old, row Value) Value {
 }
 
 func (n *nestedRows) removeByKey(sofar, gone Value) (Value, error) {
-	e := newEntries()
-	err := errors.Join(
-		n.each(sofar, func(key string, row Value) { e.put(key, row) }),
-		n.each(gone, func(key string, _ Value) { e.remove(key) }))
-	return e.value(), err
+	e := sofar.entries(true)
+	if e == nil {
+		e = newEntries()
+		if err := n.each(sofar, func(key string, row Value) { e.put(key, row) }); err != nil {
+			return sofar, err
+		}
+	}
+	return sofar.holding(e), n.each(gone, func(key string, _ Value) { e.remove(key) })
 }

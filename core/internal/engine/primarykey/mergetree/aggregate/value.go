@@ -2,6 +2,9 @@ package aggregate
 
 import (
 	"encoding/binary"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -20,6 +23,10 @@ type made struct {
 	number types.Value
 	bytes  []byte
 	items  []Value // an ARRAY's elements, a ROW's fields, or a MAP's keys and values in turn
+
+	entries *entries        // in place of items
+	bitmap  *roaring.Bitmap // in place of bytes
+	tokens  map[string]bool // those of bytes
 }
 
 // At returns row i of v.
@@ -40,21 +47,29 @@ func (v Value) Scalar() types.Value {
 		return v.vector.Value(v.row)
 	case v.made == nil:
 		return types.Null
-	case v.made.bytes != nil:
-		return types.BytesValue(string(v.made.bytes))
+	case v.made.bytes != nil, v.made.bitmap != nil:
+		return types.BytesValue(string(v.bytes()))
 	}
 	return v.made.number
 }
 
 func (v Value) bytes() []byte {
-	if v.made != nil {
+	switch {
+	case v.made == nil:
+		return v.vector.Bytes(v.row)
+	case v.made.bitmap == nil:
 		return v.made.bytes
 	}
-	return v.vector.Bytes(v.row)
+	v.made.bitmap.RunOptimize()
+	data, _ := v.made.bitmap.ToBytes() // it writes to memory, which cannot fail
+	return data
 }
 
 // items returns the parts of a nested value; NULL has none.
 func (v Value) items() []Value {
+	if e := v.entries(false); e != nil {
+		return slices.Concat(e.items...)
+	}
 	if v.made != nil {
 		return v.made.items
 	}
