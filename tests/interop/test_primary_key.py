@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 import paimonidx as pi
+from aggregates import FUNCTIONS
 
 from .model import assert_rows
 from .support import only
@@ -62,8 +63,8 @@ def combinations():
 
 
 def draw(rng, engine, step):
-    """Draw one commit. What the history comes to must not depend on when the trees are compacted."""
-    batch = []
+    """Draw one commit. What the history comes to must not depend on when Java folds a key's records."""
+    batch, removed = [], set()
     for i in range(rng.randint(4, 20)):
         maybe = lambda value: value if rng.random() < 0.75 else None  # noqa: E731
         row = {"p": rng.randrange(2), "k": rng.randrange(-6, 6), "_ROW_KIND": rng.choice(ENGINES[engine][1])}
@@ -72,7 +73,12 @@ def draw(rng, engine, step):
         if row["_ROW_KIND"][0] == "-" and (engine.endswith("removing") or engine == "groups"):
             # A later row inherits the values of a retract for as long as no compaction has dropped it.
             row |= {"n": None, "m": None, "s": None, "ts": row["ts"] if engine.startswith("groups") else None}
-        batch.append(row)
+        if row["_ROW_KIND"][0] == "-" and engine == "aggregation":
+            row |= {"s": None, "ts": None}  # Java folds the retract of a last value into an add of NULL.
+        if (row["p"], row["k"]) not in removed:  # It also folds a removal into the add that follows.
+            batch.append(row)
+        if row["_ROW_KIND"] == "-D" and engine.endswith("removing"):
+            removed.add((row["p"], row["k"]))
     return pa.Table.from_pylist(batch, SCHEMA.append(pa.field("_ROW_KIND", pa.string())))
 
 
@@ -159,74 +165,6 @@ def test_keys_go_to_javas_buckets_in_javas_order(java, path, function, key):
     assert_rows(java.read(path), second)
     assert_rows(table.lookup(data), second)
     assert table.verify().problems == []
-
-
-ITEM = pa.struct({"id": pa.int32(), "seq": pa.int32(), "v": pa.string()})
-TIMED = pa.struct({"v": pa.int32(), "at": pa.string()})
-
-
-def item(rng):
-    return {"id": rng.choice([1, 2, 3, 4, None]), "seq": rng.randrange(3), "v": rng.choice(["x", "y", None])}
-
-
-def few(make):
-    return lambda rng: [make(rng) for _ in range(rng.randrange(3))]
-
-
-def entries(make):
-    return lambda rng: [(key, make(rng)) for key in rng.sample("abc", rng.randrange(3))]
-
-
-def bitmap(rng):
-    """A portable Roaring bitmap of one value."""
-    return bytes.fromhex("3a300000 01000000 00000000 10000000") + (rng.randrange(9) * 2).to_bytes(2, "little")
-
-
-def small(rng):
-    return rng.randint(-3, 3)
-
-
-def words(rng):
-    return rng.choice(["a", "b", " ", "a;c", ""])
-
-
-def cents(rng):
-    return Decimal(rng.choice([50, 125, 200, -400])) / 100
-
-
-def timed(rng):
-    return rng.choice([None, {"v": small(rng), "at": rng.choice(["1", "2", "10", None])}])
-
-
-NESTED = pa.list_(ITEM)
-FUNCTIONS = [  # function, type, values, options, whether it retracts
-    ("sum", pa.int16(), small, {}, True),
-    ("sum", pa.float32(), lambda rng: rng.random(), {}, True),
-    ("sum", pa.decimal128(10, 2), cents, {}, True),
-    ("sum", pa.decimal128(20, 2), lambda rng: cents(rng) * 2 * 10**17, {}, True),
-    ("product", pa.int64(), lambda rng: small(rng) or 2, {}, True),
-    ("product", pa.float64(), lambda rng: rng.random(), {}, True),
-    ("product", pa.decimal128(4, 2), cents, {}, True),
-    ("min", pa.string(), words, {}, False),
-    ("max", pa.float64(), lambda rng: rng.choice([0.0, -0.0, -1.0, float("nan")]), {}, False),
-    ("last_value", pa.int32(), small, {}, True),
-    ("last_non_null_value", NESTED, few(item), {}, True),
-    ("first_value", pa.int32(), small, {}, False),
-    ("first_non_null_value", pa.int32(), small, {}, False),
-    ("listagg", pa.string(), words, {}, False),
-    ("listagg", pa.string(), words, {"distinct": "true", "list-agg-delimiter": ";"}, False),
-    ("bool_and", pa.bool_(), lambda rng: rng.random() < 0.8, {}, False),
-    ("bool_or", pa.bool_(), lambda rng: rng.random() < 0.2, {}, False),
-    ("collect", pa.list_(pa.int32()), few(small), {}, True),
-    ("collect", pa.list_(pa.string()), few(words), {"distinct": "true"}, True),
-    ("merge_map", pa.map_(pa.string(), pa.int32()), entries(small), {}, True),
-    ("merge_map_with_keytime", pa.map_(pa.string(), TIMED), entries(timed), {}, False),
-    ("nested_update", NESTED, few(item), {"count-limit": "4"}, True),
-    ("nested_update", NESTED, few(item), {"nested-key": "id", "nested-sequence-field": "seq"}, True),
-    ("nested_update", NESTED, few(item), {"nested-key": "id", "nested-key-null-strategy": "ignore"}, True),
-    ("nested_partial_update", NESTED, few(item), {"nested-key": "id"}, False),
-    ("rbm32", pa.binary(), bitmap, {}, False),
-]
 
 
 def unordered(table):
@@ -326,6 +264,36 @@ def test_python_peers_read_and_continue_our_table(peer, path):
     expected = pa.concat_tables([pairs([5, *range(7, 15)], 2), pairs([6], 3)])
     assert_rows(peer.read(path), expected)
     assert_rows(table.scan().to_arrow(), expected)
+
+
+@only("pypaimon", "rust")
+@pytest.mark.parametrize("vectors", [False, True])
+def test_python_peers_sum_a_lookup_table_only_with_one_record_for_each_key(peer, path, vectors):
+    options = {"bucket": "1", "merge-engine": "aggregation", "fields.v.aggregate-function": "sum"}
+    options |= {"changelog-producer": "lookup", **(VECTORS if vectors else {})}
+    table = pi.create_table(path, PAIRS, primary_key=["k"], options=options)
+    table.append(pairs([0, *random.Random(0).sample(range(1, 2**62), 5000)], 100))
+    table.append(pairs([0], 1))
+    if not vectors:
+        assert max(peer.read(path)["v"].to_pylist()) == 201  # their fault, which the manual lists
+        table.compact(full=True)
+    assert max(peer.read(path)["v"].to_pylist()) == 101
+
+
+@pytest.mark.parametrize("producer", ["none", "lookup"])
+def test_java_reads_and_compacts_records_that_one_write_kept_apart(java, path, producer):
+    options = {"bucket": "1", "merge-engine": "aggregation", "fields.v.aggregate-function": "product"}
+    options |= {"changelog-producer": producer, "write-only": "true"}
+    table = pi.create_table(path, PAIRS, primary_key=["k"], options=options)
+    table.append(pairs([1], 4))
+    update = pa.concat_tables([pairs([1], 4), pairs([1], 3)]).append_column("_ROW_KIND", [["-U", "+U"]])
+    assert table.append(update).files == 2
+    assert_rows(java.read(path), pairs([1], 3))
+    if producer == "none":
+        assert java.stream(path, 2).select(update.column_names).to_pylist() == update.to_pylist()
+    table.set_options({"write-only": "false"})
+    java.compact(path)
+    assert_rows(table.scan().to_arrow(), pairs([1], 3))
 
 
 def test_java_continues_an_overwritten_dynamic_table(java, path):

@@ -58,7 +58,7 @@ def test_a_commit_in_doubt_says_so_and_keeps_its_files(path, proxy):
 
 
 def overtake(proxy, rival, matches, fault):
-    """The first request that matches meets a fault. Before the next, a rival commits three times and expires the rest."""
+    """The first request that matches meets a fault. Then a rival commits three times, and expires the rest."""
 
     def strike(request):
         if not matches(request):

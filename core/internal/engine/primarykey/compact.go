@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
@@ -74,16 +75,10 @@ func (tv *treeView) compactionAfter(touched map[place]*treeWrite) *table.Upkeep 
 				return result, err
 			}
 		}
-		result, err = compact(ctx, a, func(t *tree) (consider, whole bool) {
+		return compact(ctx, a, func(t *tree) (consider, whole bool) {
 			whole = recent != nil && !recent[t.place()]
 			return whole || touched[t.place()] != nil, whole
 		})
-		if tv.rules.Fallible && errors.Is(err, errs.ErrInvalidInput) {
-			// The newest runs can overflow between them, but the write has made sure that all together do not.
-			a.Staging.Discard(ctx)
-			return compact(ctx, a, func(t *tree) (consider, whole bool) { return touched[t.place()] != nil, true })
-		}
-		return result, err
 	}
 	return &table.Upkeep{
 		Name: "compaction", Mutation: table.Mutation{Attempt: attempt}, Report: tv.reportCompaction, Completes: tv.rules.NeedsLookup,
@@ -111,11 +106,38 @@ func compact(ctx context.Context, a *table.Attempt, choose func(*tree) (consider
 	if err != nil {
 		return table.Result{}, err
 	}
-	jobs, err := tv.pick(ctx, a.Staging, choose)
-	if err != nil {
-		return table.Result{}, err
+	for unfit := map[place]bool{}; ; a.Staging.Discard(ctx) {
+		jobs, err := tv.pick(ctx, a.Staging, func(t *tree) (consider, whole bool) {
+			consider, whole = choose(t)
+			return consider, whole || unfit[t.place()]
+		})
+		if err != nil {
+			return table.Result{}, err
+		}
+		known := len(unfit)
+		if err := runAll(ctx, jobs, unfit); err != nil {
+			return table.Result{}, err
+		}
+		if len(unfit) == known {
+			return tv.commitCompactions(ctx, a, jobs)
+		}
 	}
-	return tv.compact(ctx, a, jobs)
+}
+
+// runAll runs compactions. It adds to unfit the trees whose newer runs cannot merge without
+// the older: they would change a row, or overflow between them.
+func runAll(ctx context.Context, jobs []*compaction, unfit map[place]bool) error {
+	var mu sync.Mutex
+	return par.Each(ctx, len(jobs), func(i int) error {
+		err := jobs[i].run(widthFor(len(jobs)))
+		if jobs[i].toTop() || !errors.Is(err, mergetree.ErrChangesRow) && !errors.Is(err, errs.ErrInvalidInput) {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		unfit[jobs[i].tree.place()] = true
+		return nil
+	})
 }
 
 // recentlyWhole returns the trees that were fully compacted within the last u.fullEvery
@@ -175,9 +197,6 @@ func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose fu
 			}
 		}
 		count, level := u.Pick(sizes, whole)
-		if tv.rules.LosesRemovals() && slices.ContainsFunc(slices.Concat(runs[:count]...), (*file).countsRetracts) {
-			count, level = u.Pick(sizes, true)
-		}
 		if count > 0 {
 			jobs = append(jobs, &compaction{
 				fileMaker: files, tree: t, inputs: slices.Concat(runs[:count]...), deeper: runs[count:], level: level,
@@ -187,10 +206,7 @@ func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose fu
 	return jobs, nil
 }
 
-func (tv *treeView) compact(ctx context.Context, a *table.Attempt, jobs []*compaction) (table.Result, error) {
-	if err := par.Each(ctx, len(jobs), func(i int) error { return jobs[i].run(widthFor(len(jobs))) }); err != nil {
-		return table.Result{}, err
-	}
+func (tv *treeView) commitCompactions(ctx context.Context, a *table.Attempt, jobs []*compaction) (table.Result, error) {
 	jobs = slices.DeleteFunc(jobs, func(c *compaction) bool { return c.change.Entries == nil })
 	result, change := table.Result{}, &commit.Change{Kind: meta.Compact}
 	if len(jobs) == 0 {

@@ -151,6 +151,9 @@ func (c *compaction) task(a *vec.Arena) mergetree.Task {
 	if rules.NeedsLookup && c.inputs[0].Level == 0 {
 		task.Lookup = func(key []*vec.Vector) (mergetree.Rows, error) { return c.nearest(a, c.deeper, key, c.supersede) }
 	}
+	if rules.Engine.Folds() && !rules.NeedsLookup && !c.toTop() {
+		task.Older = c.finder(a, slices.Concat(c.deeper...))
+	}
 	return task
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
@@ -34,9 +35,10 @@ type treeWrite struct {
 	*tree
 	first, next      int64 // sequence numbers
 	added, changelog []*meta.DataFile
-	flushed          []*file // added, resolved
-	flushes          int     // each added one sorted run
-	rows             []int32 // of the load in hand
+	flushed          []*file     // added, resolved
+	flushes          int         // each added one sorted run
+	rows             []int32     // of the load in hand
+	read             atomic.Bool // how its records were folded depends on the stored ones
 }
 
 // load is a buffer of records as runs, with their keys in one batch.
@@ -48,7 +50,8 @@ type load struct {
 	batchRows int
 }
 
-// flush sorts a load by tree and key, folds each key, and writes a sorted run to each tree.
+// flush sorts a load by tree and key, folds each key, and writes a sorted run to each tree:
+// more than one where the records of a key must stay apart.
 func (w *flusher) flush(batches []vec.Batch) error {
 	tv, a := w.view, vec.Scratch()
 	defer a.Free()
@@ -171,19 +174,25 @@ func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
 	out := w.newOutputs(t.tree, 0, meta.FromAppend)
 	defer out.close()
 	parts, taken := l.slices(groups), 0
+	later := make([][]vec.Batch, len(parts)) // of each part, its records for the runs after the first
 	err = out.run(width, func() (step, error) {
 		if taken == len(parts) {
 			return nil, nil
 		}
-		part := parts[taken]
+		i := taken
 		taken++
-		return func(p *stepOutput) error { return w.fold(t, l.runs, part, p) }, nil
+		return func(p *stepOutput) (err error) {
+			later[i], err = w.fold(t, l.runs, parts[i], p)
+			return err
+		}, nil
 	})
-	for _, o := range []*output{out.data, out.changelog} {
-		if err == nil {
-			err = o.EndFile()
-		}
+	if err == nil {
+		err = out.changelog.EndFile()
 	}
+	if err != nil {
+		return err
+	}
+	runs, err := out.data.writeLaterRuns(later)
 	if err != nil {
 		return err
 	}
@@ -192,28 +201,53 @@ func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
 		return err
 	}
 	t.added, t.changelog = append(t.added, out.data.Finished...), append(t.changelog, out.changelog.Finished...)
-	t.flushed, t.flushes = append(t.flushed, files...), t.flushes+1
+	t.flushed, t.flushes = append(t.flushed, files...), t.flushes+1+runs
 	return w.checkMerge(t, l.runs, parts)
 }
 
-// fold merges the new records of some keys.
-func (w *flusher) fold(t *treeWrite, runs []*mergetree.Run, groups keys.Groups, p *stepOutput) (err error) {
+// writeLaterRuns ends the run in hand, and writes another of each part's first batch, another of its second, and so on.
+func (o *output) writeLaterRuns(parts [][]vec.Batch) (runs int, err error) {
+	for ; ; runs++ {
+		parts = slices.DeleteFunc(parts, func(batches []vec.Batch) bool { return len(batches) <= runs })
+		if err := o.EndFile(); err != nil || len(parts) == 0 {
+			return runs, err
+		}
+		for _, batches := range parts {
+			if err := o.write(query.Chunk{Batch: batches[runs], Arena: vec.Scratch()}); err != nil {
+				return runs, err
+			}
+		}
+	}
+}
+
+// fold merges the new records of some keys. It returns those that must follow p's in further runs.
+func (w *flusher) fold(t *treeWrite, runs []*mergetree.Run, groups keys.Groups, p *stepOutput) (later []vec.Batch, err error) {
 	a := vec.Scratch()
 	defer a.Free()
 	if w.upsert != nil {
 		if runs, groups, err = w.upsert.match(a, w, t, runs, groups); err != nil || len(groups.Ends) == 0 {
-			return err
+			return nil, err
 		}
 	}
-	merged, err := w.format.Merge(w.ctx, runs, groups, mergetree.Task{})
-	if err != nil {
-		return err
+	stored := func(sought vec.Batch) ([]mergetree.Found, error) {
+		t.read.Store(true)
+		return w.finder(a, slices.Concat(t.flushed, t.files))(sought)
 	}
-	if p.data.Batch, err = merged.Gather(p.data.Arena, w.allColumns()); err != nil || !w.logsInput {
-		return err
+	folded, err := w.format.Fold(w.ctx, mergetree.Buffer{Runs: runs, Groups: groups, Stored: stored, Shows: !w.view.hidesLevelZero})
+	if err != nil {
+		return nil, err
+	}
+	later = make([]vec.Batch, len(folded)-1)
+	for i, rows := range folded[1:] {
+		if later[i], err = rows.Gather(nil, w.allColumns()); err != nil {
+			return nil, err
+		}
+	}
+	if p.data.Batch, err = folded[0].Gather(p.data.Arena, w.allColumns()); err != nil || !w.logsInput {
+		return later, err
 	}
 	p.changelog.Batch, err = mergetree.Rows{Runs: runs, Refs: groups.Refs}.Gather(p.changelog.Arena, w.allColumns())
-	return err
+	return later, err
 }
 
 // checkMerge merges the written keys with their stored records where that can fail, as a sum

@@ -112,7 +112,8 @@ func (s *scripted) raise(count int) string {
 		if !job.toTop() {
 			job.level = t.files[count].Level - 1
 		}
-		return tv.compact(ctx, a, []*compaction{job})
+		must(0, job.run(1))
+		return tv.commitCompactions(ctx, a, []*compaction{job})
 	}))
 	return s.changesSince(tv.State.ID())
 }

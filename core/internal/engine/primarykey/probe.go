@@ -184,6 +184,21 @@ func (r *reader) rowsNear(f *file, sought vec.Batch) (rowset.Set, error) {
 	return rowset.Of(blocks...), nil
 }
 
+// finder looks for keys in files. What it finds lives in a.
+func (r *reader) finder(a *vec.Arena, files []*file) mergetree.Finder {
+	return func(sought vec.Batch) ([]mergetree.Found, error) {
+		found := make([]mergetree.Found, len(files))
+		err := r.eachFile(len(files), func(i int) error {
+			run, which, err := r.probe(a, files[i], sought)
+			if run != nil {
+				found[i] = mergetree.Found{Run: &run.Run, Keys: which}
+			}
+			return err
+		})
+		return slices.DeleteFunc(found, func(f mergetree.Found) bool { return f.Run == nil }), err
+	}
+}
+
 // stored returns the merged rows that files hold for distinct, ascending keys. Its
 // Refs parallel the keys, and have Part -1 where there is no row. It lives in a.
 func (r *reader) stored(a *vec.Arena, files []*file, sought vec.Batch, task mergetree.Task) (mergetree.Rows, error) {

@@ -169,7 +169,7 @@ func (w *flusher) check(latest *treeView, o operation) error {
 	}
 	for _, t := range slices.Concat(w.view.trees, latest.trees) {
 		at := t.place()
-		read := o.read != nil && o.read(t.partition) || o.upsert.readsRows() && w.trees[at] != nil
+		read := o.read != nil && o.read(t.partition) || w.trees[at] != nil && (o.upsert.readsRows() || w.trees[at].read.Load())
 		before, now := w.view.treeAt(at), latest.treeAt(at)
 		if read && (!sameFiles(before.files, now.files) || !sameIndexes(before, now, meta.DeletionVectorsType)) {
 			return errs.Conflict("another writer changed a bucket whose rows this write has read")

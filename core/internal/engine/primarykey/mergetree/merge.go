@@ -10,7 +10,7 @@ import (
 	"paimonidx/core/internal/value/vec"
 )
 
-// Task says what a merge is for. The zero Task folds a write buffer, or compacts into a middle level.
+// Task says what a merge is for. The zero Task keeps a record for each key, be it a retract.
 type Task struct {
 	// DropRetracts leaves out the keys that come to a -U or -D.
 	DropRetracts bool
@@ -19,6 +19,9 @@ type Task struct {
 	Lookup func(key []*vec.Vector) (Rows, error)
 	// Top is the top level, when a compaction into it is to produce changelog.
 	Top int32
+	// Older is set when an engine that folds merges only the newer runs of a tree that needs no lookup.
+	// The merge then fails with ErrChangesRow unless each key keeps its row.
+	Older Finder
 }
 
 // Merged is the result of a merge.
@@ -70,7 +73,10 @@ func (f *Format) Merge(ctx context.Context, runs []*Run, groups keys.Groups, tas
 	if err := m.buildFolded(); err != nil {
 		return Merged{}, err
 	}
-	return m.out, ctx.Err()
+	if task.Older != nil {
+		err = f.checkPartial(ctx, m.out.Rows, groups, task.Older)
+	}
+	return m.out, cmp.Or(err, ctx.Err())
 }
 
 func (m *merger) recordAt(ref vec.Ref) record {
@@ -152,7 +158,7 @@ func (m *merger) mergeKey(refs []vec.Ref, stored record) error {
 // resolve runs the engine over the records in hand.
 func (m *merger) resolve(stored record) (after outcome, before record, err error) {
 	only := m.records[0]
-	lone := len(m.records) == 1 && m.Lookup == nil
+	lone := len(m.records) == 1 && (m.Lookup == nil || only.level > 0)
 	switch {
 	case lone && only.level != Buffered:
 		return m.chose(only), before, nil

@@ -65,7 +65,9 @@ type Rules struct {
 	// Fallible means that records which are each fine may have no merged result.
 	Fallible bool
 
-	descending     bool
+	descending bool
+	// associative means that any adds which follow each other may be folded first, and that a lone add is its own fold.
+	associative    bool
 	functions      map[int]aggregate.Function // by field id
 	skipsUnchanged bool
 	unwatched      []types.Field        // whose change alone makes no changelog
@@ -112,12 +114,6 @@ func NewRules(schema *meta.Schema) (*Rules, error) {
 	return r, p.err
 }
 
-// LosesRemovals reports whether a removal is lost if it merges with a later add but not with
-// the older records: the result is a plain add, which would fold into the row that was removed.
-func (r *Rules) LosesRemovals() bool {
-	return !r.NeedsLookup && (r.RemovesOnDelete || slices.ContainsFunc(r.Groups, func(g SequenceGroup) bool { return g.Removes }))
-}
-
 // Retracts reports whether the aggregate function of a column takes a -U or -D.
 func (r *Rules) Retracts(f types.Field) bool { return r.functions[f.ID].Retracts() }
 
@@ -131,7 +127,7 @@ func (r *Rules) orderingFields() []types.Field {
 }
 
 func (r *Rules) chooseFunctions(p *optionReader) {
-	r.functions = map[int]aggregate.Function{}
+	r.functions, r.associative = map[int]aggregate.Function{}, len(r.Sequence)+len(r.Groups) == 0
 	for _, f := range p.schema.Fields {
 		option := options.AggregateFunction.Of(f.Name)
 		name := option.Get(p.schema.Options)
@@ -148,6 +144,7 @@ func (r *Rules) chooseFunctions(p *optionReader) {
 		function, err := aggregate.New(name, f, p.schema.Options)
 		p.add(err)
 		r.functions[f.ID], r.Fallible = function, r.Fallible || function.Fallible
+		r.associative = r.associative && function.Associative
 	}
 }
 
