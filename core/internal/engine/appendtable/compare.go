@@ -90,7 +90,7 @@ func (c *comparison) compare(ctx context.Context, rows []int32, fields []types.F
 		ids[i] = vec.Values[int64](c.edits.Columns[0])[row]
 	}
 	values := vec.Batch{Len: c.edits.Len, Columns: pick(c.edits, c.fields, fields)}
-	same := fields
+	changed := make([]bool, len(fields))
 	err := scan.Each(ctx, c.txn.Base, rowset.FromIDs(ids), fields, func(stored query.Chunk) error {
 		given, err := vec.TakeBatch(stored.Arena, values, rows[:stored.Len])
 		if err != nil {
@@ -100,10 +100,7 @@ func (c *comparison) compare(ctx context.Context, rows []int32, fields []types.F
 		err = eachGroup(c.txn.Base, ids[:stored.Len], func(g *view.Group, start, end int) error {
 			for i, field := range fields {
 				if vec.Differ(stored.Columns[i].Slice(start, end), given.Columns[i].Slice(start, end), differs[start:end]) {
-					c.groupOf(g).changed[field.ID] = true
-					if types.IndexOf(same, field.ID) >= 0 {
-						same = types.Without(same, fields[i:i+1])
-					}
+					c.groupOf(g).changed[field.ID], changed[i] = true, true
 				}
 			}
 			return nil
@@ -114,5 +111,11 @@ func (c *comparison) compare(ctx context.Context, rows []int32, fields []types.F
 		rows, ids = rows[stored.Len:], ids[stored.Len:]
 		return err
 	})
-	return types.Without(fields, same), err
+	var differing []types.Field
+	for i, field := range fields {
+		if changed[i] {
+			differing = append(differing, field)
+		}
+	}
+	return differing, err
 }

@@ -183,8 +183,8 @@ func (e *editor) finish(ctx context.Context, asked strategy) (table.Result, erro
 // pick returns the columns of b, which has the columns from, that hold fields.
 func pick(b vec.Batch, from, fields []types.Field) []*vec.Vector {
 	columns := make([]*vec.Vector, len(fields))
-	for i, field := range fields {
-		columns[i] = b.Columns[types.IndexOf(from, field.ID)]
+	for i, at := range types.Places(from, fields) {
+		columns[i] = b.Columns[at]
 	}
 	return columns
 }

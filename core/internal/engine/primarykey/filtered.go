@@ -62,15 +62,15 @@ func (tv *treeView) updating(fields []types.Field, row vec.Batch) (edit, error) 
 				"takes to mean unchanged", field.Name)
 		}
 	}
-	format := rules.Format(tv.Schema.Fields...)
+	format, places := rules.Format(tv.Schema.Fields...), types.Places(tv.Schema.Fields, fields)
 	return edit{kind: mergetree.UpdateAfter, copied: types.Without(tv.Schema.Fields, grouped), finish: func(b vec.Batch) error {
 		changed, err := vec.TakeBatch(nil, row, make([]int32, b.Len))
 		if err != nil {
 			return err
 		}
 		before := inFormat(format, tv.Schema.Fields, b)
-		for i, field := range fields {
-			b.Columns[types.IndexOf(tv.Schema.Fields, field.ID)] = changed.Columns[i]
+		for i, at := range places {
+			b.Columns[at] = changed.Columns[i]
 		}
 		after := inFormat(format, tv.Schema.Fields, b)
 		for i := range b.Len {
@@ -164,11 +164,11 @@ func editRows(where input.Binder, plan func(context.Context, *treeView) (edit, e
 
 func (e edit) apply(to *source, rows vec.Batch) error {
 	b := vec.Batch{Len: rows.Len}
-	for _, field := range to.fields {
-		if at := types.IndexOf(e.copied, field.ID); at >= 0 {
+	for i, at := range types.Places(e.copied, to.fields) {
+		if at >= 0 {
 			b.Columns = append(b.Columns, rows.Columns[at])
 		} else {
-			b.Columns = append(b.Columns, vec.AllNull(nil, field.Type, b.Len))
+			b.Columns = append(b.Columns, vec.AllNull(nil, to.fields[i].Type, b.Len))
 		}
 	}
 	if e.finish != nil {

@@ -100,11 +100,12 @@ func (w *flusher) newLoad(a *vec.Arena, batches []vec.Batch, routing []types.Fie
 	}
 	l.numbers = vec.Make[int64](a, l.keys.Len)
 	l.batchRows = int(min(max(w.Layout.Memory.Batch()/(size/int64(l.keys.Len)+1), 1), query.MaxBatchRows))
+	places := types.Places(w.source.fields, w.format.Fields)
 	for i, b := range batches {
 		run := &mergetree.Run{Batch: vec.Batch{Len: b.Len}, Level: mergetree.Buffered}
 		for at, field := range w.format.Fields {
 			var column *vec.Vector
-			switch given := types.IndexOf(w.source.fields, field.ID); {
+			switch given := places[at]; {
 			case at == w.format.SequenceAt():
 				column = vec.Of(field.Type, l.numbers[l.starts[i]:l.starts[i+1]])
 			case at == w.format.KindAt():

@@ -52,8 +52,8 @@ func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena f
 		}
 	}
 	// A lookup's key columns have relaxed types, and a merge needs the table's own.
-	for i, field := range fields {
-		if at := types.IndexOf(p.view.Schema.Fields, field.ID); at >= 0 {
+	for i, at := range types.Places(p.view.Schema.Fields, fields) {
+		if at >= 0 {
 			fields[i] = p.view.Schema.Fields[at]
 		}
 	}

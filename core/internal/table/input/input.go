@@ -36,8 +36,9 @@ func New(l *view.Layout, schema *arrow.Schema, extra ...types.Field) (*Input, er
 		return nil, err
 	}
 	in := &Input{}
+	positions := types.PositionsOf(given)
 	for _, field := range slices.Concat(l.Schema.Fields, extra) {
-		if i := types.IndexOf(given, field.ID); i >= 0 {
+		if i := positions.Of(field.ID); i >= 0 {
 			in.Fields, in.positions = append(in.Fields, field), append(in.positions, i)
 		}
 	}
@@ -145,8 +146,8 @@ func (in *Input) readAll(ctx context.Context, rows array.RecordReader) (vec.Batc
 // Widen arranges a batch of the columns from as new rows with the columns to; the ones it lacks are NULL.
 func Widen(b vec.Batch, from, to []types.Field) (vec.Batch, error) {
 	wide := vec.Batch{Len: b.Len, Columns: make([]*vec.Vector, len(to))}
-	for i, field := range to {
-		switch at := types.IndexOf(from, field.ID); {
+	for i, at := range types.Places(from, to) {
+		switch field := to[i]; {
 		case at >= 0:
 			wide.Columns[i] = b.Columns[at]
 		case b.Len > 0 && field.Default != nil:
@@ -185,8 +186,8 @@ func Assignments(ctx context.Context, l *view.Layout, values arrow.RecordBatch) 
 
 // CheckUnchanged makes sure that the columns a caller named still mean what they did.
 func CheckUnchanged(fields []types.Field, l *view.Layout) error {
-	for _, old := range fields {
-		i := types.IndexOf(l.Queryable(), old.ID)
+	for at, i := range types.Places(l.Queryable(), fields) {
+		old := fields[at]
 		if i < 0 || l.Queryable()[i].Name != old.Name || !l.Queryable()[i].Type.Equal(old.Type) {
 			return errs.Invalid("column %q was renamed, retyped or dropped during the write; write again", old.Name)
 		}

@@ -24,6 +24,7 @@ type reader struct {
 	pieces   *Pieces
 	columns  []types.Field
 	tested   []types.Field // by the filter or the keys
+	needed   []types.Field // both of these
 	newArena func() *vec.Arena
 	metrics  *query.Metrics
 }
@@ -139,7 +140,8 @@ func (r *reader) filter(a *vec.Arena, files *view.Reader, p part, rows datafile.
 	if err != nil {
 		return rows, err
 	}
-	column := func(id int) *vec.Vector { return columns[types.IndexOf(fields, id)] }
+	positions := types.PositionsOf(fields)
+	column := func(id int) *vec.Vector { return columns[positions.Of(id)] }
 	passed := filter.Select(p.Filter, rows.Len(), column)
 	if keys := r.pieces.Keys; keys != nil {
 		passed = keys.Keep(passed, rows.Len(), column)
@@ -147,7 +149,7 @@ func (r *reader) filter(a *vec.Arena, files *view.Reader, p part, rows datafile.
 
 	all := len(passed) == rows.Len()
 	for i, f := range r.columns {
-		if at := types.IndexOf(fields, f.ID); at >= 0 {
+		if at := positions.Of(f.ID); at >= 0 {
 			if out[i] = columns[at]; !all {
 				if out[i], err = vec.Take(a, columns[at], passed); err != nil {
 					return rows, err
@@ -180,7 +182,7 @@ func (r *reader) liveRows(files *view.Reader, p part) (datafile.Rows, error) {
 	if len(set) == 0 {
 		return datafile.Rows{}, nil
 	}
-	deleted, err := files.Deleted(types.With(r.columns, r.tested))
+	deleted, err := files.Deleted(r.needed)
 	if err != nil {
 		return datafile.Rows{}, err
 	}

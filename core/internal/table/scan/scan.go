@@ -40,7 +40,8 @@ func (p *Pieces) Read(ctx context.Context, columns []types.Field, newArena func(
 	if p.Keys != nil {
 		r.tested = types.With(r.tested, p.Keys.Fields)
 	}
-	tasks := &cutter{ctx: ctx, view: p.View, columns: types.With(columns, r.tested), pieces: p.List}
+	r.needed = types.With(columns, r.tested)
+	tasks := &cutter{ctx: ctx, view: p.View, columns: r.needed, pieces: p.List}
 	return query.NewPipeline(cancel, p.View.Meta.FS.Capabilities().HighLatency, p.MayStopEarly, func() (query.Job, error) {
 		t, err := tasks.next()
 		if t == nil {

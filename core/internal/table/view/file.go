@@ -21,10 +21,11 @@ type File struct {
 	// Columns are the table columns it holds, named and typed as they were then.
 	Columns []types.Field
 
-	layout *Layout
-	path   func() (string, error)
-	stats  func() ([]types.Stats, error)
-	id     atomic.Uint64 // 0 until it is asked for
+	positions *types.Positions // of Columns
+	layout    *Layout
+	path      func() (string, error)
+	stats     func() ([]types.Stats, error)
+	id        atomic.Uint64 // 0 until it is asked for
 }
 
 // File resolves a manifest entry.
@@ -33,11 +34,32 @@ func (l *Layout) File(ctx context.Context, entry *meta.DataFile) (*File, error) 
 	if err != nil {
 		return nil, err
 	}
+	columns := l.columnsOf(entry, schema)
 	return &File{
-		DataFile: entry, Columns: entry.Columns(schema), layout: l,
+		DataFile: entry, Columns: columns.fields, positions: &columns.positions, layout: l,
 		path:  sync.OnceValues(func() (string, error) { return l.Meta.DataPath(l.Schema, entry) }),
 		stats: sync.OnceValues(func() ([]types.Stats, error) { return entry.Stats(schema) }),
 	}, nil
+}
+
+// fileColumns is the columns of one file, or of many.
+type fileColumns struct {
+	fields    []types.Field
+	positions types.Positions
+}
+
+// columnsOf lets the files that hold all columns of a schema share them.
+func (l *Layout) columnsOf(entry *meta.DataFile, schema *meta.Schema) *fileColumns {
+	whole := entry.WriteColumns == nil
+	if known, ok := l.whole.Load(schema.ID); whole && ok {
+		return known.(*fileColumns)
+	}
+	fields := entry.Columns(schema)
+	columns := &fileColumns{fields, types.PositionsOf(fields)}
+	if whole {
+		l.whole.Store(schema.ID, columns)
+	}
+	return columns
 }
 
 // Range returns the file's row ids.
@@ -47,7 +69,7 @@ func (f *File) Range() rowset.Range {
 
 // Column returns the name and type under which the file holds a field.
 func (f *File) Column(fieldID int) (datafile.Column, bool) {
-	i := types.IndexOf(f.Columns, fieldID)
+	i := f.positions.Of(fieldID)
 	if i < 0 {
 		return datafile.Column{}, false
 	}
@@ -57,7 +79,7 @@ func (f *File) Column(fieldID int) (datafile.Column, bool) {
 // Sequence returns the snapshot that last changed a field of the file, or 0 if it
 // lacks the field. In a compaction's file, that is only the latest it can have been.
 func (f *File) Sequence(fieldID int) int64 {
-	i := types.IndexOf(f.Columns, fieldID)
+	i := f.positions.Of(fieldID)
 	if i < 0 {
 		return 0
 	}
@@ -71,7 +93,7 @@ func (f *File) Sequence(fieldID int) int64 {
 
 // Stats returns what the manifest knows about a field, in its current type.
 func (f *File) Stats(field types.Field) types.Stats {
-	i := types.IndexOf(f.Columns, field.ID)
+	i := f.positions.Of(field.ID)
 	if i < 0 {
 		return types.ConstantStats(types.Null, f.Rows)
 	}

@@ -35,7 +35,7 @@ func (g *Group) Anchor() *File { return g.Files[len(g.Files)-1] }
 // Winner returns the position in Files of the newest file that holds a field, or -1.
 func (g *Group) Winner(fieldID int) int {
 	for i, f := range g.Files {
-		if types.IndexOf(f.Columns, fieldID) >= 0 {
+		if f.positions.Of(fieldID) >= 0 {
 			return i
 		}
 	}

@@ -29,6 +29,7 @@ type Layout struct {
 
 	queryable []types.Field
 	schemas   sync.Map // by id
+	whole     sync.Map // by schema id, the columns of a file that names none
 	attached  sync.Map
 }
 
@@ -109,19 +110,14 @@ func (l *Layout) Resolve(names []string, extra ...types.Field) ([]types.Field, e
 }
 
 func (l *Layout) resolve(among []types.Field, names []string) ([]types.Field, error) {
-	fields := make([]types.Field, len(names))
-	for i, name := range names {
-		field, err := types.Find(among, name)
-		if err == nil {
-			err = l.Check(field)
-		}
-		if err != nil {
+	fields, err := types.FindAll(among, names)
+	if err != nil {
+		return nil, err
+	}
+	for _, field := range fields {
+		if err := l.Check(field); err != nil {
 			return nil, err
 		}
-		if slices.Contains(names[:i], name) {
-			return nil, errs.Invalid("column %q is named twice; name each column once", name)
-		}
-		fields[i] = field
 	}
 	return fields, nil
 }

@@ -46,29 +46,16 @@ type Format struct {
 // Format returns the format of records that have the given columns.
 func (r *Rules) Format(columns ...types.Field) *Format {
 	f := &Format{Rules: r, Fields: append(slices.Clip(r.Key), types.SequenceNumber, ValueKind)}
-	add := func(fields []types.Field) {
-		for _, field := range fields {
-			if !has(f.Fields, field) {
-				f.Fields = append(f.Fields, field)
-			}
-		}
-	}
-	add(r.orderingFields())
+	f.Fields = types.With(f.Fields, r.orderingFields())
 	f.Needed, f.sequence = len(f.Fields), f.Places(r.Sequence...)
-	if add(columns); r.Engine.Folds() {
+	if f.Fields = types.With(f.Fields, columns); r.Engine.Folds() {
 		f.Needed = len(f.Fields)
 	}
 	return f
 }
 
 // Places returns the position of each of fields among the format's, or -1.
-func (f *Format) Places(fields ...types.Field) []int {
-	places := make([]int, len(fields))
-	for i, field := range fields {
-		places[i] = types.IndexOf(f.Fields, field.ID)
-	}
-	return places
-}
+func (f *Format) Places(fields ...types.Field) []int { return types.Places(f.Fields, fields) }
 
 // Leading returns the places of the first n columns.
 func Leading(n int) []int {
