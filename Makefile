@@ -53,7 +53,7 @@ unexport MAKEFLAGS MFLAGS
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
 .PHONY: sdist install test-packages test-release
-.PHONY: fuzz torture soak test-s3-all test-polars
+.PHONY: fuzz torture soak test-s3-all test-polars test-memory
 .DELETE_ON_ERROR:
 
 # Go decides what is out of date. The rename leaves running programs their old copy.
@@ -108,6 +108,9 @@ test-packages: $(DEV_ENV)
 
 test-release: lib $(DEV_ENV) $(RELEASE)
 	$(BIN)/python -m pytest tests/release $(PYTEST_ARGS)
+
+test-memory: lib $(DEV_ENV)
+	$(BIN)/python tests/peak_memory.py
 
 fuzz:
 	build/fuzz.sh $(FUZZTIME) "$(FUZZ)"

@@ -1,4 +1,4 @@
-"""What memory_limit bounds, and that spill files go however a call ends. Peak memory is in the benchmark `memory`."""
+"""What memory_limit bounds, and that spill files go however a call ends."""
 
 import contextlib
 import os
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import paimonidx as pi
+import peak_memory
 from helpers import create, unchanged
 
 ROWS = 200_000
@@ -124,3 +125,61 @@ def test_a_full_spill_disk_is_named(path, spill, operation):
             operation(t, lambda: None)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("append", "append"),
+        ("append a dictionary", "partitioned"),
+        ("update", "append"),
+        ("update", "keyed"),
+        ("upsert", "append"),
+        ("upsert one key", "append"),
+        ("upsert beside wide values", "keyed"),
+        ("compact skewed", "keyed"),
+        ("index", "append"),
+        ("scan by index", "append"),
+        ("order by text", "append"),
+        ("top rows", "append"),
+    ],
+)
+def test_wide_values_take_at_most_twice_the_limit(path, name, kind):
+    assert peak_memory.measure(path, name, kind) <= 2 * peak_memory.LIMIT
+
+
+@pytest.mark.parametrize(("primary_key", "strategy"), [(None, "patch"), (None, "move"), (["k"], None)])
+def test_wide_changes_give_the_same_rows_under_a_low_limit(tmp_path, primary_key, strategy):
+    """The changes of one file exceed the limit, a key repeats, rows are deleted, and the wide values lie together."""
+    draw, count = np.random.default_rng(2), 5_000
+    keys = np.concatenate([draw.integers(0, count + 100, 2_000), np.full(300, 7)]).tolist()
+    changes = pa.table(
+        {
+            "k": keys,
+            "s": pa.array([None if i % 9 == 0 else str(i % 50) * 2_000 for i in range(len(keys))]).dictionary_encode(),
+            "tags": [[str(i) * 100] * (i % 3) for i in range(len(keys))],
+        }
+    )
+    results = []
+    for name, options in [("roomy", None), ("cramped", {"memory_limit": "2 MB"})]:
+        data = {"k": np.arange(count), "s": [""] * count, "tags": [["t"]] * count, "n": np.arange(count)}
+        create(tmp_path / name, data, primary_key=primary_key)
+        t = pi.open_table(tmp_path / name, options=options)
+        t.delete("k IN (0, 100, 4999)")
+        upserted = t.upsert(changes, on="k", strategy=strategy)
+        updated = t.update({"s": "w" * 30_000}, "k BETWEEN 50 AND 250", strategy=strategy)
+        rows = t.scan().to_arrow().sort_by("k")
+        t.compact(full=True)
+        assert t.scan(order_by="k").to_arrow() == rows
+        assert t.verify().problems == []
+        results.append((upserted.inserted, upserted.updated, updated.rows, rows))
+    assert results[0] == results[1]
+
+
+def test_errors_name_their_rows_in_data_that_exceeds_the_limit(path):
+    create(path, {"k": [1], "s": [""]})
+    t, wide = pi.open_table(path, options={"memory_limit": "2 MB"}), ["x" * 10_000] * 1_000
+    with pytest.raises(pi.InvalidInputError, match=r"\(k = 5\) in rows 1 and 3 "):
+        t.upsert({"k": [4, 5, 6] + [5] * 997, "s": wide}, on="k", duplicates="error")
+    with pytest.raises(pi.InvalidInputError, match="row 999"):
+        t.append({"k": [1.0] * 999 + [0.5], "s": wide})

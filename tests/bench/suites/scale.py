@@ -94,6 +94,23 @@ def columns(run, count):
     )
 
 
+def patched_columns(run, count):
+    """Few rows, so that what each column costs by itself shows."""
+    rows = 20
+    before, after = (
+        pa.table({"id": np.arange(rows), **{f"c{i}": np.arange(rows) + shift for i in range(1, count)}})
+        for shift in (0, 1)
+    )
+    table, names = run.create(before.schema), before.column_names[1:]
+    run.step("Load", lambda: table.append(before).rows, rows)
+    run.step("Patch every column", lambda: table.upsert(after, on="id", strategy="patch").updated, rows)
+    run.step("Open and scan", lambda: run.reopen().scan().to_arrow(), after, 5)
+    run.step("Update every column", lambda: table.update(dict.fromkeys(names, -1), "id < 5").rows, 5)
+    run.step("Move every row", lambda: table.upsert(before, on="id", strategy="move").updated, rows)
+    run.step("Full compaction", lambda: table.compact(full=True).rows > 0, True)
+    run.step("Scan backwards", lambda: table.scan(columns=[*names[::-1], "id"]).to_arrow().num_rows, rows)
+
+
 def values(run, size):
     rng, rows = np.random.default_rng(0), 12
     run.load_and_use(pa.table({"id": range(rows), "blob": [rng.bytes(size) for _ in range(rows)], "n": range(rows)}))
@@ -103,6 +120,7 @@ SHAPES = {
     "Partitions": (partitions, 10_000),
     "Snapshots": (snapshots, 10_000),
     "Columns": (columns, 1_000),
+    "Patched columns": (patched_columns, 10_000),
     "Bytes of a value": (values, 10_000_000),
 }
 SIZES = {"a tenth": 0.1, "full": 1}

@@ -1,8 +1,10 @@
 package verify
 
 import (
+	"errors"
 	"slices"
 
+	"paimonidx/core/internal/base/budget"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
@@ -40,7 +42,7 @@ func (c *checker) readDataFile(l *view.Layout, entry *meta.DataFile) error {
 		case !r.Has(field.Name):
 			return errs.Corrupt(f.Name, "it lacks the column %q, which its manifest entry says it holds", field.Name)
 		default:
-			if err := readColumn(r, datafile.Column{Name: field.Name, Type: field.Type}, l.Memory.Batch()); err != nil {
+			if err := readColumn(r, datafile.Column{Name: field.Name, Type: field.Type}, l.Memory); err != nil {
 				return err
 			}
 		}
@@ -48,15 +50,23 @@ func (c *checker) readDataFile(l *view.Layout, entry *meta.DataFile) error {
 	return nil
 }
 
-func readColumn(r datafile.Reader, column datafile.Column, memory int64) error {
+func readColumn(r datafile.Reader, column datafile.Column, memory budget.Limit) error {
 	const mostRows = 1 << 18
 	_, decoded := r.ColumnBytes(column.Name)
-	step := min(memory/(decoded/max(r.NumRows(), 1)+1)+1, mostRows)
-	for start := int64(0); start < r.NumRows(); start += step {
-		arena := vec.Scratch()
-		_, err := r.Read(arena, []datafile.Column{column}, datafile.Rows{Start: start, End: min(start+step, r.NumRows())})
-		arena.Free()
-		if err != nil {
+	usual := min(memory.Batch()/(decoded/max(r.NumRows(), 1)+1)+1, mostRows)
+	for start, step := int64(0), usual; start < r.NumRows(); {
+		vec.Reclaim(memory)
+		rows, arena := datafile.Rows{Start: start, End: min(start+step, r.NumRows())}, vec.Scratch()
+		if step > 1 {
+			rows.MaxBytes = memory.Piece(1)
+		}
+		_, err := r.Read(arena, []datafile.Column{column}, rows)
+		switch arena.Free(); {
+		case err == nil:
+			start, step = rows.End, min(2*step, usual)
+		case step > 1 && errors.Is(err, vec.ErrTooLarge):
+			step = max(step/4, 1)
+		default:
 			return err
 		}
 	}

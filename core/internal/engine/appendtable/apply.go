@@ -22,23 +22,16 @@ import (
 // patch writes a column file for each of some groups.
 func (e *editor) patch(ctx context.Context, groups []int64) error {
 	files := make([]*meta.DataFile, len(groups))
-	err := par.EachOn(ctx, storage.Workers(e.txn.Base.Meta.FS), len(groups), func(i int) error {
+	err := par.EachOn(ctx, e.txn.Base.Memory.Writers(storage.Workers(e.txn.Base.Meta.FS)), len(groups), func(i int) (err error) {
 		g := e.groups[groups[i]]
-		edits, err := e.load(groups[i])
-		if err != nil {
+		if !e.edits.Fits(groups) {
+			files[i], err = e.streamPatch(ctx, g)
 			return err
 		}
-		positions := make([]int32, edits.Len)
-		for i, id := range vec.Values[int64](edits.Columns[0]) {
-			positions[i] = int32(id - g.Rows.Start)
-		}
-		fields := e.changedFields(g)
-		columns := make([]datafile.ColumnPatch, len(fields))
-		for i, values := range pick(edits, e.fields, fields) {
-			columns[i] = datafile.ColumnPatch{Field: fields[i], Rows: positions, Values: values}
-		}
-		files[i], err = e.files.Patch(ctx, g.Group, columns)
-		return err
+		return e.each(groups[i:i+1], func(edits vec.Batch) error {
+			files[i], err = e.files.Patch(ctx, g.Group, e.columnPatches(g, edits))
+			return err
+		})
 	})
 	if err != nil {
 		return err
@@ -49,12 +42,25 @@ func (e *editor) patch(ctx context.Context, groups []int64) error {
 	return nil
 }
 
+func (e *editor) columnPatches(g *editedGroup, edits vec.Batch) []datafile.ColumnPatch {
+	positions := make([]int32, edits.Len)
+	for i, id := range vec.Values[int64](edits.Columns[0]) {
+		positions[i] = int32(id - g.Rows.Start)
+	}
+	fields := e.changedFields(g)
+	columns := make([]datafile.ColumnPatch, len(fields))
+	for i, values := range pick(edits, e.fields, fields) {
+		columns[i] = datafile.ColumnPatch{Field: fields[i], Rows: positions, Values: values}
+	}
+	return columns
+}
+
 // move deletes the edited rows of some groups and writes them anew, whole.
 func (e *editor) move(ctx context.Context, groups []int64) error {
-	edits, err := e.load(groups...)
-	if err != nil {
-		return err
-	}
+	return e.each(groups, func(edits vec.Batch) error { return e.moveRows(ctx, edits) })
+}
+
+func (e *editor) moveRows(ctx context.Context, edits vec.Batch) error {
 	ids := vec.Values[int64](edits.Columns[0])
 	if err := deleteRows(ctx, e.txn, ids); err != nil {
 		return err

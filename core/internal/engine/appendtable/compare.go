@@ -63,15 +63,15 @@ func (e *editor) findChangedColumns(ctx context.Context) error {
 		return nil
 	}
 	for _, run := range e.edits.Runs() {
-		edits, err := e.load(run...)
-		if err != nil {
+		err := e.each(run, func(edits vec.Batch) error {
+			open := slices.DeleteFunc(slices.Clone(e.update), func(f types.Field) bool {
+				return !slices.ContainsFunc(run, func(group int64) bool { return !e.groups[group].changed[f.ID] })
+			})
+			c := e.comparisonOf(edits)
+			_, err := c.compare(ctx, c.rows(false), open)
 			return err
-		}
-		open := slices.DeleteFunc(slices.Clone(e.update), func(f types.Field) bool {
-			return !slices.ContainsFunc(run, func(group int64) bool { return !e.groups[group].changed[f.ID] })
 		})
-		c := e.comparisonOf(edits)
-		if _, err := c.compare(ctx, c.rows(false), open); err != nil {
+		if err != nil {
 			return err
 		}
 	}

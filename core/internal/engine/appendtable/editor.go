@@ -35,8 +35,10 @@ type editor struct {
 // editedGroup sums up the edits in one group.
 type editedGroup struct {
 	*view.Group
-	rows    int64
-	changed map[int]bool // by field id
+	rows      int64
+	changed   map[int]bool // by field id
+	last      int64        // the row id of the latest edit
+	unordered bool         // the edits do not ascend by row id
 }
 
 func newEditor(ctx context.Context, t *txn.Txn, key, update []types.Field) (*editor, error) {
@@ -58,26 +60,36 @@ func (e *editor) close() {
 	e.edits.Close()
 }
 
-// find edits the rows that q selects. For each batch of n of them, newValues is
-// given their keys and returns their update columns.
-func (e *editor) find(ctx context.Context, q query.Query, newValues func(key []*vec.Vector, n int) (vec.Batch, error)) error {
+// find edits the rows that q selects. Each takes its update columns from a row of values:
+// choose is given the keys of a batch, and fills in those rows, which are 0 until then.
+func (e *editor) find(ctx context.Context, q query.Query, values vec.Batch, choose func(key []*vec.Vector, rows []int32)) error {
 	q.Columns = e.fields[:1+len(e.key)]
 	var pending []vec.Batch
 	var size int64
+	limit, widest := e.txn.Base.Memory.Batch(), values.WidestRow()
 	err := newScan(e.txn.Base, q).Each(ctx, func(c query.Chunk) error {
-		found, err := vec.ConcatBatches(nil, []vec.Batch{c.Batch})
-		if err != nil {
-			return err
+		from := make([]int32, c.Len)
+		choose(c.Columns[1:], from)
+		// Many rows may take the same wide value.
+		for start := 0; start < c.Len; {
+			end := start + vec.Fitting(c.Len-start, limit, widest, func(i int) int64 { return values.RowSize(int(from[start+i])) })
+			found, err := vec.ConcatBatches(nil, []vec.Batch{c.Slice(start, end)})
+			if err != nil {
+				return err
+			}
+			chosen, err := vec.TakeBatch(nil, values, from[start:end])
+			if err != nil {
+				return err
+			}
+			found.Columns, start = slices.Concat(found.Columns, chosen.Columns), end
+			if pending, size = append(pending, found), size+found.Size(); size > limit {
+				if err := e.keepChanges(ctx, pending); err != nil {
+					return err
+				}
+				pending, size = nil, 0
+			}
 		}
-		values, err := newValues(found.Columns[1:], found.Len)
-		if err != nil {
-			return err
-		}
-		found.Columns = slices.Concat(found.Columns, values.Columns)
-		if pending, size = append(pending, found), size+found.Size(); size > e.txn.Base.Memory.Batch() {
-			err, pending, size = e.keepChanges(ctx, pending), nil, 0
-		}
-		return err
+		return nil
 	})
 	if err != nil || pending == nil {
 		return err
@@ -107,6 +119,7 @@ func (e *editor) groupOf(g *view.Group) *editedGroup {
 
 // keepChanges stores those of some edits, ascending by row id, that differ from their rows.
 func (e *editor) keepChanges(ctx context.Context, batches []vec.Batch) error {
+	vec.Reclaim(e.txn.Base.Memory)
 	edits, err := vec.ConcatBatches(nil, batches)
 	if err != nil {
 		return err
@@ -128,7 +141,8 @@ func (e *editor) keepChanges(ctx context.Context, batches []vec.Batch) error {
 			return err
 		}
 		changed = changed[n:]
-		e.groupOf(g).rows += int64(n)
+		edited, ids := e.groupOf(g), vec.Values[int64](changes.Columns[0])
+		edited.rows, edited.last, edited.unordered = edited.rows+int64(n), ids[n-1], edited.unordered || ids[0] < edited.last
 		return e.edits.Add(g.Rows.Start, changes)
 	})
 }
@@ -150,13 +164,16 @@ func (e *editor) insert(b vec.Batch, fields []types.Field) error {
 	return e.rows.Write(wide, nil)
 }
 
-// load returns the edits of some groups, ascending by row id.
-func (e *editor) load(groups ...int64) (vec.Batch, error) {
-	b, err := e.edits.Load(groups...)
-	if err != nil || slices.IsSorted(vec.Values[int64](b.Columns[0])) {
-		return b, err
-	}
-	return vec.TakeBatch(nil, b, keys.SortRows(b.Columns[:1], nil))
+// each visits the edits of a run of groups, ascending by row id: all at once if they fit in memory, else in pieces that each ascend.
+func (e *editor) each(run []int64, visit func(edits vec.Batch) error) error {
+	return e.edits.Each(run, func(b vec.Batch) (err error) {
+		if !slices.IsSorted(vec.Values[int64](b.Columns[0])) {
+			if b, err = vec.TakeBatch(nil, b, keys.SortRows(b.Columns[:1], nil)); err != nil {
+				return err
+			}
+		}
+		return visit(b)
+	})
 }
 
 // finish writes the edits and the new rows into the transaction.

@@ -33,7 +33,7 @@ func (e Engine) Update(values arrow.RecordBatch, where input.Binder, strategyNam
 			return result, err
 		}
 		defer edits.close()
-		err = edits.find(ctx, q, func(_ []*vec.Vector, n int) (vec.Batch, error) { return vec.TakeBatch(nil, row, make([]int32, n)) })
+		err = edits.find(ctx, q, row, func([]*vec.Vector, []int32) {})
 		if err == nil {
 			result, err = edits.finish(ctx, asked)
 		}

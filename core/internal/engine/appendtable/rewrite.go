@@ -55,7 +55,7 @@ func (c compaction) apply(ctx context.Context, t *txn.Txn, rewrites []rewrite) (
 	t.Kind = meta.Compact
 	// A large rewrite keeps the cores busy by itself, and holds much memory.
 	const smallBytes = 4 << 20
-	workers := storage.Workers(t.Base.Meta.FS)
+	workers := t.Base.Memory.Writers(storage.Workers(t.Base.Meta.FS))
 	if slices.ContainsFunc(rewrites, func(r rewrite) bool { return sizeOf(r.groups) > smallBytes }) {
 		workers = 1
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"paimonidx/core/internal/base/budget"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/table/query"
@@ -28,10 +29,13 @@ type source struct {
 	*spill.Store
 	fields []types.Field // the caller's columns, then sourceRow
 	key    []types.Field
+	strict bool // a repeated key is an error
+	memory budget.Limit
 }
 
-func readSource(ctx context.Context, in *input.Input, rows array.RecordReader, key []types.Field, limit int64) (*source, error) {
-	s := &source{fields: append(slices.Clip(in.Fields), sourceRow), key: key}
+func readSource(ctx context.Context, in *input.Input, rows array.RecordReader, u input.Upsert, memory budget.Limit) (*source, error) {
+	limit := memory.Rows()
+	s := &source{fields: append(slices.Clip(in.Fields), sourceRow), key: u.Key, strict: u.Strict, memory: memory}
 	s.Store = spill.New(types.TypesOf(s.fields), limit)
 	var whole []vec.Batch // while the source may yet fit
 	var size int64
@@ -89,13 +93,49 @@ func (s *source) scatter(b vec.Batch) error {
 	return nil
 }
 
-// load returns the rows of a run of buckets, and their keys.
+// load returns the rows of a run of buckets, and their keys. Where repeats of a key
+// have made a bucket exceed memory, it leaves out those that cannot matter.
 func (s *source) load(run []int64) (vec.Batch, *query.KeySet, error) {
-	b, err := s.Load(run...)
+	var parts []vec.Batch
+	size, room := int64(0), s.memory.Rows()/2
+	err := s.Each(run, func(b vec.Batch) error {
+		if vec.Reclaim(s.memory); size > room {
+			kept, err := s.withoutRepeats(parts)
+			if err != nil {
+				return err
+			}
+			parts, size, room = []vec.Batch{kept}, kept.Size(), max(room, 2*kept.Size())
+		}
+		parts, size = append(parts, b), size+b.Size()
+		return nil
+	})
 	if err != nil {
-		return b, nil, err
+		return vec.Batch{}, nil, err
+	}
+	b := parts[0]
+	if len(parts) > 1 {
+		if b, err = vec.ConcatBatches(nil, parts); err != nil {
+			return b, nil, err
+		}
 	}
 	return b, query.NewKeySet(s.key, pick(b, s.fields, s.key)), nil
+}
+
+// withoutRepeats keeps the last row of each key or, if a repeat is an error, the first two, which it names.
+func (s *source) withoutRepeats(parts []vec.Batch) (vec.Batch, error) {
+	b, err := vec.ConcatBatches(nil, parts)
+	if err != nil {
+		return b, err
+	}
+	key, last, seen := pick(b, s.fields, s.key), make([]int32, b.Len), make([]int32, b.Len)
+	keys.NewTable(key).Find(key, last)
+	var kept []int32
+	for row, same := range last {
+		if seen[same]++; s.strict && seen[same] <= 2 || !s.strict && int(same) == row {
+			kept = append(kept, int32(row))
+		}
+	}
+	return vec.TakeBatch(nil, b, kept)
 }
 
 // refuseRepeats names the first key that occurs twice in the source, whichever run it is in.

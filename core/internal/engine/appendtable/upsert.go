@@ -39,7 +39,7 @@ func (e Engine) Upsert(ctx context.Context, s *table.Start, rows array.RecordRea
 	if u.Upsert, err = o.Check(e.Layout, in.Fields); err != nil {
 		return m, err
 	}
-	if u.source, err = readSource(ctx, in, rows, u.Key, e.Layout.Memory.Rows()); err != nil {
+	if u.source, err = readSource(ctx, in, rows, u.Upsert, e.Layout.Memory); err != nil {
 		return m, err
 	}
 	s.Defer(u.source.Close)
@@ -79,13 +79,11 @@ func (u *upsert) match(ctx context.Context, e *editor, run []int64) error {
 	}
 	values := vec.Batch{Len: rows.Len, Columns: pick(rows, u.source.fields, u.Update)}
 	exists := make([]bool, rows.Len)
-	err = e.find(ctx, query.Query{Keys: set}, func(key []*vec.Vector, n int) (vec.Batch, error) {
-		from := make([]int32, n)
+	err = e.find(ctx, query.Query{Keys: set}, values, func(key []*vec.Vector, from []int32) {
 		set.Find(key, from)
 		for _, row := range from {
 			exists[row] = true
 		}
-		return vec.TakeBatch(nil, values, from)
 	})
 	if err != nil {
 		return err

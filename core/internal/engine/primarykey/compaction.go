@@ -1,6 +1,7 @@
 package primarykey
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
@@ -128,28 +129,43 @@ func (c *compaction) merge(section []*file, keep bool) error {
 			return nil, nil
 		}
 		w, err := sweep.next()
-		return func(p *stepOutput) error {
-			a := vec.Scratch()
-			defer a.Free()
-			merged, err := c.mergeWindow(a, w, nil, c.task(a))
-			if err == nil && keep && len(merged.Refs) > 0 {
-				p.data.Batch, err = merged.Gather(p.data.Arena, c.allColumns())
-			}
-			if err == nil && !c.unlogged {
-				p.changelog.Batch, err = c.format.Changelog(p.changelog.Arena, merged)
-			}
-			return err
-		}, err
+		return c.mergeStep(c.bounded(), w, keep), err
 	})
 }
 
-func (c *compaction) task(a *vec.Arena) mergetree.Task {
+// mergeStep merges a window. If a bounded reader finds its records too wide, it divides the window.
+func (c *compaction) mergeStep(r *reader, w window, keep bool) step {
+	return func(p *stepOutput) error {
+		a := vec.Scratch()
+		defer a.Free()
+		merged, err := r.mergeWindow(a, w, nil, c.task(a, r))
+		if err == nil && keep && len(merged.Refs) > 0 {
+			p.data.Batch, err = merged.Gather(p.data.Arena, c.allColumns())
+		}
+		if err == nil && !c.unlogged {
+			p.changelog.Batch, err = c.format.Changelog(p.changelog.Arena, merged)
+		}
+		if r.maxBytes == 0 || !errors.Is(err, vec.ErrTooLarge) {
+			return err
+		}
+		halves, err := r.halves(w)
+		if halves == nil {
+			p.instead = []step{c.mergeStep(c.reader, w, keep)}
+		}
+		for _, half := range halves {
+			p.instead = append(p.instead, c.mergeStep(r, half, keep))
+		}
+		return err
+	}
+}
+
+func (c *compaction) task(a *vec.Arena, r *reader) mergetree.Task {
 	rules, task := c.view.rules, mergetree.Task{DropRetracts: c.dropsRetracts()}
 	if rules.Producer == mergetree.FromFullCompacts && c.toTop() {
 		task.Top = c.level
 	}
 	if rules.NeedsLookup && c.inputs[0].Level == 0 {
-		task.Lookup = func(key []*vec.Vector) (mergetree.Rows, error) { return c.nearest(a, c.deeper, key, c.supersede) }
+		task.Lookup = func(key []*vec.Vector) (mergetree.Rows, error) { return r.nearest(a, c.deeper, key, c.supersede) }
 	}
 	if rules.Engine.Folds() && !rules.NeedsLookup && !c.toTop() {
 		task.Older = c.finder(a, slices.Concat(c.deeper...))

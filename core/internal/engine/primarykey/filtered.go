@@ -21,6 +21,7 @@ import (
 type edit struct {
 	kind   mergetree.Kind
 	copied []types.Field // from the row; other columns are NULL
+	added  int64         // the bytes that finish adds to a row
 	// finish, which may be nil, completes or refuses a batch with the table's columns.
 	finish func(b vec.Batch) error
 }
@@ -63,7 +64,7 @@ func (tv *treeView) updating(fields []types.Field, row vec.Batch) (edit, error) 
 		}
 	}
 	format, places := rules.Format(tv.Schema.Fields...), types.Places(tv.Schema.Fields, fields)
-	return edit{kind: mergetree.UpdateAfter, copied: types.Without(tv.Schema.Fields, grouped), finish: func(b vec.Batch) error {
+	return edit{kind: mergetree.UpdateAfter, copied: types.Without(tv.Schema.Fields, grouped), added: row.Size(), finish: func(b vec.Batch) error {
 		changed, err := vec.TakeBatch(nil, row, make([]int32, b.Len))
 		if err != nil {
 			return err
@@ -158,7 +159,15 @@ func editRows(where input.Binder, plan func(context.Context, *treeView) (edit, e
 			return o, err
 		}
 		rows := p.Rows(ctx, e.copied, query.OnHeap, new(query.Metrics))
-		return o, query.Drain(rows, func(c query.Chunk) error { return e.apply(o.source, c.Batch) })
+		return o, query.Drain(rows, func(c query.Chunk) error {
+			step := int(max(tv.Memory.Batch()/(e.added+1), 1))
+			for start := 0; start < c.Len; start += step {
+				if err := e.apply(o.source, c.Slice(start, min(start+step, c.Len))); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	})
 }
 

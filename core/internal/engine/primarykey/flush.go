@@ -158,13 +158,24 @@ func (l *load) sort(ctx context.Context, t *treeWrite) (keys.Groups, error) {
 }
 
 // slices cuts groups into parts of about a batch of rows.
-func (l *load) slices(groups keys.Groups) (parts []keys.Groups) {
+func (l *load) slices(groups keys.Groups, batchRows int) (parts []keys.Groups) {
 	for start, row := 0, 0; start < len(groups.Ends); {
-		end := max(sort.Search(len(groups.Ends), func(i int) bool { return int(groups.Ends[i]) > row+l.batchRows }), start+1)
+		end := max(sort.Search(len(groups.Ends), func(i int) bool { return int(groups.Ends[i]) > row+batchRows }), start+1)
 		parts = append(parts, groups.Slice(start, end))
 		start, row = end, int(groups.Ends[end-1])
 	}
 	return parts
+}
+
+// storedPerBatch returns how many keys' stored values make a batch, if the write reads any: they may be far wider than its own.
+func (w *flusher) storedPerBatch(t *treeWrite) (int, error) {
+	switch {
+	case w.upsert != nil && w.upsert.kept != nil:
+		return w.view.reader(w.ctx, w.upsert.kept...).keysPerBatch(t.files)
+	case w.format.Fallible:
+		return w.keysPerBatch(t.files)
+	}
+	return query.MaxBatchRows, nil
 }
 
 func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
@@ -172,9 +183,13 @@ func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
 	if err != nil {
 		return err
 	}
+	storedRows, err := w.storedPerBatch(t)
+	if err != nil {
+		return err
+	}
 	out := w.newOutputs(t.tree, 0, meta.FromAppend)
 	defer out.close()
-	parts, taken := l.slices(groups), 0
+	parts, taken := l.slices(groups, min(l.batchRows, storedRows)), 0
 	later := make([][]vec.Batch, len(parts)) // of each part, its records for the runs after the first
 	err = out.run(width, func() (step, error) {
 		if taken == len(parts) {

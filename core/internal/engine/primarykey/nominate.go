@@ -50,7 +50,7 @@ func (s *scanner) nominating(current section) ([]query.Job, error) {
 	nominees := sync.OnceValues(func() (vec.Batch, error) { return s.nominate(candidates, current.conditions) })
 	var jobs []query.Job
 	for start := 0; start < int(count); start += int(batch) {
-		jobs = append(jobs, s.job(current.conditions, func(a *vec.Arena) (mergetree.Rows, error) {
+		find := func(a *vec.Arena) (mergetree.Rows, error) {
 			sought, err := nominees()
 			if err != nil || start >= sought.Len {
 				return mergetree.Rows{}, err
@@ -58,7 +58,8 @@ func (s *scanner) nominating(current section) ([]query.Job, error) {
 			rows, err := s.stored(a, current.files, sought.Slice(start, min(start+int(batch), sought.Len)), mergetree.Task{DropRetracts: true})
 			rows.Refs = slices.DeleteFunc(rows.Refs, func(ref vec.Ref) bool { return ref.Part < 0 })
 			return rows, err
-		}))
+		}
+		jobs = append(jobs, func() ([]query.Chunk, error) { return s.chunk(current.conditions, find) })
 	}
 	return jobs, nil
 }

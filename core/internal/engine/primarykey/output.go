@@ -124,7 +124,10 @@ func (o outputs) close() {
 }
 
 // stepOutput is the records that one step of a flush or compaction makes.
-type stepOutput struct{ data, changelog query.Chunk }
+type stepOutput struct {
+	data, changelog query.Chunk
+	instead         []step // if set, the step was too large, and these are to be taken in its place
+}
 
 // step makes a stepOutput, whose arenas are given.
 type step func(p *stepOutput) error
@@ -142,21 +145,32 @@ func (o outputs) run(width int, next func() (step, error)) error {
 				steps = append(steps, s)
 			}
 		}
-		results := make([]stepOutput, len(steps))
-		err := par.EachOn(o.data.maker.ctx, width, len(steps), func(i int) error {
-			results[i].data.Arena, results[i].changelog.Arena = vec.Scratch(), vec.Scratch()
-			return steps[i](&results[i])
-		})
-		for i := 0; i < len(results) && err == nil; i++ {
-			if err = o.data.write(results[i].data); err == nil {
-				err = o.changelog.write(results[i].changelog)
-			}
-		}
-		if err != nil {
+		if err := o.take(steps); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// take takes some steps side by side, and writes their results in order.
+func (o outputs) take(steps []step) error {
+	results := make([]stepOutput, len(steps))
+	err := par.EachOn(o.data.maker.ctx, len(steps), len(steps), func(i int) error {
+		p := &results[i]
+		p.data.Arena, p.changelog.Arena = vec.Scratch(), vec.Scratch()
+		return steps[i](p)
+	})
+	for i := 0; i < len(results) && err == nil; i++ {
+		if p := results[i]; p.instead != nil {
+			query.Free([]query.Chunk{p.data, p.changelog})
+			for j := 0; j < len(p.instead) && err == nil; j++ {
+				err = o.take(p.instead[j : j+1])
+			}
+		} else if err = o.data.write(p.data); err == nil {
+			err = o.changelog.write(p.changelog)
+		}
+	}
+	return err
 }
 
 // widthFor returns how many steps each of n trees may take at a time, if all are at work.

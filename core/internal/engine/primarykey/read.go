@@ -3,6 +3,7 @@ package primarykey
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"paimonidx/core/internal/base/par"
@@ -23,10 +24,11 @@ func (p *Plan) Rows(ctx context.Context, columns []types.Field, newArena func() 
 
 // scanner cuts the sections of a plan into jobs, each of which makes one batch.
 type scanner struct {
-	*reader
-	query    query.Query
-	output   []int
-	newArena func() *vec.Arena
+	*reader            // which is bounded
+	unbounded *scanner // for rows that cannot be divided
+	query     query.Query
+	output    []int
+	newArena  func() *vec.Arena
 	// earlyKeys and lateKeys are the query's keys, in the one that says when they can be tested.
 	earlyKeys, lateKeys *query.KeySet
 	candidates          *rowset.Set
@@ -57,8 +59,10 @@ func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena f
 			fields[i] = p.view.Schema.Fields[at]
 		}
 	}
-	s.reader = &reader{ctx, p.view, p.view.rules.Format(fields...), m}
+	s.reader = &reader{ctx: ctx, view: p.view, format: p.view.rules.Format(fields...), metrics: m}
 	s.output = s.format.Places(columns...)
+	unbounded := *s
+	s.reader, s.unbounded = s.bounded(), &unbounded
 	return s
 }
 
@@ -81,17 +85,50 @@ func (s *scanner) nextJob() (query.Job, error) {
 	if len(s.spans) > 0 {
 		span := s.spans[0]
 		s.spans = s.spans[1:]
-		return s.job(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.unmerged(a, span, c, s.query.Changes) }), nil
+		return s.spanJob(span, c), nil
 	}
 	w, err := s.sweep.next()
-	return s.job(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.merged(a, w, c) }), err
+	return s.windowJob(w, c), err
+}
+
+// spanJob reads rows of a file that overlaps no other, and divides them if they prove too wide.
+func (s *scanner) spanJob(span selection, c *conditions) query.Job {
+	if s.unbounded != nil && span.rows.Count() == 1 {
+		return s.unbounded.spanJob(span, c)
+	}
+	return func() ([]query.Chunk, error) {
+		chunks, err := s.chunk(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.unmerged(a, span, c, s.query.Changes) })
+		if s.unbounded == nil || !errors.Is(err, vec.ErrTooLarge) {
+			return chunks, err
+		}
+		first, second := span.rows.Halves()
+		return nil, query.Divided{s.spanJob(selection{span.file, first}, c), s.spanJob(selection{span.file, second}, c)}
+	}
+}
+
+// windowJob merges a window, and divides it if its records prove too wide.
+func (s *scanner) windowJob(w window, c *conditions) query.Job {
+	return func() ([]query.Chunk, error) {
+		chunks, err := s.chunk(c, func(a *vec.Arena) (mergetree.Rows, error) { return s.merged(a, w, c) })
+		if s.unbounded == nil || !errors.Is(err, vec.ErrTooLarge) {
+			return chunks, err
+		}
+		switch halves, err := s.halves(w); {
+		case err != nil:
+			return nil, err
+		case halves == nil:
+			return s.unbounded.windowJob(w, c)()
+		default:
+			return nil, query.Divided{s.windowJob(halves[0], c), s.windowJob(halves[1], c)}
+		}
+	}
 }
 
 // begin narrows the current section by its candidates and by page statistics, and cuts it up.
 func (s *scanner) begin() (err error) {
 	files := s.current.files
 	if len(files) > 1 && s.candidates != nil {
-		if s.jobs, err = s.nominating(s.current); err != nil || s.jobs != nil {
+		if s.jobs, err = s.unbounded.nominating(s.current); err != nil || s.jobs != nil {
 			return err
 		}
 	}
@@ -141,27 +178,25 @@ func (s *scanner) cut(some selection) (spans []selection, err error) {
 	return spans, err
 }
 
-// job filters the rows that find yields, and gathers the output columns of those that pass.
-func (s *scanner) job(c *conditions, find func(scratch *vec.Arena) (mergetree.Rows, error)) query.Job {
-	return func() ([]query.Chunk, error) {
-		scratch, chunk := vec.Scratch(), query.Chunk{Arena: s.newArena()}
-		defer scratch.Free()
-		err := par.Safely(func() error {
-			rows, err := find(scratch)
-			if err == nil {
-				rows.Refs, err = s.passing(scratch, rows, c.late)
-			}
-			if err == nil && len(rows.Refs) > 0 {
-				chunk.Batch, err = s.gather(chunk.Arena, rows)
-			}
-			return cmp.Or(err, s.ctx.Err())
-		})
-		if err != nil || chunk.Len == 0 {
-			chunk.Arena.Free()
-			return nil, err
+// chunk filters the rows that find yields, and gathers the output columns of those that pass.
+func (s *scanner) chunk(c *conditions, find func(scratch *vec.Arena) (mergetree.Rows, error)) ([]query.Chunk, error) {
+	scratch, chunk := vec.Scratch(), query.Chunk{Arena: s.newArena()}
+	defer scratch.Free()
+	err := par.Safely(func() error {
+		rows, err := find(scratch)
+		if err == nil {
+			rows.Refs, err = s.passing(scratch, rows, c.late)
 		}
-		return []query.Chunk{chunk}, nil
+		if err == nil && len(rows.Refs) > 0 {
+			chunk.Batch, err = s.gather(chunk.Arena, rows)
+		}
+		return cmp.Or(err, s.ctx.Err())
+	})
+	if err != nil || chunk.Len == 0 {
+		chunk.Arena.Free()
+		return nil, err
 	}
+	return []query.Chunk{chunk}, nil
 }
 
 func (s *scanner) gather(a *vec.Arena, rows mergetree.Rows) (vec.Batch, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"sort"
 
 	"paimonidx/core/internal/base/cache"
@@ -26,10 +27,19 @@ type reader struct {
 	view    *treeView
 	format  *mergetree.Format
 	metrics *query.Metrics
+	// maxBytes, if positive, makes a read of more than that fail with vec.ErrTooLarge.
+	maxBytes int64
 }
 
 func (tv *treeView) reader(ctx context.Context, columns ...types.Field) *reader {
-	return &reader{ctx, tv, tv.rules.Format(columns...), new(query.Metrics)}
+	return &reader{ctx: ctx, view: tv, format: tv.rules.Format(columns...), metrics: new(query.Metrics)}
+}
+
+// bounded returns a reader that gives up on rows that are far wider than estimated.
+func (r *reader) bounded() *reader {
+	bounded := *r
+	bounded.maxBytes = r.view.Memory.Piece(len(r.format.Fields))
+	return &bounded
 }
 
 func (r *reader) keyColumns() []int { return mergetree.Leading(len(r.format.Key)) }
@@ -53,6 +63,7 @@ var systemColumns = []datafile.Column{
 // read decodes some of the format's columns. Key values come from the table's own
 // columns, as in Java, so thin files and full ones read alike.
 func (r *reader) read(a *vec.Arena, f *file, columns []int, rows datafile.Rows) ([]*vec.Vector, error) {
+	vec.Reclaim(r.view.Memory)
 	source := f.group.Open(r.ctx)
 	defer func() { r.metrics.Pages.Add(source.Close()) }()
 	isSystem := func(at int) bool { return at == r.format.SequenceAt() || at == r.format.KindAt() }
@@ -65,6 +76,7 @@ func (r *reader) read(a *vec.Arena, f *file, columns []int, rows datafile.Rows) 
 			fields = append(fields, field)
 		}
 	}
+	rows.MaxBytes = r.maxBytes
 	values, err := source.Read(a, fields, rows)
 	if err != nil || end == 0 {
 		return values, err
@@ -241,6 +253,22 @@ func (r *reader) batchRows(f *file) (int64, error) {
 		return 0, err
 	}
 	return 1 << (bits.Len64(uint64(min(max(r.view.Memory.Batch()/bytes, 1), query.MaxBatchRows))) - 1), nil
+}
+
+// keysPerBatch returns how many keys may be looked up in files at a time. It leaves out the files
+// that fit in memory whole, so that a few wide rows do not slow down the search for many narrow ones.
+func (r *reader) keysPerBatch(files []*file) (int, error) {
+	most := slices.Repeat([]int64{query.MaxBatchRows}, len(files)+1)
+	err := r.eachFile(len(files), func(i int) error {
+		source := files[i].group.Open(r.ctx)
+		defer source.Close()
+		bytes, err := source.RowBytes(r.format.Fields)
+		if err == nil && bytes*files[i].Rows > r.view.Memory.Piece(len(r.format.Fields)) {
+			most[i] = max(r.view.Memory.Batch()/bytes, 1)
+		}
+		return err
+	})
+	return int(slices.Min(most)), err
 }
 
 // fences returns the keys of rows 0, stride, 2·stride and so on of a file.

@@ -11,7 +11,6 @@ import (
 	"paimonidx/core/internal/engine/primarykey/mergetree/bucket"
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/table/input"
-	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/vec"
@@ -74,11 +73,15 @@ func (r *reader) verifyFile(t *tree, i int, owners map[int32]int32) error {
 	var last key
 	var retracts int64
 	low, high := int64(math.MaxInt64), int64(math.MinInt64)
-	for start := int64(0); start < f.Rows; start += query.MaxBatchRows {
+	batch, err := r.batchRows(f)
+	if err != nil {
+		return err
+	}
+	for start := int64(0); start < f.Rows; start += batch {
 		if err := r.ctx.Err(); err != nil {
 			return err
 		}
-		rows := datafile.Rows{Start: start, End: min(start+query.MaxBatchRows, f.Rows)}
+		rows := datafile.Rows{Start: start, End: min(start+batch, f.Rows)}
 		columns, err := r.read(nil, f, mergetree.Leading(r.format.KindAt()+1), rows)
 		if err != nil {
 			return err

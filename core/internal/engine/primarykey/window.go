@@ -1,10 +1,11 @@
 package primarykey
 
 import (
-	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/vec"
 )
@@ -28,15 +29,17 @@ type window struct {
 // fences of its files in key order. It reads a file's fences when it comes to the file.
 type sweep struct {
 	*reader
-	batch, stride int64
-	pending       []selection // ascending by first key
-	active        []*cursor
-	lo            key
+	oneWindow bool
+	pending   []selection // ascending by first key
+	active    []*cursor
+	lo        key
 }
 
 type cursor struct {
 	selection
 	fences []key
+	stride int64 // the rows between two fences
+	weight int64 // of a row; those of a batch weigh query.MaxBatchRows
 	passed int   // fences below the end of the window
 	from   int64 // the first row that the window may hold
 }
@@ -45,14 +48,32 @@ type cursor struct {
 const fewRows = 16
 
 func (r *reader) newSweep(section []selection) (*sweep, error) {
-	s := &sweep{reader: r, pending: section, batch: fewRows}
-	if rowsOf(section) <= fewRows {
+	rows := rowsOf(section)
+	s := &sweep{reader: r, pending: section, oneWindow: rows <= fewRows}
+	if s.oneWindow || rows > query.MaxBatchRows {
 		return s, nil
 	}
-	var err error
-	s.batch, err = r.batchRows(slices.MaxFunc(section, func(a, b selection) int { return cmp.Compare(a.Size, b.Size) }).file)
-	s.stride = min(max(s.batch/32, 1), widestStride)
+	// Each file is weighed by itself: a small one may hold the widest rows, well compressed.
+	var weight atomic.Int64
+	err := r.eachFile(len(section), func(i int) error {
+		batch, err := r.batchRows(section[i].file)
+		if err == nil {
+			weight.Add(section[i].rows.Count() * (query.MaxBatchRows / batch))
+		}
+		return err
+	})
+	s.oneWindow = weight.Load() <= query.MaxBatchRows
 	return s, err
+}
+
+func (s *sweep) newCursor(of selection) (*cursor, error) {
+	batch, err := s.batchRows(of.file)
+	if err != nil {
+		return nil, err
+	}
+	c := &cursor{selection: of, stride: min(max(batch/32, 1), widestStride), weight: query.MaxBatchRows / batch}
+	c.fences, err = s.fences(of.file, c.stride)
+	return c, err
 }
 
 func rowsOf(selections []selection) (rows int64) {
@@ -65,7 +86,7 @@ func rowsOf(selections []selection) (rows int64) {
 func (s *sweep) done() bool { return len(s.pending)+len(s.active) == 0 }
 
 func (s *sweep) next() (window, error) {
-	if s.lo == nil && rowsOf(s.pending) <= s.batch {
+	if s.oneWindow {
 		w := window{selections: s.pending}
 		s.pending = nil
 		return w, nil
@@ -76,11 +97,11 @@ func (s *sweep) next() (window, error) {
 	}
 	w := window{lo: s.lo, hi: hi}
 	for _, c := range s.active {
-		end := int64(c.passed) * s.stride
+		end := int64(c.passed) * c.stride
 		if rows := c.rows.Clip(rowset.Range{Start: c.from, End: end}); rows != nil {
 			w.selections = append(w.selections, selection{c.file, rows})
 		}
-		c.from = max(end-s.stride, 0)
+		c.from = max(end-c.stride, 0)
 	}
 	s.active = slices.DeleteFunc(s.active, func(c *cursor) bool { return hi == nil || c.max.compare(hi) < 0 })
 	s.lo = hi
@@ -90,7 +111,7 @@ func (s *sweep) next() (window, error) {
 // advance passes fences until a batch of rows lies behind them, and returns the next one, or nil at the end.
 func (s *sweep) advance() (key, error) {
 	var last key
-	for rows := int64(0); ; {
+	for weight := int64(0); ; {
 		var least *cursor
 		for _, c := range s.active {
 			if c.passed < len(c.fences) && (least == nil || c.fences[c.passed].compare(least.fences[least.passed]) < 0) {
@@ -98,21 +119,21 @@ func (s *sweep) advance() (key, error) {
 			}
 		}
 		if len(s.pending) > 0 && (least == nil || s.pending[0].min.compare(least.fences[least.passed]) <= 0) {
-			fences, err := s.fences(s.pending[0].file, s.stride)
+			c, err := s.newCursor(s.pending[0])
 			if err != nil {
 				return nil, err
 			}
-			s.active, s.pending = append(s.active, &cursor{selection: s.pending[0], fences: fences}), s.pending[1:]
+			s.active, s.pending = append(s.active, c), s.pending[1:]
 			continue
 		}
 		if least == nil {
 			return nil, nil
 		}
-		fence, start := least.fences[least.passed], int64(least.passed)*s.stride
-		if rows >= s.batch && fence.compare(last) > 0 {
+		fence, start := least.fences[least.passed], int64(least.passed)*least.stride
+		if weight >= query.MaxBatchRows && fence.compare(last) > 0 {
 			return fence, nil
 		}
-		rows += least.rows.Clip(rowset.Range{Start: start, End: start + s.stride}).Count()
+		weight += least.weight * least.rows.Clip(rowset.Range{Start: start, End: start + least.stride}).Count()
 		last = fence
 		least.passed++
 	}
@@ -162,4 +183,27 @@ func (r *reader) mergeWindow(a *vec.Arena, w window, narrow func(*fileRun) error
 		return mergetree.Merged{}, err
 	}
 	return r.merge(runs, task)
+}
+
+// halves divides a window whose records proved too wide for one batch. It returns nil if that has too few keys.
+func (r *reader) halves(w window) ([]window, error) {
+	a, keysOnly := vec.Scratch(), r.view.reader(r.ctx)
+	defer a.Free()
+	var middle key
+	most := 0
+	for _, s := range w.selections {
+		run, err := keysOnly.load(a, w, s, nil)
+		if err != nil {
+			return nil, err
+		}
+		if columns := run.Columns[:len(r.format.Key)]; run.Len > most {
+			if k := keyAt(columns, run.Len/2); k.compare(keyAt(columns, 0)) > 0 {
+				middle, most = k, run.Len
+			}
+		}
+	}
+	if middle == nil {
+		return nil, nil
+	}
+	return []window{{w.selections, w.lo, middle}, {w.selections, middle, w.hi}}, nil
 }

@@ -27,7 +27,10 @@ func Write(
 	defer w.Abort()
 	prepare := func(e *keys.Entries, inner *encoded) { inner.encode(e, o) }
 	err := keys.Drain(ctx, rows, prepare, func(e *keys.Entries, inner *encoded) error {
-		return w.Add(e, func(b *builder) error { return b.addEncoded(inner) })
+		if err := w.Add(e, func(b *builder) error { return b.addEncoded(inner) }); err != nil {
+			return err
+		}
+		return w.EndFileIf((*builder).hasLargeIndex)
 	})
 	if err != nil {
 		return nil, err
@@ -98,11 +101,19 @@ type builder struct {
 	closed     []closedBlock
 	index      blockBuilder
 	indexBody  []byte
+	blocks     int // in the index
 	compressed [][]byte
 }
 
 func newBuilder(ctx context.Context, out *sortedfile.Output, o Options) *builder {
 	return &builder{ctx: ctx, options: o, out: out, rows: postings{version: o.Version}}
+}
+
+// hasLargeIndex reports whether wide keys have made the index block large. It has a key
+// of every data block, and both the writer and each reader hold it whole.
+func (b *builder) hasLargeIndex() bool {
+	const largeIndex, wideKey = 2 << 20, 256
+	return len(b.indexBody) > largeIndex && len(b.indexBody) > wideKey*b.blocks
 }
 
 // closedBlock locates a body, and its last entry, in the pending bytes.
@@ -195,6 +206,7 @@ func (b *builder) addToIndex(lastKey []byte, h sortedfile.Handle) {
 	var value [2 * binary.MaxVarintLen64]byte
 	b.indexBody = sortedfile.AppendSized(sortedfile.AppendSized(b.indexBody, lastKey), h.Append(value[:0]))
 	b.index.add(len(b.indexBody) - b.index.size)
+	b.blocks++
 }
 
 // Finish implements sortedfile.Builder.

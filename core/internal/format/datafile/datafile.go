@@ -49,6 +49,8 @@ type Reader interface {
 
 // Options are a table's settings for new files, as their format has parsed them.
 type Options interface {
+	// Within returns options under which a writer holds about that many bytes of rows at most.
+	Within(bytes int64) Options
 	// NewWriter creates a file with the given columns.
 	NewWriter(ctx context.Context, fs storage.FS, path string, fields []types.Field) (Writer, error)
 	// WritePatched writes a file of the given columns, each with its Rows replaced by its Values.

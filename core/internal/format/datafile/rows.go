@@ -10,6 +10,8 @@ import (
 type Rows struct {
 	Start, End int64
 	Picks      []int32
+	// MaxBytes, if positive, lets a read give up with vec.ErrTooLarge once it has decoded more than that.
+	MaxBytes int64
 }
 
 // Len returns the number of rows selected.
@@ -45,7 +47,7 @@ func (r Rows) Cut(row int64) (before, after Rows) {
 }
 
 // From renumbers a selection so that row becomes row 0.
-func (r Rows) From(row int64) Rows { return Rows{r.Start - row, r.End - row, r.Picks} }
+func (r Rows) From(row int64) Rows { return Rows{r.Start - row, r.End - row, r.Picks, r.MaxBytes} }
 
 // CheckPicks returns an error unless the picks ascend and lie within the range.
 func (r Rows) CheckPicks() error {

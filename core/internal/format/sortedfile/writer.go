@@ -186,6 +186,14 @@ func (w *Writer[B]) finish() error {
 	return nil
 }
 
+// EndFileIf finishes the open file, if there is one and full says so.
+func (w *Writer[B]) EndFileIf(full func(B) bool) error {
+	if w.out.file == nil || !full(w.builder) {
+		return nil
+	}
+	return w.finish()
+}
+
 // Close finishes the last file and returns them all.
 func (w *Writer[B]) Close() ([]keys.IndexFile, error) {
 	if w.out.file != nil {

@@ -129,6 +129,7 @@ func (b *Builder) Build(ctx context.Context, v *view.View, ranges []Range) ([]*m
 	}
 	files := make([][]*meta.IndexFile, len(ranges))
 	each := func(workers int, list []int) error {
+		workers = b.layout.Memory.Writers(max(min(workers, len(list)), 1))
 		return par.EachOn(ctx, workers, len(list), func(i int) (err error) {
 			files[list[i]], err = b.buildRange(ctx, v, ranges[list[i]], b.layout.Memory.Sort()/int64(workers))
 			return err

@@ -39,6 +39,7 @@ func NewFiles(l *view.Layout, staging *commit.Staging) (*Files, error) {
 	if err != nil {
 		return nil, err
 	}
+	format = format.Within(l.Memory.Piece(len(l.Schema.Fields)))
 	return &Files{l, staging, format, targetSize.Get(o), min(options.TargetFileRows.Get(o), mostRows)}, nil
 }
 

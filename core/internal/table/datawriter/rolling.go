@@ -57,6 +57,7 @@ func (w *Rolling) Write(b vec.Batch, release func()) error {
 		if err := w.ctx.Err(); err != nil {
 			return err
 		}
+		vec.Reclaim(w.files.Layout.Memory)
 		if err := w.startFile(); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"paimonidx/core/internal/base/budget"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/table/query"
@@ -27,6 +28,7 @@ type Input struct {
 
 	positions []int // of Fields among the caller's columns
 	rows      int64
+	memory    budget.Limit
 }
 
 // New matches the columns of schema to those of a table, and any extra ones.
@@ -35,7 +37,7 @@ func New(l *view.Layout, schema *arrow.Schema, extra ...types.Field) (*Input, er
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{}
+	in := &Input{memory: l.Memory}
 	positions := types.PositionsOf(given)
 	for _, field := range slices.Concat(l.Schema.Fields, extra) {
 		if i := positions.Of(field.ID); i >= 0 {
@@ -65,7 +67,7 @@ func ReadKeys(ctx context.Context, l *view.Layout, rows array.RecordReader) (*qu
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{}
+	in := &Input{memory: l.Memory}
 	for i, field := range fields {
 		// A key that a column cannot hold, a NULL or too long a text, just matches nothing.
 		relaxed := *field.Type.Nullable()
@@ -102,15 +104,18 @@ func (in *Input) Convert(ctx context.Context, record arrow.RecordBatch) (vec.Bat
 // Rows returns the number of rows converted.
 func (in *Input) Rows() int64 { return in.rows }
 
-// Each converts every batch that has rows. The visitor calls release once it no longer needs the batch.
+// Each converts every batch that has rows, a large one in pieces. The visitor calls release once it no longer needs the batch.
 func (in *Input) Each(ctx context.Context, rows array.RecordReader, visit func(b vec.Batch, release func()) error) error {
 	for rows.Next() {
-		record := rows.RecordBatch()
-		b, err := in.Convert(ctx, record)
-		if err == nil && b.Len > 0 {
+		err := inPieces(rows.RecordBatch(), in.memory.Piece(len(in.Fields)), func(record arrow.RecordBatch) error {
+			vec.Reclaim(in.memory)
+			b, err := in.Convert(ctx, record)
+			if err != nil || b.Len == 0 {
+				return err
+			}
 			record.Retain()
-			err = visit(b, record.Release)
-		}
+			return visit(b, record.Release)
+		})
 		if err != nil {
 			return err
 		}

@@ -2,13 +2,21 @@ package query
 
 import (
 	"context"
+	"errors"
 	"io"
+	"slices"
 
 	"paimonidx/core/internal/base/par"
 )
 
 // Job makes some consecutive batches of a stream.
 type Job func() ([]Chunk, error)
+
+// Divided is the error of a job whose rows proved too large for one batch. Its parts
+// run in its place, each only when the consumer has taken the batches before it.
+type Divided []Job
+
+func (Divided) Error() string { return "the job was divided" }
 
 // pipeline runs jobs ahead of its consumer and yields their batches in order.
 // Only a window of jobs is in flight, which bounds the memory, and nothing waits
@@ -43,6 +51,9 @@ func (s *pipeline) Next() (Chunk, error) {
 		wait := s.running[0]
 		s.running = s.running[1:]
 		s.ready, s.err = wait()
+		if parts, ok := errors.AsType[Divided](s.err); ok {
+			s.running, s.err = slices.Concat(parts, s.running), nil
+		}
 		s.window = min(2*s.window, s.widest)
 	}
 	if len(s.ready) == 0 {

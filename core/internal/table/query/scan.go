@@ -110,7 +110,7 @@ func (q Query) read(ctx context.Context, p Plan, newArena func() *vec.Arena, m *
 	for _, key := range q.Order {
 		columns = types.With(columns, []types.Field{key.Field})
 	}
-	return sortWithin(ctx, p.Rows(ctx, columns, OnHeap, m), columns, q, newArena)
+	return Sort(ctx, p.Rows(ctx, columns, OnHeap, m), columns, q, newArena)
 }
 
 // Each reads the result in order. A batch lasts only until visit returns.

@@ -2,123 +2,117 @@ package query
 
 import (
 	"context"
-	"errors"
 	"io"
 
+	"paimonidx/core/internal/base/budget"
 	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// sorted orders a stream. It holds all rows, or with a limit a small multiple of that many.
-type sorted struct {
-	ctx      context.Context
-	input    Stream // nil once it is read
-	columns  []types.Field
-	query    Query
-	newArena func() *vec.Arena
-
-	held  []vec.Batch
-	order []vec.Ref // the rows still to yield
+// sorter orders batches that are in memory.
+type sorter struct {
+	ctx    context.Context
+	types  []*types.Type // of the columns
+	keys   []filter.SortKey
+	places []int // of the keys among the columns
+	limit  *int64
+	memory budget.Limit
 }
 
-// sortInMemory applies the order and limit of q to a stream of batches on the heap.
-// Their columns are those of q, followed by any further sort keys. Ties keep their order.
-func sortInMemory(ctx context.Context, input Stream, columns []types.Field, q Query, newArena func() *vec.Arena) Stream {
-	return &sorted{ctx: ctx, input: input, columns: columns, query: q, newArena: newArena}
-}
-
-func (s *sorted) Next() (Chunk, error) {
-	if s.input != nil {
-		if err := s.load(); err != nil {
-			return Chunk{}, err
+// bytesFor is about what a batch takes while it is sorted. Text in a key is copied twice.
+func (s *sorter) bytesFor(b vec.Batch) int64 {
+	size := b.Size() + 64*int64(b.Len)
+	for _, at := range s.places {
+		if v := b.Columns[at]; v.Type.IsBytes() {
+			size += 2 * v.Size()
 		}
 	}
-	if err := s.ctx.Err(); err != nil {
-		return Chunk{}, err
+	return size
+}
+
+// sorted yields the rows of batches on the heap in order, up to the limit.
+func (s *sorter) sorted(held []vec.Batch, newArena func() *vec.Arena) Stream {
+	g := s.gathered(held, nil, newArena)
+	g.unsorted = true
+	return g
+}
+
+// gathered yields the given rows of batches on the heap.
+func (s *sorter) gathered(held []vec.Batch, rows []vec.Ref, newArena func() *vec.Arena) *gather {
+	g := &gather{sorter: s, held: held, rows: rows, newArena: newArena}
+	for _, b := range held {
+		g.widest = max(g.widest, b.WidestRow())
 	}
-	if len(s.order) == 0 {
-		return Chunk{}, io.EOF
+	return g
+}
+
+// gather copies rows of held batches into new ones.
+type gather struct {
+	*sorter
+	held     []vec.Batch
+	widest   int64
+	rows     []vec.Ref // still to yield
+	unsorted bool      // rows is yet to be found
+	newArena func() *vec.Arena
+}
+
+func (g *gather) Next() (c Chunk, err error) {
+	if g.unsorted {
+		if g.rows, err = g.order(g.held); err != nil {
+			return c, err
+		}
+		if g.unsorted = false; g.limit != nil && *g.limit < int64(len(g.rows)) {
+			g.rows = g.rows[:*g.limit]
+		}
 	}
-	c := Chunk{Arena: s.newArena()}
-	var err error
-	if c.Batch, err = s.take(c.Arena); err != nil {
+	if err := g.ctx.Err(); err != nil {
+		return c, err
+	}
+	if len(g.rows) == 0 {
+		return c, io.EOF
+	}
+	n := vec.Fitting(min(len(g.rows), MaxBatchRows), g.memory.Batch(), g.widest, func(i int) int64 {
+		return g.held[g.rows[i].Part].RowSize(int(g.rows[i].Row))
+	})
+	vec.Reclaim(g.memory)
+	c.Arena = g.newArena()
+	if c.Batch, err = vec.GatherBatch(c.Arena, g.held, g.rows[:n]); err != nil {
 		c.Arena.Free()
 		return Chunk{}, err
 	}
-	c.Columns = c.Columns[:len(s.query.Columns)]
+	g.rows = g.rows[n:]
 	return c, nil
 }
 
-// take gathers the next batch of rows in order.
-func (s *sorted) take(a *vec.Arena) (vec.Batch, error) {
-	for n := min(len(s.order), MaxBatchRows); ; n /= 2 {
-		b, err := vec.GatherBatch(a, s.held, s.order[:n])
-		if n == 1 || !errors.Is(err, vec.ErrTooLarge) {
-			s.order = s.order[n:]
-			return b, err
-		}
-	}
-}
+func (g *gather) Close() { g.held, g.rows = nil, nil }
 
-func (s *sorted) load() error {
+// order lists the rows of batches on the heap in order. Ties keep theirs.
+func (s *sorter) order(held []vec.Batch) ([]vec.Ref, error) {
 	rows := 0
-	err := Drain(s.input, func(c Chunk) error {
-		s.held, rows = append(s.held, c.Batch), rows+c.Len
-		if limit := s.query.Limit; limit == nil || rows < MaxBatchRows || int64(rows/4) < *limit {
-			return nil
-		}
-		rows = int(*s.query.Limit)
-		return s.keepBest()
-	})
-	if err != nil {
-		return err
-	}
-	s.input = nil
-	return s.sort()
-}
-
-func (s *sorted) keepBest() error {
-	if err := s.sort(); err != nil {
-		return err
-	}
-	var best []vec.Batch
-	for len(s.order) > 0 {
-		b, err := s.take(nil)
-		if err != nil {
-			return err
-		}
-		best = append(best, b)
-	}
-	s.held = best
-	return nil
-}
-
-func (s *sorted) sort() (err error) {
-	held, rows := s.held, 0
 	for _, b := range held {
 		rows += b.Len
 	}
-	s.order, err = par.Abandonable(s.ctx, rows, func() ([]vec.Ref, error) { return s.orderOf(held) })
-	return err
+	return par.Abandonable(s.ctx, rows, func() ([]vec.Ref, error) { return s.orderOf(held, rows) })
 }
 
-func (s *sorted) orderOf(held []vec.Batch) ([]vec.Ref, error) {
+func (s *sorter) orderOf(held []vec.Batch, count int) ([]vec.Ref, error) {
 	if len(held) == 0 {
 		return nil, nil
 	}
-	var refs []vec.Ref
+	refs := make([]vec.Ref, 0, count)
 	for part, b := range held {
 		for row := range b.Len {
 			refs = append(refs, vec.Ref{Part: int32(part), Row: int32(row)})
 		}
 	}
-	columns, orders := make([]*vec.Vector, len(s.query.Order)), make([]keys.Order, len(s.query.Order))
-	for i, key := range s.query.Order {
+	columns, orders := make([]*vec.Vector, len(s.keys)), make([]keys.Order, len(s.keys))
+	for i, key := range s.keys {
 		parts := make([]*vec.Vector, len(held))
 		for j, b := range held {
-			parts[j] = b.Columns[types.IndexOf(s.columns, key.Field.ID)]
+			parts[j] = b.Columns[s.places[i]]
 		}
 		column, err := vec.Concat(nil, parts)
 		if err != nil {
@@ -133,9 +127,6 @@ func (s *sorted) orderOf(held []vec.Batch) ([]vec.Ref, error) {
 		columns[i], orders[i] = column, keys.Order{Descending: key.Descending, NullsFirst: key.NullsFirst}
 	}
 	rows := keys.SortRows(columns, orders)
-	if limit := s.query.Limit; limit != nil && *limit < int64(len(rows)) {
-		rows = rows[:*limit]
-	}
 	order := make([]vec.Ref, len(rows))
 	for i, row := range rows {
 		order[i] = refs[row]
@@ -150,11 +141,4 @@ func tieZeros[T float32 | float64](values []T) {
 			values[i] = 0
 		}
 	}
-}
-
-func (s *sorted) Close() {
-	if s.input != nil {
-		s.input.Close()
-	}
-	s.input, s.held, s.order = nil, nil, nil
 }

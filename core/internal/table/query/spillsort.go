@@ -3,51 +3,34 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
-	"slices"
 
 	"paimonidx/core/internal/base/budget"
-	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// spillSort orders a stream of any size. It sorts as many rows as fit and spills them in blocks.
-// The merge loads blocks in the order of their first rows and sorts them with the rows left over:
-// all before the first row of the last block loaded are then final.
+// spillSort orders a stream of any size. It sorts as many rows as fit, spills them as a run, and merges the runs.
 type spillSort struct {
-	ctx      context.Context
+	sorter
 	input    Stream // nil once it is read
-	columns  []types.Field
-	query    Query
+	output   Stream
+	wanted   int // the leading columns that the result has
 	newArena func() *vec.Arena
-	limit    int64
 
-	output Stream // all rows if none was spilled, else one round of the merge
-
-	store   *spill.Store // a bucket for each block, by the ordinal of its first row
-	spilled int64
-	heads   []vec.Batch // the first rows of the blocks
-	pending []int64     // the blocks to load, in order
-	stop    int64       // the ordinal before which the round ends, or -1
-	left    []vec.Batch
+	file spill.File
+	runs []*run // in the order of the input
 }
 
-// ordinal numbers the spilled rows. As the last sort key it keeps ties in their order.
-var ordinal = types.Field{ID: -1, Name: "ordinal", Type: types.RowID.Type}
-
-// sortingBytes is about what a batch takes while it is sorted.
-func sortingBytes(b vec.Batch) int64 { return b.Size() + 64*int64(b.Len) }
-
-// sortWithin is sortInMemory within the query's memory limit.
-func sortWithin(ctx context.Context, input Stream, columns []types.Field, q Query, newArena func() *vec.Arena) Stream {
-	if q.Limit != nil && *q.Limit <= MaxBatchRows {
-		return sortInMemory(ctx, input, columns, q, newArena)
+// Sort applies the order and limit of q, within its memory limit, to a stream of batches on the heap.
+// Their columns are those of q, followed by any further sort keys. Ties keep their order.
+func Sort(ctx context.Context, input Stream, columns []types.Field, q Query, newArena func() *vec.Arena) Stream {
+	s := &spillSort{input: input, wanted: len(q.Columns), newArena: newArena}
+	s.sorter = sorter{ctx: ctx, types: types.TypesOf(columns), keys: q.Order, limit: q.Limit, memory: cmp.Or(q.Memory, budget.Default())}
+	for _, key := range q.Order {
+		s.places = append(s.places, types.IndexOf(columns, key.Field.ID))
 	}
-	limit := cmp.Or(q.Memory, budget.Default()).Order()
-	return firstRows(&spillSort{ctx: ctx, input: input, columns: columns, query: q, newArena: newArena, limit: limit}, q.Limit)
+	return firstRows(s, q.Limit)
 }
 
 func (s *spillSort) Next() (Chunk, error) {
@@ -56,112 +39,89 @@ func (s *spillSort) Next() (Chunk, error) {
 			return Chunk{}, err
 		}
 	}
-	if s.store == nil {
-		return s.output.Next()
+	c, err := s.output.Next()
+	if err == nil {
+		c.Columns = c.Columns[:s.wanted]
 	}
-	for {
-		c, err := s.output.Next()
-		if errors.Is(err, io.EOF) && len(s.pending) > 0 {
-			if err = s.startRound(); err == nil {
-				continue
-			}
-		}
-		if err != nil {
-			return Chunk{}, err
-		}
-		if end := slices.Index(ordinalsOf(c.Batch), s.stop); end >= 0 {
-			if s.left, err = collect(s.output); err != nil {
-				return Chunk{}, err
-			}
-			s.left, s.output, c.Batch = append(s.left, c.Slice(end, c.Len)), new(batches), c.Slice(0, end)
-		}
-		if c.Len > 0 {
-			c.Columns = c.Columns[:len(s.query.Columns)]
-			return c, nil
-		}
-	}
+	return c, err
 }
 
 func (s *spillSort) load() error {
-	var held batches
-	var size int64
+	var held pile
+	room := s.memory.Order()
 	err := Drain(s.input, func(c Chunk) error {
-		if held, size = append(held, c.Batch), size+sortingBytes(c.Batch); size <= s.limit {
+		held.add(&s.sorter, c.Batch)
+		full := held.size > room
+		// With a limit, most rows can be dropped instead.
+		if s.limit != nil && (full && held.rows/2 >= *s.limit || held.rows >= MaxBatchRows && held.rows/4 >= *s.limit) {
+			err := Drain(s.sorted(held.take(), OnHeap), func(c Chunk) error {
+				held.add(&s.sorter, c.Batch)
+				return nil
+			})
+			if full = held.size > room/2; err != nil {
+				return err
+			}
+		}
+		if !full {
 			return nil
 		}
-		run := held
-		held, size = nil, 0
-		return s.spill(run)
+		return s.spill(s.sorted(held.take(), vec.Scratch))
 	})
 	if err != nil {
 		return err
 	}
-	if s.store == nil {
-		s.input, s.output = nil, sortInMemory(s.ctx, &held, s.columns, s.query, s.newArena)
+	if s.runs == nil {
+		s.input, s.output = nil, s.sorted(held.take(), s.newArena)
 		return nil
 	}
-	if err := s.spill(held); err != nil {
+	if err := s.spill(s.sorted(held.take(), vec.Scratch)); err != nil {
 		return err
 	}
-	heads, err := collect(s.merged(s.heads))
-	for _, b := range heads {
-		s.pending = append(s.pending, ordinalsOf(b)...)
-	}
-	s.input, s.output, s.heads = nil, new(batches), nil
-	return err
-}
-
-func (s *spillSort) spill(run batches) error {
-	if s.store == nil {
-		s.store = spill.New(append(types.TypesOf(s.columns), ordinal.Type), s.limit/8)
-	}
-	// Up to a block of each run is left over after a round, so they are small.
-	blockSize := max(s.limit/512, 4<<10)
-	q := Query{Columns: s.columns, Order: s.query.Order, Limit: s.query.Limit}
-	return Drain(sortInMemory(s.ctx, &run, s.columns, q, OnHeap), func(c Chunk) error {
-		ordinals := make([]int64, c.Len)
-		for row := range ordinals {
-			ordinals[row] = s.spilled + int64(row)
-		}
-		c.Columns, s.spilled = append(slices.Clip(c.Columns), vec.Of(ordinal.Type, ordinals)), s.spilled+int64(c.Len)
-		var firsts []int32
-		for row, step := 0, int(max(int64(c.Len)*blockSize/sortingBytes(c.Batch), 1)); row < c.Len; row += step {
-			if err := s.store.Add(ordinals[row], c.Slice(row, min(row+step, c.Len))); err != nil {
-				return err
-			}
-			firsts = append(firsts, int32(row))
-		}
-		heads, err := vec.TakeBatch(nil, c.Batch, firsts)
-		s.heads = append(s.heads, heads)
+	if err := s.reduceRuns(); err != nil {
 		return err
-	})
-}
-
-// startRound loads at least as much as is left over, so that no row is sorted often.
-func (s *spillSort) startRound() error {
-	rows, size := s.left, int64(0)
-	for _, b := range rows {
-		size += sortingBytes(b)
 	}
-	for goal := max(s.limit, 2*size); len(s.pending) > 0 && size <= goal; s.pending = s.pending[1:] {
-		block, err := s.store.Load(s.pending[0])
-		if err != nil {
-			return err
-		}
-		rows, size, s.stop = append(rows, block), size+sortingBytes(block), s.pending[0]
-	}
-	if len(s.pending) == 0 {
-		s.stop = -1
-	}
-	s.left, s.output = nil, s.merged(rows)
+	s.input, s.output = nil, s.merged(&s.file, s.runs, s.newArena)
 	return nil
 }
 
-// merged sorts rows that end with their ordinal.
-func (s *spillSort) merged(rows batches) Stream {
-	columns := append(slices.Clip(s.columns), ordinal)
-	order := append(slices.Clip(s.query.Order), filter.SortKey{Field: ordinal})
-	return sortInMemory(s.ctx, &rows, columns, Query{Columns: columns, Order: order}, OnHeap)
+// spill adds sorted rows as a run.
+func (s *spillSort) spill(rows Stream) error {
+	// A merge holds a block of each run, so they are small, but large beside what a vector takes itself.
+	blockSize := max(s.memory.Order()/512, 4<<10, int64(len(s.types))<<10)
+	r := &run{}
+	s.runs = append(s.runs, r)
+	var data []byte
+	return Drain(rows, func(c Chunk) error {
+		for b := range c.Pieces(blockSize * c.Size() / s.bytesFor(c.Batch)) {
+			data = vec.AppendEncoded(data[:0], b)
+			offset, err := s.file.Append(data)
+			if err != nil {
+				return err
+			}
+			r.spilled, r.largest = append(r.spilled, block{offset, len(data)}), max(r.largest, s.bytesFor(b))
+		}
+		return nil
+	})
+}
+
+// reduceRuns merges neighbouring runs until one block of each fits in memory.
+func (s *spillSort) reduceRuns() error {
+	fitting := func(runs []*run) int {
+		room := s.memory.Order()
+		return max(vec.Fitting(len(runs), room, room+1, func(i int) int64 { return runs[i].largest }), min(len(runs), 2))
+	}
+	for fitting(s.runs) < len(s.runs) {
+		rest := s.runs
+		for s.runs = nil; len(rest) > 0; {
+			n := fitting(rest)
+			if err := s.spill(firstRows(s.merged(&s.file, rest[:n], vec.Scratch), s.limit)); err != nil {
+				return err
+			}
+			clear(rest[:n])
+			rest = rest[n:]
+		}
+	}
+	return nil
 }
 
 func (s *spillSort) Close() {
@@ -170,32 +130,22 @@ func (s *spillSort) Close() {
 			stream.Close()
 		}
 	}
-	if s.store != nil {
-		s.store.Close()
-	}
-	*s = spillSort{output: new(batches)}
+	s.file.Close()
+	s.input, s.output, s.runs = nil, s.sorted(nil, OnHeap), nil
 }
 
-func ordinalsOf(b vec.Batch) []int64 { return vec.Values[int64](b.Columns[len(b.Columns)-1]) }
-
-// batches is a stream of batches on the heap.
-type batches []vec.Batch
-
-func (b *batches) Next() (Chunk, error) {
-	if len(*b) == 0 {
-		return Chunk{}, io.EOF
-	}
-	first := (*b)[0]
-	*b = (*b)[1:]
-	return Chunk{Batch: first}, nil
+// pile is batches that wait to be sorted.
+type pile struct {
+	batches    []vec.Batch
+	rows, size int64
 }
 
-func (b *batches) Close() { *b = nil }
+func (p *pile) add(s *sorter, b vec.Batch) {
+	p.batches, p.rows, p.size = append(p.batches, b), p.rows+int64(b.Len), p.size+s.bytesFor(b)
+}
 
-func collect(s Stream) (all []vec.Batch, err error) {
-	err = Drain(s, func(c Chunk) error {
-		all = append(all, c.Batch)
-		return nil
-	})
-	return all, err
+func (p *pile) take() []vec.Batch {
+	batches := p.batches
+	*p = pile{}
+	return batches
 }

@@ -29,11 +29,16 @@ type reader struct {
 	metrics  *query.Metrics
 }
 
-// read returns the matching rows of a task: one chunk at most, unless its text is too large for one.
+func (r *reader) job(t task) query.Job {
+	return func() ([]query.Chunk, error) { return r.read(t) }
+}
+
+// read returns the matching rows of a task as one chunk at most. It divides a task whose rows are far wider than estimated.
 func (r *reader) read(t task) ([]query.Chunk, error) {
 	if err := r.ctx.Err(); err != nil {
 		return nil, err
 	}
+	vec.Reclaim(r.pieces.View.Memory)
 	c := query.Chunk{Arena: r.newArena()}
 	err := par.Safely(func() (err error) {
 		c.Batch, err = r.readTask(c.Arena, t)
@@ -44,34 +49,26 @@ func (r *reader) read(t task) ([]query.Chunk, error) {
 	}
 	c.Arena.Free()
 	if errors.Is(err, vec.ErrTooLarge) && (len(t) > 1 || t[0].rows.Count() > 1) {
-		return r.readHalves(t)
+		return nil, r.halves(t)
 	}
 	return nil, err
 }
 
-func (r *reader) readHalves(t task) ([]query.Chunk, error) {
+func (r *reader) halves(t task) query.Divided {
 	if len(t) == 1 {
-		rows := t[0].rows
-		start, end := rows[0].Start, rows[len(rows)-1].End
 		t = task{t[0], t[0]}
-		t[0].rows = rows.Clip(rowset.Range{Start: start, End: (start + end) / 2})
-		t[1].rows = rows.Clip(rowset.Range{Start: (start + end) / 2, End: end})
+		t[0].rows, t[1].rows = t[0].rows.Halves()
 	}
-	first, err := r.read(t[:len(t)/2])
-	if err != nil {
-		return nil, err
-	}
-	second, err := r.read(t[len(t)/2:])
-	if err != nil {
-		query.Free(first)
-		return nil, err
-	}
-	return append(first, second...), nil
+	return query.Divided{r.job(t[:len(t)/2]), r.job(t[len(t)/2:])}
 }
 
 func (r *reader) readTask(a *vec.Arena, t task) (vec.Batch, error) {
+	room := r.pieces.View.Memory.Piece(len(r.needed)) / int64(len(t))
 	if len(t) == 1 {
-		return r.readPart(a, t[0])
+		if t[0].rows.Count() == 1 {
+			room = 0
+		}
+		return r.readPart(a, t[0], room)
 	}
 	workers := 1
 	if r.pieces.View.Meta.FS.Capabilities().HighLatency {
@@ -79,7 +76,7 @@ func (r *reader) readTask(a *vec.Arena, t task) (vec.Batch, error) {
 	}
 	batches := make([]vec.Batch, len(t))
 	err := par.EachOn(r.ctx, workers, len(t), func(i int) (err error) {
-		batches[i], err = r.readPart(nil, t[i])
+		batches[i], err = r.readPart(nil, t[i], room+2*t[i].bytes)
 		return err
 	})
 	batches = slices.DeleteFunc(batches, func(b vec.Batch) bool { return b.Len == 0 })
@@ -90,7 +87,7 @@ func (r *reader) readTask(a *vec.Arena, t task) (vec.Batch, error) {
 }
 
 // readPart reads the tested columns first, and the others only for the rows that pass.
-func (r *reader) readPart(a *vec.Arena, p part) (vec.Batch, error) {
+func (r *reader) readPart(a *vec.Arena, p part, maxBytes int64) (vec.Batch, error) {
 	files := p.Open(r.ctx)
 	defer func() { r.metrics.Pages.Add(files.Close()) }()
 	rows, err := r.liveRows(files, p)
@@ -98,6 +95,7 @@ func (r *reader) readPart(a *vec.Arena, p part) (vec.Batch, error) {
 		return vec.Batch{}, err
 	}
 	r.metrics.RowsRead.Add(int64(rows.Len()))
+	rows.MaxBytes = maxBytes
 
 	start := time.Now()
 	out := vec.Batch{Len: rows.Len(), Columns: make([]*vec.Vector, len(r.columns))}

@@ -47,7 +47,7 @@ func (p *Pieces) Read(ctx context.Context, columns []types.Field, newArena func(
 		if t == nil {
 			return nil, err
 		}
-		return func() ([]query.Chunk, error) { return r.read(t) }, nil
+		return r.job(t), nil
 	})
 }
 

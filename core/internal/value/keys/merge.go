@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"paimonidx/core/internal/base/budget"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/vec"
@@ -15,6 +16,7 @@ import (
 type merge struct {
 	runs   []*run
 	file   *spill.File
+	memory budget.Limit
 	layout layout // fits every run
 	// windows lists, for each piece, the sample key before which it ends. The last is nil.
 	windows [][][]byte
@@ -27,7 +29,7 @@ const (
 )
 
 func (s *Sorter) planMerge() *merge {
-	m := &merge{runs: s.runs, file: &s.file}
+	m := &merge{runs: s.runs, file: &s.file, memory: budget.Limit(s.memory)}
 	if len(s.runs) == 0 {
 		return m
 	}

@@ -27,7 +27,8 @@ type sample struct {
 	weight int    // the bytes since the sample before
 }
 
-const maxSampleSize = 1 << 10
+// A sample of a record is at least minSampleSize bytes of it, and the next lies at least sampleGaps times its size away.
+const minSampleSize, sampleGaps = 64, 16
 
 func (r *run) words() []uint64 { return vec.View[uint64](r.data) }
 
@@ -54,23 +55,30 @@ func (r *run) offset(row int) int {
 func (r *run) takeSamples(gap, ordinal int) {
 	r.size = len(r.data)
 	var keys []byte
-	rows, last := r.rows(), 0
-	for next := 1 + int(uint64(ordinal+1)*goldenHash>>32)%gap; ; next = last + gap {
+	rows, last, size := r.rows(), 0, 0
+	for next := 1 + int(uint64(ordinal+1)*goldenHash>>32)%gap; ; next = last + max(gap, sampleGaps*(size-minSampleSize)) {
 		row := sort.Search(rows, func(row int) bool { return r.offset(row) >= next })
 		if row == rows {
 			return
 		}
 		start, offset := len(keys), r.offset(row)
-		keys = r.appendSampleKey(keys, offset)
+		keys = r.appendSampleKey(keys, row)
 		r.samples = append(r.samples, sample{keys[start:], offset, offset - last})
-		last = offset
+		if last, size = offset, len(keys)-start; size > minSampleSize {
+			keys = nil // growing would copy the long keys
+		}
 	}
 }
 
-func (r *run) appendSampleKey(dst []byte, offset int) []byte {
+func (r *run) appendSampleKey(dst []byte, row int) []byte {
+	offset := r.offset(row)
 	if r.layout.limbs == 0 {
-		body := bodyAt(r.data, offset)
-		return append(dst, body[:min(len(body), maxSampleSize)]...)
+		// What tells a row from the one before it also tells it from most rows of other runs.
+		body, before, shared := bodyAt(r.data, offset), bodyAt(r.data, r.starts[row-1]), 0
+		for shared < min(len(body), len(before)) && body[shared] == before[shared] {
+			shared++
+		}
+		return append(dst, body[:min(len(body), max(shared+2*idSize, minSampleSize))]...)
 	}
 	for i := range r.layout.lanes {
 		dst = binary.BigEndian.AppendUint64(dst, uint64(r.layout.canonical(r.words()[offset/8:], i))^signBit)

@@ -54,6 +54,7 @@ func Drain[T any](ctx context.Context, s *Sorted, prepare func(*Entries, *T), co
 	m := s.merge
 	cursors := make([]cursor, len(m.runs))
 	for _, ends := range m.windows {
+		vec.Reclaim(m.memory)
 		if err := m.advance(ctx, cursors, ends); err != nil {
 			return err
 		}

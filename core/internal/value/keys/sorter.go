@@ -88,13 +88,20 @@ func (s *Sorter) Add(columns []*vec.Vector, ids []int64) error {
 			}
 			row++
 		}
-		if st.lanes.rows == s.runRows || len(st.records.data) >= s.runRows*limbSize {
+		if st.lanes.rows == s.runRows || s.isRun(&st.records) {
 			if err := s.seal(st); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// isRun reports whether there are enough records for a run. A merge holds a few records
+// of every run at once, so wide ones make runs as large as memory allows.
+func (s *Sorter) isRun(r *records) bool {
+	const widestRun = 16 << 20
+	return len(r.data) >= s.runRows*limbSize && (len(r.starts) >= s.runRows/16 || int64(len(r.data)) >= min(s.memory/8, widestRun))
 }
 
 // addKey appends one row of an index, unless its key is too large.
@@ -152,7 +159,7 @@ func (s *Sorter) seal(st *stage) error {
 		r.records = st.spare
 	}
 	st.sortInto(r)
-	r.takeSamples(s.runRows/16, ordinal)
+	r.takeSamples(max(s.runRows/16, len(r.data)/256), ordinal)
 	if keep {
 		return nil
 	}

@@ -27,7 +27,9 @@ func SortRows(columns []*vec.Vector, orders []Order) []int32 {
 		sortLimbs(words, make([]uint64, len(words)), y.limbs)
 		y.extract(ids, words, len(y.lanes)-1)
 	default:
-		r := records{starts: make([]int, 0, len(ids))}
+		const framing = 16 // about what a record has beside its key
+		size := vec.Batch{Columns: columns}.Size() + framing*int64(len(ids))
+		r := records{data: make([]byte, 0, size), starts: make([]int, 0, len(ids))}
 		for row, id := range ids {
 			r.add(columns, orders, row, id)
 		}

@@ -198,3 +198,10 @@ func (s Set) Shift(delta int64) Set {
 	}
 	return out
 }
+
+// Halves cuts a set of at least two rows at the middle of its extent. Neither half is empty.
+func (s Set) Halves() (first, second Set) {
+	start, end := s[0].Start, s[len(s)-1].End
+	middle := start + (end-start)/2
+	return s.Clip(Range{Start: start, End: middle}), s.Clip(Range{Start: middle, End: end})
+}

@@ -1,6 +1,8 @@
 package spill
 
 import (
+	"errors"
+	"io"
 	"maps"
 	"slices"
 
@@ -50,19 +52,21 @@ func (s *Store) Add(number int64, b vec.Batch) error {
 func (s *Store) spill() error {
 	var data []byte
 	for _, b := range s.buckets {
-		if len(b.batches) == 0 {
-			continue
+		// Short extents keep the copies small, here and for a Reader.
+		for rest := b.batches; len(rest) > 0; {
+			n := vec.Fitting(len(rest), s.limit/8, s.limit+1, func(i int) int64 { return rest[i].Size() })
+			all, err := concat(rest[:n])
+			if err != nil {
+				return err
+			}
+			data = vec.AppendEncoded(data[:0], all)
+			offset, err := s.file.Append(data)
+			if err != nil {
+				return err
+			}
+			rest, b.spilled = rest[n:], append(b.spilled, extent{offset, int64(len(data))})
 		}
-		all, err := concat(b.batches)
-		if err != nil {
-			return err
-		}
-		data = vec.AppendEncoded(data[:0], all)
-		offset, err := s.file.Append(data)
-		if err != nil {
-			return err
-		}
-		b.batches, b.spilled = nil, append(b.spilled, extent{offset, int64(len(data))})
+		b.batches = nil
 	}
 	s.held = 0
 	return nil
@@ -87,11 +91,7 @@ func (s *Store) Load(numbers ...int64) (vec.Batch, error) {
 	for _, number := range numbers {
 		from := s.buckets[number]
 		for _, e := range from.spilled {
-			data := make([]byte, e.length)
-			if err := s.file.ReadAt(data, e.offset); err != nil {
-				return vec.Batch{}, err
-			}
-			b, err := vec.DecodeBatch(data, s.types)
+			b, err := s.read(e)
 			if err != nil {
 				return vec.Batch{}, err
 			}
@@ -100,6 +100,63 @@ func (s *Store) Load(numbers ...int64) (vec.Batch, error) {
 		batches = append(batches, from.batches...)
 	}
 	return concat(batches)
+}
+
+func (s *Store) read(e extent) (vec.Batch, error) {
+	data := make([]byte, e.length)
+	if err := s.file.ReadAt(data, e.offset); err != nil {
+		return vec.Batch{}, err
+	}
+	return vec.DecodeBatch(data, s.types)
+}
+
+// Fits reports whether a run is within the limit. One that is not has a single bucket.
+func (s *Store) Fits(run []int64) bool { return len(run) > 1 || s.buckets[run[0]].size <= s.limit }
+
+// Each visits the rows of a run: all at once if it fits, and else in pieces, in the order added.
+func (s *Store) Each(run []int64, visit func(vec.Batch) error) error {
+	if s.Fits(run) {
+		b, err := s.Load(run...)
+		if err != nil {
+			return err
+		}
+		return visit(b)
+	}
+	for r := s.Read(run[0]); ; {
+		b, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = visit(b)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// Reader yields the rows of one bucket in the order added.
+type Reader struct {
+	store *Store
+	rest  bucket
+}
+
+// Read starts reading a bucket.
+func (s *Store) Read(number int64) *Reader { return &Reader{s, *s.buckets[number]} }
+
+// Next returns some rows, which are a small part of the limit if they were added so, or io.EOF.
+func (r *Reader) Next() (b vec.Batch, err error) {
+	switch rest := &r.rest; {
+	case len(rest.spilled) > 0:
+		b, err = r.store.read(rest.spilled[0])
+		rest.spilled = rest.spilled[1:]
+	case len(rest.batches) > 0:
+		b, rest.batches = rest.batches[0], rest.batches[1:]
+	default:
+		err = io.EOF
+	}
+	return b, err
 }
 
 func concat(batches []vec.Batch) (vec.Batch, error) {

@@ -66,14 +66,25 @@ func (p *pool) Free(b []byte) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// Make room at random, or sizes that a past workload used would fill the pool for good.
-	for p.bytes+cap(b) > scratchLimit {
+	p.shrink(scratchLimit - cap(b))
+	p.idle[cap(b)] = append(p.idle[cap(b)], b)
+	p.bytes += cap(b)
+}
+
+// trim drops idle buffers until at most so many bytes are left.
+func (p *pool) trim(bytes int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.shrink(bytes)
+}
+
+// shrink drops buffers at random, or sizes that a past workload used would fill the pool for good.
+func (p *pool) shrink(bytes int) {
+	for p.bytes > bytes {
 		for capacity := range p.idle {
 			if p.pop(capacity) != nil {
 				break
 			}
 		}
 	}
-	p.idle[cap(b)] = append(p.idle[cap(b)], b)
-	p.bytes += cap(b)
 }

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"math"
 	"sync"
 
 	"paimonidx/core/internal/format/datafile"
@@ -21,6 +22,7 @@ type decoder struct {
 	*Reader
 	window  segment
 	fetched []segment // by offset
+	room    int64     // the bytes of values that it may yet decode
 
 	page       page
 	out        sink // the column being read
@@ -37,7 +39,7 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 func newDecoder(r *Reader) *decoder {
 	d := decoders.Get().(*decoder)
-	d.Reader = r
+	d.Reader, d.room = r, math.MaxInt64
 	return d
 }
 
@@ -96,9 +98,13 @@ func (d *decoder) scan(leaf *node, rows datafile.Rows, visit func(p *page, rows 
 				if err := visit(p, here.From(start), int(end-start), first); err != nil {
 					return err
 				}
+				if d.out.size() > d.room {
+					return vec.ErrTooLarge
+				}
 			}
 		}
 	}
+	d.room -= d.out.size()
 	return nil
 }
 

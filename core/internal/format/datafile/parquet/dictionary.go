@@ -81,16 +81,16 @@ func (d *decoder) decodePositions(data []byte, s selection) error {
 	case err != nil:
 		return err
 	case d.out.width == 0:
-		return d.dictionary.gatherStrings(&d.out.text, positions)
+		return d.dictionary.gatherStrings(&d.out.text, positions, d.room)
 	case !kernelsOf(d.out.width).gather(d.out.extend(len(positions)), d.dictionary.Data, positions):
 		return errPosition
 	}
 	return nil
 }
 
-func (dict *dictionary) gatherStrings(out *text, positions []uint32) error {
+func (dict *dictionary) gatherStrings(out *text, positions []uint32, room int64) error {
 	if dict.longest > blockSize || len(out.data)+len(positions)*dict.longest > math.MaxInt32 {
-		return dict.gatherLong(out, positions)
+		return dict.gatherLong(out, positions, room)
 	}
 	ends, dst, err := out.extend(len(positions), len(positions)*dict.longest)
 	if err != nil {
@@ -120,13 +120,17 @@ func gatherShort(ends []int32, dst []byte, end int, offsets []int32, src []byte,
 	return true
 }
 
-func (dict *dictionary) gatherLong(out *text, positions []uint32) error {
+// gatherLong checks the room first, since one small page can stand for any number of bytes.
+func (dict *dictionary) gatherLong(out *text, positions []uint32, room int64) error {
 	size := 0
 	for _, at := range positions {
 		if int(at) >= dict.Len {
 			return errPosition
 		}
 		size += int(dict.Offsets[at+1] - dict.Offsets[at])
+	}
+	if int64(len(out.data)+size) > room {
+		return vec.ErrTooLarge
 	}
 	ends, dst, err := out.extend(len(positions), size)
 	if err != nil {

@@ -3,6 +3,7 @@ package parquet
 import (
 	"cmp"
 
+	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
 	"paimonidx/core/internal/format/options"
 )
@@ -24,7 +25,8 @@ type Options struct {
 	fixedCodec   bool // otherwise each chunk is compressed only if that pays
 	zstdLevel    int
 	groupBytes   int64
-	pageBytes    int // 0 leaves it to the codec
+	patchBytes   int64 // of one column in a row group of a patch, which follows its source where it can
+	pageBytes    int   // 0 leaves it to the codec
 	pageRows     int
 	noDictionary bool
 }
@@ -47,9 +49,17 @@ func ParseOptions(m options.Map) Options {
 	}
 }
 
+// Within implements datafile.Options.
+func (o Options) Within(bytes int64) datafile.Options {
+	o.groupBytes = min(cmp.Or(o.groupBytes, maxGroupBytes), bytes)
+	o.patchBytes = min(2*maxGroupBytes, bytes)
+	return o
+}
+
 func (o Options) withDefaults() Options {
 	o.zstdLevel = cmp.Or(o.zstdLevel, int(options.ZstdLevel.Get(nil)))
 	o.groupBytes = min(cmp.Or(o.groupBytes, maxGroupBytes), maxGroupBytes)
+	o.patchBytes = cmp.Or(o.patchBytes, 2*maxGroupBytes)
 	o.pageRows = cmp.Or(o.pageRows, defaultPageRows)
 	return o
 }

@@ -40,7 +40,7 @@ func (o Options) WritePatched(
 	}
 	largest := patch(columns[slices.Index(sizes, slices.Max(sizes))])
 	for start := int64(0); start < rows; {
-		group := datafile.Rows{Start: start, End: largest.groupEnd(start, rows)}
+		group := datafile.Rows{Start: start, End: largest.groupEnd(start, rows, out.options.patchBytes)}
 		err := out.addGroup(group.End-start, sizes, func(e *encoder, field int) ([]*chunkBuilder, error) {
 			return e.patchField(field, patch(columns[field]).within(group), group)
 		})
@@ -77,12 +77,12 @@ func (p *patch) size(rows int64) int64 {
 
 // groupEnd ends the row group that begins at start. It follows the source, so that chunks
 // can be copied, unless that would put too much of this column in memory.
-func (p *patch) groupEnd(start, rows int64) int64 {
+func (p *patch) groupEnd(start, rows, bytes int64) int64 {
 	end := rows
 	if source := p.parquet(); source != nil {
 		end = source.footer.starts[source.footer.groupAt(start)+1]
 	}
-	limit := max(min(2*maxGroupRows, 2*maxGroupBytes/(p.size(rows)/rows)), 1)
+	limit := max(min(2*maxGroupRows, bytes/(p.size(rows)/rows)), 1)
 	return min(end, start+limit)
 }
 

@@ -95,6 +95,9 @@ func (r *Reader) Read(a *vec.Arena, columns []datafile.Column, rows datafile.Row
 	}
 	d := newDecoder(r)
 	defer d.release()
+	if rows.MaxBytes > 0 {
+		d.room = rows.MaxBytes
+	}
 	if r.remote {
 		if err := d.prefetch(columns, rows); err != nil {
 			return nil, r.fileError("", err)

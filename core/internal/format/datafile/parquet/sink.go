@@ -69,6 +69,9 @@ func (s *sink) start(leaf *node, t *types.Type) (err error) {
 	return err
 }
 
+// size returns the bytes of the values so far.
+func (s *sink) size() int64 { return int64(len(s.fixed) + len(s.text.data)) }
+
 // extend adds n fixed-width values and returns their memory.
 func (s *sink) extend(n int) []byte {
 	start := len(s.fixed)
