@@ -220,7 +220,8 @@ func (s *scanner) tested(e filter.Expr, set *query.KeySet) []int {
 
 // test returns the rows that pass e and have a key in set, which may be nil.
 func (s *scanner) test(e filter.Expr, set *query.KeySet, rows int, column func(at int) *vec.Vector) []int32 {
-	byID := func(id int) *vec.Vector { return column(types.IndexOf(s.format.Fields, id)) }
+	positions := types.PositionsOf(s.format.Fields)
+	byID := func(id int) *vec.Vector { return column(positions.Of(id)) }
 	passed := filter.Select(e, rows, byID)
 	if set != nil {
 		passed = set.Keep(passed, rows, byID)
@@ -252,7 +253,10 @@ func (s *scanner) passing(a *vec.Arena, rows mergetree.Rows, late filter.Expr) (
 	if err != nil {
 		return nil, err
 	}
-	passed := s.test(late, s.lateKeys, b.Len, func(at int) *vec.Vector { return b.Columns[slices.Index(columns, at)] })
+	passed := s.test(late, s.lateKeys, b.Len, func(at int) *vec.Vector {
+		i, _ := slices.BinarySearch(columns, at)
+		return b.Columns[i]
+	})
 	for i, row := range passed {
 		rows.Refs[i] = rows.Refs[row]
 	}

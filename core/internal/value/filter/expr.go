@@ -191,11 +191,21 @@ func Conjuncts(e Expr) []Expr {
 }
 
 // Fields returns the distinct fields that e reads, in order of appearance.
-func Fields(e Expr) []types.Field { return appendFields(nil, e) }
+func Fields(e Expr) []types.Field {
+	fields := appendFields(nil, e)
+	if len(fields) > fewFields {
+		return types.With(nil, fields)
+	}
+	return fields
+}
 
+// fewFields is how many fields of a filter are each found by a search. More repay a map.
+const fewFields = 32
+
+// appendFields leaves out repeats only while the fields are few.
 func appendFields(fields []types.Field, e Expr) []types.Field {
 	add := func(f types.Field) {
-		if types.IndexOf(fields, f.ID) < 0 {
+		if len(fields) > fewFields || types.IndexOf(fields, f.ID) < 0 {
 			fields = append(fields, f)
 		}
 	}

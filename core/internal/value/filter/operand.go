@@ -134,9 +134,23 @@ func (p *parser) identifier(at int) term {
 	return term{at: at, field: p.column(token{kind: stringToken, text: name.literal.text, start: name.at})}
 }
 
+// position returns where the column of exactly this name is, or -1.
+func (p *parser) position(name string) int {
+	if p.searches++; p.searches == fewFields {
+		p.byName = make(map[string]int, len(p.fields))
+		for i, f := range slices.Backward(p.fields) {
+			p.byName[f.Name] = i
+		}
+	}
+	if i, ok := p.byName[name]; ok {
+		return i
+	}
+	return slices.IndexFunc(p.fields, func(f types.Field) bool { return f.Name == name })
+}
+
 // column resolves a name: exactly or, if it is not quoted, in any letter case.
 func (p *parser) column(name token) *types.Field {
-	found := slices.IndexFunc(p.fields, func(f types.Field) bool { return f.Name == name.text })
+	found := p.position(name.text)
 	if found < 0 && name.kind == wordToken {
 		folds := func(f types.Field) bool { return strings.EqualFold(f.Name, name.text) }
 		if found = slices.IndexFunc(p.fields, folds); found >= 0 {

@@ -60,6 +60,9 @@ type parser struct {
 	fields []types.Field
 	params Params
 	depth  int
+
+	searches int
+	byName   map[string]int // the positions of fields, after many searches
 }
 
 // term is a parsed operand or condition. If none of its pointers and slices is set, it is the literal.
