@@ -55,10 +55,14 @@ def test_a_filter_beside_a_top_k_still_reaches_the_index(t, caplog):
     assert "found 1 row" in caplog.text
 
 
-@pytest.mark.skipif(pl.__version__ == "1.40.1", reason="it refuses this filter on its own frames too")
 def test_a_set_of_decimals(path):
-    lazy = create(path, {"price": [Decimal("1.50"), Decimal("2.25")]}).to_polars_lazy()
-    assert lazy.filter(pl.col("price").is_in([Decimal("1.50")])).collect().rows() == [(Decimal("1.50"),)]
+    t = create(path, {"price": [Decimal("1.50"), Decimal("2.25")]})
+    listed = pl.col("price").is_in([Decimal("1.50")])
+    try:
+        t.scan().to_polars().filter(listed)
+    except pl.exceptions.InvalidOperationError:
+        pytest.skip("this version refuses the filter on its own frames too")
+    assert t.to_polars_lazy().filter(listed).collect().rows() == [(Decimal("1.50"),)]
 
 
 def test_each_collect_reads_the_current_snapshot(path):
