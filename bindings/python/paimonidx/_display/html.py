@@ -2,21 +2,26 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from html import escape
 from typing import Any
 
 
+def _escaped(text: str) -> str:
+    import html  # its table of entities would slow down every program's start
+
+    return html.escape(text)
+
+
 def _row(tag: str, cells: Iterable[object]) -> str:
-    return "<tr>" + "".join(f'<{tag} style="text-align:left">{escape(str(cell))}</{tag}>' for cell in cells) + "</tr>"
+    return "<tr>" + "".join(f'<{tag} style="text-align:left">{_escaped(str(cell))}</{tag}>' for cell in cells) + "</tr>"
 
 
 def grid(caption: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     body = "".join(_row("td", row) for row in rows)
-    return f"<table><caption>{escape(caption)}</caption>{_row('th', header)}{body}</table>"
+    return f"<table><caption>{_escaped(caption)}</caption>{_row('th', header)}{body}</table>"
 
 
 def preformatted(text: str) -> str:
-    return f"<pre>{escape(text)}</pre>"
+    return f"<pre>{_escaped(text)}</pre>"
 
 
 def record(result: Any) -> str:
