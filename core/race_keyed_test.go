@@ -206,10 +206,10 @@ func TestCancellingTheCompactionAfterAWrite(t *testing.T) {
 		for vectors, want := range map[string]error{"false": nil, "true": context.Canceled} {
 			options := map[string]string{"bucket": "1", "full-compaction.delta-commits": "1", "deletion-vectors.enabled": vectors}
 			at := in.another(t)
-			table := startingTable(t, at, CreateOptions{PrimaryKey: []string{"id"}, Options: options})
+			startingTable(t, at, CreateOptions{PrimaryKey: []string{"id"}, Options: options})
 			ctx, cancel := context.WithCancel(t.Context())
 			fs := &beforeSnapshot{at.store(), 1, cancel}
-			table = at.through(t, fs)
+			table := at.through(t, fs)
 			_, err := table.Append(ctx, pairRows(t, 77, 7), AppendOptions{})
 			if fs.n != 0 || !errors.Is(err, want) || err != nil && !strings.Contains(err.Error(), "the rows are committed") {
 				t.Errorf("vectors=%s: %d commits to go, and %v", vectors, fs.n, err)

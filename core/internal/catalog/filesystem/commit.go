@@ -93,10 +93,10 @@ func (t *table) confirm(ctx context.Context, c catalog.Commit) (hint bool, err e
 		return false, doubt
 	}
 	outcome, adjacent := c.OutcomeIn(ctx, t, later), later.ID == id+1
-	switch {
-	case outcome == errs.NotCommitted:
+	switch outcome {
+	case errs.NotCommitted:
 		return false, t.withdraw(ctx, id, catalog.ErrStale)
-	case outcome == errs.Committed:
+	case errs.Committed:
 		doubt = nil
 	}
 	if !adjacent {
