@@ -6,6 +6,7 @@
 #   make test-s3-all, make test-spark   also every table test on S3, and the data source on the newest Spark
 #   make test-polars   lazy frames on older versions of Polars
 #   make test-release   the release's tables, splits, index plans and programs, on today's code
+#   make test-old-releases   Paimon 0.8 to 1.3 read, continue and compact tables after our writes
 #   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
 #   make fuzz     each fuzz target in turn (FUZZTIME=3m, FUZZ="btree|Split")
 #   make lint     formatters, linters and the type checker
@@ -41,6 +42,7 @@ SPARK_ENV := $(OUT)/venv-spark/.installed
 NEWEST_SPARK_ENV := $(OUT)/venv-spark-newest/.installed
 SPARK_JAR := $(OUT)/spark/paimon-spark-4.0_2.13-2.1.0.jar
 RELEASE := $(OUT)/release/.built-$(RELEASE_COMMIT)
+OLD_PEERS := $(patsubst %,$(OUT)/old-releases/%/OldPeer.class,0.8.2 0.9.0 1.0.1 1.3.1)
 JAVA_JARS := $(OUT)/java/.fetched
 JAVA_CLASSES := $(OUT)/java/.compiled
 GOLANGCI_STAMP := $(OUT)/bin/.golangci-lint-$(GOLANGCI_VERSION)
@@ -52,7 +54,7 @@ export AWS_EC2_METADATA_DISABLED := true
 unexport MAKEFLAGS MFLAGS
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
-.PHONY: sdist install test-packages test-release
+.PHONY: sdist install test-packages test-release test-old-releases
 .PHONY: fuzz torture soak test-s3-all test-polars test-memory
 .DELETE_ON_ERROR:
 
@@ -111,6 +113,9 @@ test-release: lib $(DEV_ENV) $(RELEASE)
 
 test-memory: lib $(DEV_ENV)
 	$(BIN)/python tests/peak_memory.py
+
+test-old-releases: lib $(DEV_ENV) $(OLD_PEERS)
+	$(BIN)/python -m pytest tests/old_releases $(PYTEST_ARGS)
 
 fuzz:
 	build/fuzz.sh $(FUZZTIME) "$(FUZZ)"
@@ -197,6 +202,11 @@ $(JAVA_JARS): $(JAVA_PEER)/pom.xml
 $(JAVA_CLASSES): $(JAVA_JARS) $(wildcard $(JAVA_PEER)/*.java)
 	javac -proc:none -cp '$(@D)/lib/*' -d $(@D)/classes $(filter %.java,$^)
 	@touch $@
+
+$(OUT)/old-releases/%/OldPeer.class: tests/old_releases/OldPeer.java $(JAVA_JARS)
+	[ -f $(@D)/paimon-bundle-$*.jar ] || mvn --batch-mode --quiet dependency:copy \
+		-Dartifact=org.apache.paimon:paimon-bundle:$* -DoutputDirectory=$(CURDIR)/$(@D)
+	javac -proc:none -cp '$(@D)/*:$(OUT)/java/lib/*' -d $(@D) $<
 
 $(GOLANGCI_STAMP):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

@@ -21,6 +21,7 @@ func goCreateTable(
 		options := core.CreateOptions{
 			PartitionBy:    list(o.partition_by),
 			PrimaryKey:     list(o.primary_key),
+			ReadableBy:     C.GoString(o.readable_by),
 			Options:        a.pairs("table_options", o.table_options),
 			StorageOptions: a.storageOptions(o.storage_options),
 		}

@@ -32,6 +32,8 @@ type CreateOptions struct {
 	Options map[string]string
 	// StorageOptions configure the object store, and are never stored.
 	StorageOptions map[string]string
+	// ReadableBy is the oldest release of Paimon that must read the table, such as "1.0".
+	ReadableBy string
 }
 
 // Create makes an empty table in the directory at location, a path or URL.
@@ -50,7 +52,11 @@ func create(ctx context.Context, c catalog.Catalog, ref catalog.Ref, schema *arr
 	if err != nil {
 		return nil, err
 	}
-	first, err := meta.NewSchema(fields, highestID, o.PartitionBy, o.PrimaryKey, o.Options)
+	stored, err := options.WithReadableBy(o.Options, o.ReadableBy)
+	if err != nil {
+		return nil, err
+	}
+	first, err := meta.NewSchema(fields, highestID, o.PartitionBy, o.PrimaryKey, stored)
 	if err != nil {
 		return nil, err
 	}

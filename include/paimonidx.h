@@ -214,6 +214,7 @@ typedef struct paimonidx_create_options {
     const char *const *primary_key;     /* list of columns */
     const char *const *table_options;   /* pairs, stored in the table */
     const char *const *storage_options; /* pairs for the object store, never stored */
+    const char *readable_by;            /* the oldest release of Paimon that must read the table, such as "1.0" */
 } paimonidx_create_options;
 
 /* Creates an empty table at path: a directory, a file:// URL or an s3:// URL. Consumes schema. */

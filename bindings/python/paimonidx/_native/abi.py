@@ -45,7 +45,9 @@ class WriteResult(Structure):
 
 
 class CreateOptions(Structure):
-    _fields_ = _sized(partition_by=_List, primary_key=_List, table_options=_List, storage_options=_List)
+    _fields_ = _sized(
+        partition_by=_List, primary_key=_List, table_options=_List, storage_options=_List, readable_by=c_char_p
+    )
 
 
 class OpenOptions(Structure):

@@ -22,12 +22,14 @@ def create_table(
     primary_key: Names | None = None,
     options: Options | None = None,
     storage_options: Options | None = None,
+    readable_by: str | None = None,
 ) -> Table:
     """Creates an empty table in the directory path, which may be a file:// or s3:// URL.
 
     schema is an Arrow schema, a dict of types, SQL such as "id BIGINT, name VARCHAR(10)", or any data that
     Table.append takes, of which only the types are used. options are Paimon's table options. storage_options reach
-    the object store, and are not stored.
+    the object store, and are not stored. readable_by is the oldest release of Paimon that must read the table, such
+    as "1.0".
 
     >>> visits = pi.create_table("warehouse/web.db/visits", {"day": pa.date32(), "url": "string"}, partition_by="day")
     >>> visits.partition_by
@@ -37,6 +39,7 @@ def create_table(
         abi.CreateOptions,
         partition_by=arguments.names("partition_by", partition_by),
         primary_key=arguments.names("primary_key", primary_key),
+        readable_by=arguments.optional_text("readable_by", readable_by),
         table_options=arguments.pairs("options", options),
         storage_options=arguments.pairs("storage_options", storage_options),
     )

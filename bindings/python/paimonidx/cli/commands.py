@@ -70,6 +70,7 @@ def create(args: Namespace) -> None:
             schema,
             partition_by=_columns(args.partition_by, schema),
             primary_key=key,
+            readable_by=args.readable_by,
             options=dict(args.option),
             storage_options=dict(args.storage_option),
         )

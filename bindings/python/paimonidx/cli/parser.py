@@ -61,6 +61,7 @@ def _add_writes(group: Any) -> None:
     add("--schema", metavar="SQL", help="the columns, as 'name TYPE, ...'; default: inferred from FILE")
     add("--primary-key", type=flags.names, action="extend", metavar="A,B", help="make it a primary-key table")
     add("--partition-by", type=flags.names, action="extend", metavar="A,B", help="the partition columns")
+    add("--readable-by", metavar="RELEASE", help="the oldest release of Paimon that must read it, such as 1.0")
     add("--empty", action="store_true", help="take only the columns from FILE, and none of its rows")
 
     append = _command(

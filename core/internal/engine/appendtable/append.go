@@ -50,7 +50,7 @@ func stageRows(ctx context.Context, l *view.Layout, staging *commit.Staging, in 
 	if err := checkInsertable(l); err != nil {
 		return nil, err
 	}
-	files, err := datawriter.NewFiles(l, staging)
+	files, err := datawriter.NewFiles(ctx, l, staging)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ import (
 // fragments, under new row ids and with its indexes built anew.
 func (Engine) Compact(full bool) (table.Mutation, error) {
 	return transaction(func(ctx context.Context, t *txn.Txn) (table.Result, error) {
-		files, err := datawriter.NewFiles(t.Base.Layout, t.Staging)
+		files, err := datawriter.NewFiles(ctx, t.Base.Layout, t.Staging)
 		if err != nil {
 			return table.Result{}, err
 		}

@@ -46,7 +46,7 @@ func compactFragments(ctx context.Context, t *txn.Txn) (table.Result, error) {
 	if options.WriteOnly.Get(t.Base.Schema.Options) || !t.Base.Evolving {
 		return table.Result{}, nil
 	}
-	files, err := datawriter.NewFiles(t.Base.Layout, t.Staging)
+	files, err := datawriter.NewFiles(ctx, t.Base.Layout, t.Staging)
 	if err != nil {
 		return table.Result{}, err
 	}

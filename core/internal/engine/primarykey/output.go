@@ -29,7 +29,7 @@ type fileMaker struct {
 
 func (tv *treeView) newFileMaker(ctx context.Context, staging *commit.Staging) (*fileMaker, error) {
 	const firstKeyID = math.MaxInt32 / 2
-	files, err := datawriter.NewFiles(tv.Layout, staging)
+	files, err := datawriter.NewFiles(ctx, tv.Layout, staging)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ func NewSchema(
 	fields []types.Field, highestID int, partitionBy, primaryKey []string, given options.Map,
 ) (*Schema, error) {
 	s := (&Schema{Version: schemaVersion, Fields: fields, HighestFieldID: highestID, Options: given}).clone()
-	s.TimeMillis = time.Now().UnixMilli()
+	s.TimeMillis, s.createdByUs = time.Now().UnixMilli(), true
 	var err error
 	if s.PartitionKeys, err = s.takeKeys(options.Partition, partitionBy); err != nil {
 		return nil, err
@@ -49,7 +49,17 @@ func (s *Schema) takeKeys(option options.Option[[]string], given []string) ([]st
 // applyDefaults readies a table for indexes and upserts, unless its key or options ask for another kind of table.
 func (s *Schema) applyDefaults() {
 	o := s.Options
+	oldest := options.ReadableBy.Or(o, options.Paimon2_1)
+	if oldest < options.Paimon0_9 {
+		s.setIfUnset(options.FileFormat.Key(), "parquet") // its default is ORC
+	}
 	if len(s.PrimaryKeys) > 0 || s.bucketed() || !options.RowTracking.Or(o, true) || !options.DataEvolution.Or(o, true) {
+		return
+	}
+	if oldest < options.Paimon2_0 {
+		if s.DataEvolution() {
+			s.setIfUnset(options.RowTracking.Key(), "true")
+		}
 		return
 	}
 	s.setIfUnset(options.RowTracking.Key(), "true")

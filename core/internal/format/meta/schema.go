@@ -32,8 +32,9 @@ type Schema struct {
 	Comment        *string       `json:"comment,omitempty"`
 	TimeMillis     int64         `json:"timeMillis"`
 
-	positions map[string]int // of Fields by name; only a shortcut
-	stored    *Schema        // what WithOverrides started from
+	positions   map[string]int // of Fields by name; only a shortcut
+	createdByUs bool           // see isOurFirstSchema
+	stored      *Schema        // what WithOverrides started from
 }
 
 // plainSchema is a Schema without its JSON methods.

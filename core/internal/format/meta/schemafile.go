@@ -29,6 +29,7 @@ func parseSchema(path string, data []byte) (*schemaFile, error) {
 	if err := file.schema.UnmarshalJSON(data); err != nil {
 		return nil, damaged(path, err)
 	}
+	file.schema.createdByUs = isOurFirstSchema(data)
 	cache.Put(key, file, 4*int64(len(data)))
 	return file, nil
 }
@@ -55,6 +56,9 @@ func (s *Schema) Encode() ([]byte, error) {
 	// A schema that cannot be read back would make the table unusable for good.
 	if err := new(Schema).UnmarshalJSON(text.Bytes()); err != nil {
 		return nil, errs.Invalid("the schema cannot be stored: %w", err)
+	}
+	if !s.createdByUs && isOurFirstSchema(text.Bytes()) {
+		text.WriteByte('\n')
 	}
 	return text.Bytes(), nil
 }

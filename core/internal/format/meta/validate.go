@@ -80,6 +80,7 @@ func (s *Schema) problems() (p problems) {
 	s.checkRetention(&p)
 	s.checkRowKindField(&p)
 	s.checkFileIndexes(&p)
+	s.checkReadableBy(&p)
 	s.checkKeyIndexes(&p)
 	if len(s.PrimaryKeys) > 0 {
 		s.checkMerging(&p)

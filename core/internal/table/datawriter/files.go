@@ -22,16 +22,21 @@ import (
 type Files struct {
 	Layout  *view.Layout
 	Staging *commit.Staging
+	Options options.Map // the table's, with the oldest release that reads the files
 	Format  datafile.Options
 	// TargetSize and TargetRows are where a rolling writer ends a file.
 	TargetSize, TargetRows int64
 }
 
 // NewFiles checks the table's options for data files.
-func NewFiles(l *view.Layout, staging *commit.Staging) (*Files, error) {
+func NewFiles(ctx context.Context, l *view.Layout, staging *commit.Staging) (*Files, error) {
 	// Positions in a file must fit 32 bits.
 	const mostRows = 1 << 30
-	o, targetSize := l.Schema.Options, options.TargetFileSize
+	o, err := writeOptions(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	targetSize := options.TargetFileSize
 	if len(l.Schema.PrimaryKeys) > 0 {
 		targetSize = options.KeyedTargetFileSize
 	}
@@ -40,7 +45,7 @@ func NewFiles(l *view.Layout, staging *commit.Staging) (*Files, error) {
 		return nil, err
 	}
 	format = format.Within(l.Memory.Piece(len(l.Schema.Fields)))
-	return &Files{l, staging, format, targetSize.Get(o), min(options.TargetFileRows.Get(o), mostRows)}, nil
+	return &Files{l, staging, o, format, targetSize.Get(o), min(options.TargetFileRows.Get(o), mostRows)}, nil
 }
 
 // Uncut returns a maker of files that never end for their size.

@@ -107,6 +107,9 @@ func (w *Rolling) EndFile() error {
 	w.open = nil
 	entry, err := w.target.Entry(w.name, written)
 	if err == nil {
+		err = w.files.fitStats(entry)
+	}
+	if err == nil {
 		w.Finished = append(w.Finished, entry)
 	}
 	return err

@@ -170,7 +170,7 @@ func (e *encoder) buildDictionary() bool {
 // directEncoding chooses how to store the values from start up to end without a dictionary. Strings stay PLAIN,
 // because Paimon Java's readers of both delta encodings for them have faults (in 2.1, for one, within an ARRAY).
 func (e *encoder) directEncoding(start, end int) format.Encoding {
-	if end-start < minPacked || e.leaf.Physical != format.Int32 && e.leaf.Physical != format.Int64 {
+	if end-start < minPacked || !e.options.allowsDelta() || e.leaf.Physical != format.Int32 && e.leaf.Physical != format.Int64 {
 		return format.Plain
 	}
 	end = min(end, start+sampleValues/4)
@@ -190,18 +190,20 @@ func (e *encoder) stringsWithin(start, size int) int {
 // nextSpan cuts the page after the given one. A page ends with a row.
 func (e *encoder) nextSpan(last span, p plan) span {
 	s := span{entry: last.entryEnd, entryEnd: last.entryEnd, value: last.valueEnd, valueEnd: last.valueEnd}
-	room := p.pageValues
-	if e.isStrings() && p.encoding != format.RLEDictionary {
+	room, mostRows := p.pageValues, e.options.pageRows
+	if e.alignedRows > 0 {
+		room, mostRows = math.MaxInt32, e.alignedRows
+	} else if e.isStrings() && p.encoding != format.RLEDictionary {
 		room = e.stringsWithin(s.value, p.pageBytes)
 	}
 	if len(e.def) == 0 {
-		s.rows = min(room, e.options.pageRows, e.entries-s.entry)
+		s.rows = min(room, mostRows, e.entries-s.entry)
 		s.entryEnd, s.valueEnd = s.entry+s.rows, s.value+s.rows
 		return s
 	}
 	for present := e.leaf.def; s.entryEnd < e.entries; s.entryEnd++ {
 		if len(e.rep) == 0 || e.rep[s.entryEnd] == 0 {
-			if s.rows == e.options.pageRows || s.valueEnd-s.value >= room {
+			if s.rows == mostRows || s.valueEnd-s.value >= room {
 				break
 			}
 			s.rows++

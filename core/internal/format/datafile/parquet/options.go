@@ -29,6 +29,7 @@ type Options struct {
 	pageBytes    int   // 0 leaves it to the codec
 	pageRows     int
 	noDictionary bool
+	oldest       options.Release // that must read the file
 }
 
 var codecsByName = map[string]codec.ID{
@@ -46,6 +47,7 @@ func ParseOptions(m options.Map) Options {
 		pageBytes:    int(min(options.ParquetPageSize.Get(m), maxGroupBytes)),
 		pageRows:     int(min(options.ParquetPageRows.Get(m), maxGroupRows)),
 		noDictionary: !options.ParquetDictionary.Get(m),
+		oldest:       options.ReadableBy.Get(m),
 	}
 }
 
@@ -61,5 +63,6 @@ func (o Options) withDefaults() Options {
 	o.groupBytes = min(cmp.Or(o.groupBytes, maxGroupBytes), maxGroupBytes)
 	o.patchBytes = cmp.Or(o.patchBytes, 2*maxGroupBytes)
 	o.pageRows = cmp.Or(o.pageRows, defaultPageRows)
+	o.oldest = cmp.Or(o.oldest, options.Paimon2_1)
 	return o
 }

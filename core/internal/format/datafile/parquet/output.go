@@ -35,6 +35,8 @@ type output struct {
 	file    storage.Writer
 	options Options
 	err     error // sticky
+	// alignedRows is the length of every page of the current row group, or 0 if each chunk chooses its own.
+	alignedRows int
 
 	buffer                       []byte // the end of the file, not yet written
 	size, rows                   int64
@@ -68,7 +70,7 @@ func (o *output) fail(err error) error {
 // addGroup adds a row group, calling encode for the chunks of each field. sizes estimates the work of each call.
 func (o *output) addGroup(rows int64, sizes []int64, encode func(*encoder, int) ([]*chunkBuilder, error)) error {
 	o.groups = append(o.groups, format.RowGroup{Rows: rows, Chunks: make([]format.Chunk, 0, len(o.leaves))})
-	o.rows += rows
+	o.rows, o.alignedRows = o.rows+rows, o.alignedPageRows(rows, sizes)
 	workers, order := schedule(sizes)
 	queue := chunkQueue{out: o, ready: make([][]*chunkBuilder, len(sizes))}
 	err := par.EachOn(o.ctx, workers, len(sizes), func(i int) error {

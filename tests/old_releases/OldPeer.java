@@ -1,0 +1,254 @@
+import java.io.*;
+import java.math.BigDecimal;
+import java.nio.charset.StandardCharsets;
+import java.util.*;
+
+import org.apache.paimon.data.*;
+import org.apache.paimon.disk.IOManager;
+import org.apache.paimon.fs.Path;
+import org.apache.paimon.fs.local.LocalFileIO;
+import org.apache.paimon.index.HashBucketAssigner;
+import org.apache.paimon.predicate.*;
+import org.apache.paimon.schema.*;
+import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.*;
+import org.apache.paimon.table.*;
+import org.apache.paimon.table.sink.*;
+import org.apache.paimon.table.source.*;
+import org.apache.paimon.types.*;
+
+/**
+ * The peer protocol (see interop/peers/wire.py) on what the releases from 0.8 to 1.3 have in common.
+ *
+ * <p>A table has the columns id and mark, and then columns whose values follow from the id. So every value of a
+ * large table is checked here, and only ids and marks are sent.
+ */
+public class OldPeer {
+    static final ObjectMapper JSON = new ObjectMapper();
+    static final IOManager SPILL = IOManager.create(System.getProperty("java.io.tmpdir"));
+
+    public static void main(String[] args) throws Exception {
+        PrintStream replies = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+        System.setOut(System.err);
+        BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line; (line = requests.readLine()) != null; ) {
+            Map<String, Object> reply = new HashMap<>();
+            try {
+                reply.put("result", run(JSON.readTree(line)));
+            } catch (Throwable failure) {
+                StringWriter trace = new StringWriter();
+                failure.printStackTrace(new PrintWriter(trace));
+                reply.put("error", trace.toString());
+            }
+            replies.println(JSON.writeValueAsString(reply));
+        }
+        System.exit(0);
+    }
+
+    static Object run(JsonNode request) throws Exception {
+        Path path = new Path(request.get("path").asText());
+        String op = request.get("op").asText();
+        if (op.equals("create")) {
+            create(path, request);
+            return null;
+        }
+        FileStoreTable table = FileStoreTableFactory.create(LocalFileIO.create(), path);
+        switch (op) {
+            case "write" -> write(table, request.get("start").asLong(), request.get("end").asLong(), request.get("mark").asInt());
+            case "compact" -> compact(table);
+            case "check" -> {
+                return check(table);
+            }
+            default -> throw new UnsupportedOperationException("this peer has no " + op);
+        }
+        return null;
+    }
+
+    static void create(Path path, JsonNode request) throws Exception {
+        List<DataField> fields = new ArrayList<>();
+        request.get("fields").forEach(field -> fields.add(DataTypeJsonParser.parseDataField(field)));
+        List<String> partitionBy = new ArrayList<>(), primaryKey = new ArrayList<>();
+        request.get("partition_by").forEach(name -> partitionBy.add(name.asText()));
+        request.get("primary_key").forEach(name -> primaryKey.add(name.asText()));
+        Map<String, String> options = new HashMap<>();
+        request.get("options").fields().forEachRemaining(o -> options.put(o.getKey(), o.getValue().asText()));
+        new SchemaManager(LocalFileIO.create(), path).createTable(new Schema(fields, partitionBy, primaryKey, options, ""));
+    }
+
+    /** Columns named few_* repeat their values, so that they get a dictionary. */
+    static Object valueOf(DataField field, long id) {
+        if (field.name().equals("id")) return id;
+        if (field.name().equals("part")) return (int) (id / 50_000);
+        return valueOf(field.type(), field.name().startsWith("few_") ? id % 29 : id);
+    }
+
+    static Object valueOf(DataType type, long n) {
+        if (type.isNullable() && n % 13 == 5) return null;
+        return switch (type.getTypeRoot()) {
+            case BOOLEAN -> (Object) (n % 3 == 0);
+            case TINYINT -> (Object) (byte) n;
+            case SMALLINT -> (Object) (short) n;
+            case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE -> (Object) (int) (3 * n);
+            case BIGINT -> (Object) (n * 1_000_003);
+            case FLOAT -> (Object) (n / 4f);
+            case DOUBLE -> (Object) (n / 7d);
+            case VARCHAR -> BinaryString.fromString(n + " é".repeat((int) (n % 20)));
+            case VARBINARY -> Long.toString(n * n, 36).getBytes(StandardCharsets.UTF_8);
+            case DECIMAL -> {
+                DecimalType decimal = (DecimalType) type;
+                BigDecimal number = BigDecimal.valueOf(7 * n - 1000, decimal.getScale());
+                yield Decimal.fromBigDecimal(number, decimal.getPrecision(), decimal.getScale());
+            }
+            case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE -> {
+                int precision = DataTypeChecks.getPrecision(type), step = (int) Math.pow(10, 9 - precision);
+                yield Timestamp.fromEpochMillis(1_700_000_000_000L + 1001 * n, (int) (n * step % 1_000_000));
+            }
+            case ARRAY -> {
+                Object[] elements = new Object[(int) (n % 3 + 1)];
+                Arrays.setAll(elements, i -> valueOf(((ArrayType) type).getElementType(), n + i));
+                yield new GenericArray(elements);
+            }
+            case MAP -> new GenericMap(Collections.singletonMap(
+                    BinaryString.fromString("k" + n % 5), valueOf(((MapType) type).getValueType(), n)));
+            case ROW -> GenericRow.of(((RowType) type).getFieldTypes().stream().map(t -> valueOf(t, n)).toArray());
+            default -> throw new IllegalArgumentException("no values of " + type);
+        };
+    }
+
+    static GenericRow rowOf(RowType type, long id, int mark) {
+        GenericRow row = GenericRow.of(type.getFields().stream().map(field -> valueOf(field, id)).toArray());
+        row.setField(1, mark);
+        return row;
+    }
+
+    /** Returns a value in a form that has equals. */
+    static Object plain(DataType type, Object value) {
+        List<Object> parts = new ArrayList<>();
+        if (value instanceof InternalRow row) {
+            for (DataType member : ((RowType) type).getFieldTypes()) {
+                int at = parts.size();
+                parts.add(row.isNullAt(at) ? null : plain(member, InternalRow.createFieldGetter(member, at).getFieldOrNull(row)));
+            }
+        } else if (value instanceof InternalArray array) {
+            DataType element = ((ArrayType) type).getElementType();
+            InternalArray.ElementGetter getter = InternalArray.createElementGetter(element);
+            for (int i = 0; i < array.size(); i++) parts.add(plain(element, getter.getElementOrNull(array, i)));
+        } else if (value instanceof InternalMap map) {
+            parts.add(plain(new ArrayType(((MapType) type).getKeyType()), map.keyArray()));
+            parts.add(plain(new ArrayType(((MapType) type).getValueType()), map.valueArray()));
+        } else {
+            return value instanceof byte[] bytes ? Arrays.toString(bytes) : value;
+        }
+        return parts;
+    }
+
+    static void write(FileStoreTable table, long start, long end, int mark) throws Exception {
+        boolean dynamic = !table.primaryKeys().isEmpty() && table.coreOptions().bucket() == -1;
+        HashBucketAssigner assigner = dynamic ? dynamicBuckets(table) : null;
+        RowPartitionKeyExtractor keys = new RowPartitionKeyExtractor(table.schema());
+        try (BatchTableWrite write = newWrite(table)) {
+            for (long id = start; id < end; id++) {
+                GenericRow row = rowOf(table.rowType(), id, mark);
+                if (assigner == null) write.write(row);
+                else write.write(row, assigner.assign(keys.partition(row), keys.trimmedPrimaryKey(row).hashCode()));
+            }
+            commit(table, write.prepareCommit());
+        }
+    }
+
+    /** Later releases take a limit of buckets too. */
+    static HashBucketAssigner dynamicBuckets(FileStoreTable table) throws Exception {
+        Object[] arguments = {table.snapshotManager(), "peer", table.store().newIndexFileHandler(), 1, 1, 0,
+            table.coreOptions().dynamicBucketTargetRowNum(), -1};
+        var constructor = HashBucketAssigner.class.getConstructors()[0];
+        return (HashBucketAssigner) constructor.newInstance(Arrays.copyOf(arguments, constructor.getParameterCount()));
+    }
+
+    static void compact(FileStoreTable stored) throws Exception {
+        FileStoreTable table = stored.copy(Map.of("write-only", "false", "compaction.min.file-num", "2",
+                "compaction.max.file-num", "2"));
+        List<CommitMessage> messages = new ArrayList<>();
+        if (table.primaryKeys().isEmpty() && table.coreOptions().bucket() == -1) {
+            Object write = table.store().newWrite("peer");
+            for (Object task : (List<?>) call(newCoordinator(table), "run")) {
+                messages.add((CommitMessage) call(task, "doCompact", table, write));
+            }
+        } else {
+            try (BatchTableWrite write = newWrite(table)) {
+                Set<Object> seen = new HashSet<>();
+                for (DataSplit split : table.newSnapshotReader().read().dataSplits()) {
+                    if (seen.add(List.of(split.partition(), split.bucket()))) write.compact(split.partition(), split.bucket(), true);
+                }
+                messages.addAll(write.prepareCommit());
+            }
+        }
+        commit(table, messages);
+    }
+
+    /** The class that plans the compaction of a table without buckets has had three names. */
+    static Object newCoordinator(FileStoreTable table) throws Exception {
+        for (String name : List.of("AppendOnlyTableCompaction", "UnawareAppendTableCompaction", "AppendCompact")) {
+            if (OldPeer.class.getResource("/org/apache/paimon/append/" + name + "Coordinator.class") != null) {
+                return Class.forName("org.apache.paimon.append." + name + "Coordinator")
+                        .getConstructor(FileStoreTable.class, boolean.class).newInstance(table, false);
+            }
+        }
+        throw new IllegalStateException("this release has no known coordinator");
+    }
+
+    /** Calls a method with as many of the last arguments as it takes. */
+    static Object call(Object target, String name, Object... arguments) throws Exception {
+        var method = Arrays.stream(target.getClass().getMethods()).filter(m -> m.getName().equals(name)).findAny().orElseThrow();
+        return method.invoke(target, Arrays.copyOfRange(arguments, arguments.length - method.getParameterCount(), arguments.length));
+    }
+
+    static BatchTableWrite newWrite(FileStoreTable table) {
+        BatchTableWrite write = table.newBatchWriteBuilder().newWrite();
+        write.withIOManager(SPILL);
+        return write;
+    }
+
+    static void commit(FileStoreTable table, List<CommitMessage> messages) throws Exception {
+        try (BatchTableCommit commit = table.newBatchWriteBuilder().newCommit()) {
+            commit.commit(messages);
+        }
+    }
+
+    /** Returns the id and mark of each row, once filtered reads have agreed with the whole table. */
+    static List<List<Long>> check(FileStoreTable table) throws Exception {
+        RowType type = table.rowType();
+        List<List<Long>> all = read(table, null);
+        List<GenericRow> rows = all.stream().map(row -> rowOf(type, row.get(0), row.get(1).intValue())).toList();
+        PredicateBuilder builder = new PredicateBuilder(type);
+        List<Predicate> filters = new ArrayList<>();
+        for (int eighth = 1; eighth < 8; eighth += 2) {
+            long id = rows.get(eighth * rows.size() / 8).getLong(0);
+            filters.add(builder.between(0, id, id + 700));
+        }
+        for (int at = 1; at < type.getFieldCount(); at++) {
+            if (!List.of("mark", "text", "number", "few_text", "ratio", "day").contains(type.getFieldNames().get(at))) continue;
+            Object value = rows.get(rows.size() - 1 - 1777 * at % rows.size()).getField(at);
+            filters.add(value == null ? builder.isNull(at) : builder.equal(at, value));
+        }
+        for (Predicate filter : filters) {
+            List<Long> expected = rows.stream().filter(filter::test).map(row -> row.getLong(0)).toList();
+            List<Long> found = read(table, filter).stream().map(row -> row.get(0)).toList();
+            if (!found.equals(expected)) throw new AssertionError(filter + " finds " + found.size() + " rows, not " + expected.size());
+        }
+        return all;
+    }
+
+    static List<List<Long>> read(FileStoreTable table, Predicate filter) throws Exception {
+        RowType type = table.rowType();
+        ReadBuilder builder = table.newReadBuilder();
+        if (filter != null) builder.withFilter(filter);
+        List<List<Long>> found = new ArrayList<>();
+        builder.newRead().createReader(builder.newScan().plan()).forEachRemaining(row -> {
+            if (filter != null && !filter.test(row)) return;
+            Object got = plain(type, row), want = plain(type, rowOf(type, row.getLong(0), row.getInt(1)));
+            if (!got.equals(want)) throw new AssertionError("with the filter " + filter + ", read\n" + got + ", not\n" + want);
+            found.add(List.of(row.getLong(0), (long) row.getInt(1)));
+        });
+        found.sort(Comparator.comparing(row -> row.get(0)));
+        return found;
+    }
+}
