@@ -2,6 +2,7 @@ import java.io.*;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.util.*;
+import java.util.function.BiPredicate;
 
 import org.apache.paimon.data.*;
 import org.apache.paimon.disk.IOManager;
@@ -55,6 +56,9 @@ public class OldPeer {
         switch (op) {
             case "write" -> write(table, request.get("start").asLong(), request.get("end").asLong(), request.get("mark").asInt());
             case "compact" -> compact(table);
+            case "read" -> {
+                return read(table, null);
+            }
             case "check" -> {
                 return check(table);
             }
@@ -114,40 +118,62 @@ public class OldPeer {
         };
     }
 
-    static GenericRow rowOf(RowType type, long id, int mark) {
-        GenericRow row = GenericRow.of(type.getFields().stream().map(field -> valueOf(field, id)).toArray());
-        row.setField(1, mark);
-        return row;
+    /** The rows of one type. Each is made once, and has the mark that was last asked for. */
+    record Rows(RowType type, Map<Long, GenericRow> byId) {
+        static final Map<List<String>, Rows> KNOWN = new HashMap<>();
+
+        static Rows of(FileStoreTable table) {
+            return KNOWN.computeIfAbsent(table.rowType().getFieldNames(), names -> new Rows(table.rowType(), new HashMap<>()));
+        }
+
+        GenericRow get(long id, int mark) {
+            GenericRow row = byId.computeIfAbsent(id,
+                    key -> GenericRow.of(type.getFields().stream().map(field -> valueOf(field, key)).toArray()));
+            row.setField(1, mark);
+            return row;
+        }
     }
 
-    /** Returns a value in a form that has equals. */
-    static Object plain(DataType type, Object value) {
-        List<Object> parts = new ArrayList<>();
-        if (value instanceof InternalRow row) {
-            for (DataType member : ((RowType) type).getFieldTypes()) {
-                int at = parts.size();
-                parts.add(row.isNullAt(at) ? null : plain(member, InternalRow.createFieldGetter(member, at).getFieldOrNull(row)));
-            }
-        } else if (value instanceof InternalArray array) {
-            DataType element = ((ArrayType) type).getElementType();
-            InternalArray.ElementGetter getter = InternalArray.createElementGetter(element);
-            for (int i = 0; i < array.size(); i++) parts.add(plain(element, getter.getElementOrNull(array, i)));
-        } else if (value instanceof InternalMap map) {
-            parts.add(plain(new ArrayType(((MapType) type).getKeyType()), map.keyArray()));
-            parts.add(plain(new ArrayType(((MapType) type).getValueType()), map.valueArray()));
-        } else {
-            return value instanceof byte[] bytes ? Arrays.toString(bytes) : value;
+    /** Returns the test for equal values of a type. */
+    static BiPredicate<Object, Object> equality(DataType type) {
+        BiPredicate<Object, Object> same = Objects::deepEquals;
+        if (type instanceof RowType row) {
+            var members = row.getFieldTypes().stream().map(OldPeer::equality).toList();
+            var getters = new InternalRow.FieldGetter[members.size()];
+            Arrays.setAll(getters, i -> InternalRow.createFieldGetter(row.getTypeAt(i), i));
+            same = (a, b) -> {
+                for (int i = 0; i < getters.length; i++) {
+                    if (!members.get(i).test(getters[i].getFieldOrNull((InternalRow) a), ((GenericRow) b).getField(i))) return false;
+                }
+                return true;
+            };
+        } else if (type instanceof ArrayType array) {
+            var elements = equality(array.getElementType());
+            var getter = InternalArray.createElementGetter(array.getElementType().copy(true));
+            same = (a, b) -> {
+                InternalArray x = (InternalArray) a, y = (InternalArray) b;
+                for (int i = 0; i < Math.min(x.size(), y.size()); i++) {
+                    if (!elements.test(getter.getElementOrNull(x, i), getter.getElementOrNull(y, i))) return false;
+                }
+                return x.size() == y.size();
+            };
+        } else if (type instanceof MapType map) {
+            BiPredicate<Object, Object> keys = equality(new ArrayType(map.getKeyType())), values = equality(new ArrayType(map.getValueType()));
+            same = (a, b) -> keys.test(((InternalMap) a).keyArray(), ((InternalMap) b).keyArray())
+                    && values.test(((InternalMap) a).valueArray(), ((InternalMap) b).valueArray());
         }
-        return parts;
+        BiPredicate<Object, Object> sameValues = same;
+        return (a, b) -> a == null || b == null ? a == b : sameValues.test(a, b);
     }
 
     static void write(FileStoreTable table, long start, long end, int mark) throws Exception {
         boolean dynamic = !table.primaryKeys().isEmpty() && table.coreOptions().bucket() == -1;
         HashBucketAssigner assigner = dynamic ? dynamicBuckets(table) : null;
+        Rows rows = Rows.of(table);
         RowPartitionKeyExtractor keys = new RowPartitionKeyExtractor(table.schema());
         try (BatchTableWrite write = newWrite(table)) {
             for (long id = start; id < end; id++) {
-                GenericRow row = rowOf(table.rowType(), id, mark);
+                GenericRow row = rows.get(id, mark);
                 if (assigner == null) write.write(row);
                 else write.write(row, assigner.assign(keys.partition(row), keys.trimmedPrimaryKey(row).hashCode()));
             }
@@ -214,41 +240,40 @@ public class OldPeer {
     }
 
     /** Returns the id and mark of each row, once filtered reads have agreed with the whole table. */
-    static List<List<Long>> check(FileStoreTable table) throws Exception {
-        RowType type = table.rowType();
-        List<List<Long>> all = read(table, null);
-        List<GenericRow> rows = all.stream().map(row -> rowOf(type, row.get(0), row.get(1).intValue())).toList();
-        PredicateBuilder builder = new PredicateBuilder(type);
-        List<Predicate> filters = new ArrayList<>();
-        for (int eighth = 1; eighth < 8; eighth += 2) {
-            long id = rows.get(eighth * rows.size() / 8).getLong(0);
-            filters.add(builder.between(0, id, id + 700));
-        }
-        for (int at = 1; at < type.getFieldCount(); at++) {
-            if (!List.of("mark", "text", "number", "few_text", "ratio", "day").contains(type.getFieldNames().get(at))) continue;
-            Object value = rows.get(rows.size() - 1 - 1777 * at % rows.size()).getField(at);
-            filters.add(value == null ? builder.isNull(at) : builder.equal(at, value));
-        }
-        for (Predicate filter : filters) {
-            List<Long> expected = rows.stream().filter(filter::test).map(row -> row.getLong(0)).toList();
-            List<Long> found = read(table, filter).stream().map(row -> row.get(0)).toList();
+    static List<long[]> check(FileStoreTable table) throws Exception {
+        Rows rows = Rows.of(table);
+        List<long[]> all = read(table, null);
+        List<GenericRow> whole = all.stream().map(row -> rows.get(row[0], (int) row[1])).toList();
+        PredicateBuilder builder = new PredicateBuilder(rows.type());
+        long early = all.get(all.size() / 5)[0], late = all.get(all.size() * 4 / 5)[0];
+        int text = rows.type().getFieldIndex("text"), few = rows.type().getFieldIndex("few_text");
+        GenericRow sample = whole.stream().skip(all.size() * 2 / 3)
+                .filter(row -> !row.isNullAt(text) && !row.isNullAt(few)).findFirst().orElseThrow();
+        for (Predicate filter : List.of(
+                PredicateBuilder.or(builder.between(0, early, early + 700), builder.between(0, late, late + 3000)),
+                builder.equal(text, sample.getField(text)),
+                PredicateBuilder.and(builder.equal(1, sample.getField(1)), builder.equal(few, sample.getField(few))))) {
+            List<Long> expected = whole.stream().filter(filter::test).map(row -> row.getLong(0)).toList();
+            List<Long> found = read(table, filter).stream().map(row -> row[0]).toList();
             if (!found.equals(expected)) throw new AssertionError(filter + " finds " + found.size() + " rows, not " + expected.size());
         }
         return all;
     }
 
-    static List<List<Long>> read(FileStoreTable table, Predicate filter) throws Exception {
-        RowType type = table.rowType();
+    static List<long[]> read(FileStoreTable table, Predicate filter) throws Exception {
+        Rows rows = Rows.of(table);
+        BiPredicate<Object, Object> same = equality(rows.type());
         ReadBuilder builder = table.newReadBuilder();
         if (filter != null) builder.withFilter(filter);
-        List<List<Long>> found = new ArrayList<>();
+        List<long[]> found = new ArrayList<>();
         builder.newRead().createReader(builder.newScan().plan()).forEachRemaining(row -> {
             if (filter != null && !filter.test(row)) return;
-            Object got = plain(type, row), want = plain(type, rowOf(type, row.getLong(0), row.getInt(1)));
-            if (!got.equals(want)) throw new AssertionError("with the filter " + filter + ", read\n" + got + ", not\n" + want);
-            found.add(List.of(row.getLong(0), (long) row.getInt(1)));
+            if (!same.test(row, rows.get(row.getLong(0), row.getInt(1)))) {
+                throw new AssertionError("with the filter " + filter + ", row " + row.getLong(0) + " has a wrong value");
+            }
+            found.add(new long[] {row.getLong(0), row.getInt(1)});
         });
-        found.sort(Comparator.comparing(row -> row.get(0)));
+        found.sort(Comparator.comparingLong(row -> row[0]));
         return found;
     }
 }

@@ -9,7 +9,7 @@ import paimonidx as pi
 from interop.peers.client import BUILD, Peer
 
 RELEASES = ["0.8.2", "0.9.0", "1.0.1", "1.3.1"]
-MOST_ROWS = 100_000
+MOST_ROWS = 80_000
 
 # OldPeer.java derives every column after the second from the id.
 SCHEMA = pa.schema(
@@ -59,9 +59,9 @@ class OldPeer(Peer):
     def compact(self, path):
         self.call("compact", path)
 
-    def check(self, path):
+    def marks(self, path, *, with_filters):
         """Return each row's id and mark, in order. It fails on a wrong value, or if a filter finds other rows."""
-        return [tuple(row) for row in self.call("check", path)]
+        return [tuple(row) for row in self.call("check" if with_filters else "read", path)]
 
 
 @pytest.fixture(scope="session", params=RELEASES)

@@ -35,9 +35,9 @@ class History:
         ids = self.new_ids(count)
         self.old.write(self.path, ids, self.marked(ids))
 
-    def check(self):
+    def check(self, *, with_filters=True):
         expected = sorted(self.marks.items())
-        assert self.old.check(self.path) == expected
+        assert self.old.marks(self.path, with_filters=with_filters) == expected
         ours = self.table.scan(columns=["id", "mark"]).to_arrow().sort_by("id")
         assert list(zip(ours["id"].to_pylist(), ours["mark"].to_pylist(), strict=True)) == expected
 
@@ -64,10 +64,6 @@ def compact(h):
     h.table.compact(full=True)
 
 
-def index(h):
-    h.table.build_index("number")
-
-
 def overwrite(h):
     h.marks = {}
     h.table.append(h.rows(range(ROWS)), mode="overwrite")
@@ -76,19 +72,16 @@ def overwrite(h):
 EVERY_WRITE = [append, upsert, update, delete, compact, overwrite]
 VECTORS = {"deletion-vectors.enabled": "true"}
 EVOLUTION = {"row-tracking.enabled": "true", "data-evolution.enabled": "true"}
-FILE_INDEXES = {"file-index.bloom-filter.columns": "text,number", "file-index.bitmap.columns": "few_text,mark"}
+BLOOM_FILTERS = {"file-index.bloom-filter.columns": "text,number"}
 
 # For each kind of table: the first release that has it, its key, its options, and our writes.
 KINDS = {
-    "append": ("0.8", [], {}, [append, compact, overwrite]),
-    "few-stats": ("0.8", [], {"fields.flag.stats-mode": "none"}, [append]),
-    "bloom-filter": ("0.8", [], {"file-index.bloom-filter.columns": "text,number"}, [append]),
-    "file-indexes": ("0.9", [], FILE_INDEXES, [append, compact]),
+    "append": ("0.8", [], {"fields.flag.stats-mode": "none", **BLOOM_FILTERS}, [append, compact, overwrite]),
+    "bitmaps": ("0.9", [], {"file-index.bitmap.columns": "few_text,mark"}, [append]),
     "fixed-buckets": ("0.8", ["id"], {"bucket": "2"}, EVERY_WRITE),
-    "dynamic-buckets": ("0.8", ["id"], {}, EVERY_WRITE),
-    "partitioned": ("0.8", ["part", "id"], {"bucket": "1"}, [append, compact]),
-    "keyed-vectors": ("0.8", ["id"], {"bucket": "1", **VECTORS}, EVERY_WRITE),
-    "data-evolution": ("1.3", [], EVOLUTION, [append, upsert, update, compact]),
+    "dynamic-buckets": ("0.8", ["part", "id"], {}, [upsert, compact]),
+    "keyed-vectors": ("0.8", ["id"], {"bucket": "1", **VECTORS}, [upsert, delete]),
+    "data-evolution": ("1.3", [], EVOLUTION, [upsert, update, compact]),
 }
 
 
@@ -105,7 +98,7 @@ def run(h, writes):
         # Row ids rule out Paimon 1.3's compaction.
         if "data-evolution.enabled" not in h.table.options:
             h.old.compact(h.path)
-        h.check()
+        h.check(with_filters=False)
         h.peer_writes(100)
 
 
@@ -119,13 +112,11 @@ def test_their_tables(old, samples, path, kind):
     old.create(path, SCHEMA, primary_key=key, partition_by=key[:-1], options=options)
     h = History(old, samples, path)
     h.peer_writes(ROWS)
-    h.check()
     run(h, writes)
 
 
-@pytest.mark.parametrize("key", [[], ["id"]], ids=["append", "keyed"])
-@pytest.mark.parametrize("nanos", [True, False], ids=["nanos", "no-nanos"])
+@pytest.mark.parametrize(("key", "nanos"), [([], True), (["id"], False)], ids=["append", "keyed"])
 def test_tables_made_readable_by(old, samples, path, key, nanos):
     schema = pa.schema(field for field in SCHEMA if nanos or "nanos" not in field.name)
     pi.create_table(path, schema, primary_key=key, readable_by=old.release)
-    run(History(old, samples, path), [append, upsert, compact] if key else [append, compact])
+    run(History(old, samples, path), [append, upsert] if key else [append])

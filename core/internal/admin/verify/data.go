@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/perfile"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -36,21 +37,24 @@ func (c *checker) readDataFile(l *view.Layout, entry *meta.DataFile) error {
 		return err
 	}
 	defer r.Close()
+	read := func(field types.Field, visit func(*vec.Vector)) error {
+		return readColumn(r, datafile.Column{Name: field.Name, Type: field.Type}, l.Memory, visit)
+	}
 	for _, field := range f.Columns {
 		switch {
 		case l.Check(field) != nil || types.IndexOf(l.PartitionFields, field.ID) >= 0:
 		case !r.Has(field.Name):
 			return errs.Corrupt(f.Name, "it lacks the column %q, which its manifest entry says it holds", field.Name)
 		default:
-			if err := readColumn(r, datafile.Column{Name: field.Name, Type: field.Type}, l.Memory); err != nil {
+			if err := read(field, func(*vec.Vector) {}); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return perfile.Verify(c.ctx, l, f, read)
 }
 
-func readColumn(r datafile.Reader, column datafile.Column, memory budget.Limit) error {
+func readColumn(r datafile.Reader, column datafile.Column, memory budget.Limit, visit func(*vec.Vector)) error {
 	const mostRows = 1 << 18
 	_, decoded := r.ColumnBytes(column.Name)
 	usual := min(memory.Batch()/(decoded/max(r.NumRows(), 1)+1)+1, mostRows)
@@ -60,7 +64,10 @@ func readColumn(r datafile.Reader, column datafile.Column, memory budget.Limit) 
 		if step > 1 {
 			rows.MaxBytes = memory.Piece(1)
 		}
-		_, err := r.Read(arena, []datafile.Column{column}, rows)
+		read, err := r.Read(arena, []datafile.Column{column}, rows)
+		if err == nil {
+			visit(read[0])
+		}
 		switch arena.Free(); {
 		case err == nil:
 			start, step = rows.End, min(2*step, usual)

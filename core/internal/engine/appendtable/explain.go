@@ -37,6 +37,7 @@ func (p *Plan) Describe(ctx context.Context, e *query.Explanation) (_ *query.Out
 		return nil, err
 	}
 	tree.Add("Uncovered rows: %s scanned", query.Thousands(e.UncoveredRows))
+	p.perFile.Describe(tree)
 	p.describeFiles(tree)
 	q.Describe(tree, p.residual)
 	return tree, nil

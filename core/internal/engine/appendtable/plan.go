@@ -8,6 +8,7 @@ import (
 
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/perfile"
 	"paimonidx/core/internal/index/planner"
 	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table/query"
@@ -37,6 +38,7 @@ type Plan struct {
 
 	pieces  []scan.Piece
 	skipped int // files with candidates that statistics ruled out
+	perFile perfile.Report
 
 	indexTime time.Duration
 }
@@ -63,6 +65,9 @@ func newPlan(ctx context.Context, v *view.View, q query.Query) (*Plan, error) {
 	}
 	p.indexTime = time.Since(probing)
 	p.cutPieces()
+	if err := p.askFileIndexes(ctx); err != nil {
+		return nil, err
+	}
 	p.applyLimit()
 	return p, nil
 }

@@ -60,6 +60,7 @@ func (p *Plan) Describe(ctx context.Context, e *query.Explanation) (_ *query.Out
 	if p.hidden > 0 {
 		node.Add("%s at level 0, hidden until a compaction", query.Thousands(int64(p.hidden)))
 	}
+	p.perFile.Describe(tree)
 	early, late := splitByKey(q.Filter, slices.Concat(tv.PartitionFields, tv.rules.Key))
 	if !filter.IsConst(early, true) {
 		tree.Add("Filter below the merge: %s", early)

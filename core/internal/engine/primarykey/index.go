@@ -47,15 +47,17 @@ type indexing struct {
 func (tv *treeView) indexedPlan(ctx context.Context, q query.Query, hideLevelZero bool) (*Plan, error) {
 	p := tv.plan(q, hideLevelZero)
 	if p.candidates = q.Within; p.candidates == nil {
-		if err := p.askIndexes(ctx); err != nil || p.index.answer == nil {
-			return p, err
+		if err := p.askIndexes(ctx); err != nil {
+			return nil, err
+		} else if p.index.answer == nil {
+			return p, p.askFileIndexes(ctx)
 		}
 		p.candidates = &p.index.answer.Candidates
 	}
 	p.sections = slices.DeleteFunc(p.sections, func(s section) bool {
 		return !slices.ContainsFunc(s.files, func(f *file) bool { return p.candidates.Overlaps(f.group.Rows) })
 	})
-	return p, nil
+	return p, p.askFileIndexes(ctx)
 }
 
 // namesWholeKeys reports whether the query lists primary keys, which the trees find best.

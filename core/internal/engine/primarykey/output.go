@@ -115,7 +115,9 @@ func (o *output) entry(name string, written datafile.Written) (*meta.DataFile, e
 type outputs struct{ data, changelog *output }
 
 func (m *fileMaker) newOutputs(t *tree, level int32, source meta.FileSource) outputs {
-	return outputs{m.newOutput(t, level, source, meta.NewDataFileName), m.newOutput(t, level, meta.FromAppend, meta.NewChangelogFileName)}
+	o := outputs{m.newOutput(t, level, source, meta.NewDataFileName), m.newOutput(t, level, meta.FromAppend, meta.NewChangelogFileName)}
+	o.changelog.Unindexed = true
+	return o
 }
 
 func (o outputs) close() {

@@ -5,6 +5,7 @@ import (
 
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/format/fileindex"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/input"
@@ -48,7 +49,7 @@ func (w *flusher) mergeAdded(t *treeWrite, level int32) error {
 		if err != nil {
 			return err
 		}
-		w.Staging.Drop(w.ctx, path)
+		w.Staging.Drop(w.ctx, path, path+fileindex.Suffix)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/index/perfile"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
@@ -26,6 +27,9 @@ type Plan struct {
 	index indexing
 	// candidates, if set, has a record of every matching row: in a file that merges with no other, the row itself.
 	candidates *rowset.Set
+
+	perFile  perfile.Report
+	fileRows fileRows // what per-file indexes leave
 }
 
 // section is files whose key ranges chain together, so that their records must be merged.

@@ -32,6 +32,7 @@ type scanner struct {
 	// earlyKeys and lateKeys are the query's keys, in the one that says when they can be tested.
 	earlyKeys, lateKeys *query.KeySet
 	candidates          *rowset.Set
+	fileRows            fileRows
 
 	sections []section // not yet begun
 	current  section
@@ -41,7 +42,7 @@ type scanner struct {
 }
 
 func (p *Plan) newScanner(ctx context.Context, columns []types.Field, newArena func() *vec.Arena, m *query.Metrics) *scanner {
-	s := &scanner{query: p.query, newArena: newArena, sections: p.sections, candidates: p.candidates}
+	s := &scanner{query: p.query, newArena: newArena, sections: p.sections, candidates: p.candidates, fileRows: p.fileRows}
 	if s.query.Changes && len(columns) > 0 {
 		columns = append(slices.Clone(columns[:len(columns)-1]), mergetree.ValueKind)
 	}
@@ -139,7 +140,7 @@ func (s *scanner) begin() (err error) {
 			all, prune = s.candidatesIn(files[i]), s.current.onRow
 		}
 		selections[i].file = files[i]
-		selections[i].rows, err = s.matching(all, prune)
+		selections[i].rows, err = s.matching(s.fileRows.narrow(all), prune)
 		return err
 	})
 	if selections = slices.DeleteFunc(selections, func(s selection) bool { return len(s.rows) == 0 }); err != nil || len(selections) == 0 {

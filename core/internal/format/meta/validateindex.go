@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/fileindex"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
@@ -16,10 +17,9 @@ func (s *Schema) checkFileIndexes(p *problems) {
 	o := s.Options
 	for _, kind := range options.FileIndex.Columns(o) {
 		option := options.FileIndex.Of(kind)
-		takes, known := fileIndexTakes[kind]
-		if !known {
+		if !slices.Contains(fileindex.Kinds, kind) {
 			p.add(errs.Invalid("option %s names no kind of file index; the kinds are %s",
-				option, strings.Join(slices.Sorted(maps.Keys(fileIndexTakes)), ", ")))
+				option, strings.Join(fileindex.Kinds, ", ")))
 			continue
 		}
 		for _, item := range option.Get(o) {
@@ -32,7 +32,7 @@ func (s *Schema) checkFileIndexes(p *problems) {
 				} else if mapKey != "" {
 					t = t.Children[1].Type
 				}
-				p.invalidIf(!t.IsScalar() || !takes(t), "option %s cannot take column %q, which is %s", option, item, t)
+				p.invalidIf(!fileindex.Takes(kind, t), "option %s cannot take column %q, which is %s", option, item, t)
 			}
 		}
 	}
@@ -46,20 +46,6 @@ func (s *Schema) checkFileIndexes(p *problems) {
 		}
 	}
 }
-
-// fileIndexTakes says which scalar types each kind of file index can hold.
-var fileIndexTakes = map[string]func(*types.Type) bool{
-	"bloom-filter": func(t *types.Type) bool { return t.Kind != types.Boolean && t.Kind != types.Decimal },
-	"bitmap":       func(t *types.Type) bool { return !isBinary(t) && t.Kind != types.Decimal },
-	"bsi": func(t *types.Type) bool {
-		return !t.IsBytes() && !t.IsText() && !t.IsFloat() && t.Kind != types.Boolean
-	},
-	"range-bitmap": func(t *types.Type) bool {
-		return !isBinary(t) && (t.Kind != types.Decimal || t.Precision <= 18) && (!t.IsTimestamp() || t.Precision <= 6)
-	},
-}
-
-func isBinary(t *types.Type) bool { return t.IsBytes() && !t.IsText() }
 
 // KeyIndexOptions returns the options that declare indexes on a primary-key table.
 func (s *Schema) KeyIndexOptions() (declared []options.Option[[]string]) {

@@ -21,9 +21,6 @@ var (
 	_ = harmless("orc.bloom.filter.columns", list, "", listsColumns)
 	_ = harmless("dynamic-bucket.initial-buckets", count, "", Immutable)
 	_ = harmless("path", anyText, "", Immutable)
-
-	// FileIndex has the kind of index in its key, where others have a column.
-	FileIndex = perColumn(harmless("file-index.*.columns", nameList, "", listsColumns))
 )
 
 var tagMode = oneOf("none process-time watermark batch")
@@ -47,7 +44,7 @@ func harmlessRows() (rows []*Spec) {
 		data-evolution.compaction.split-large-files=false data-evolution.merge-into.file-pruning=true
 		data-evolution.merge-into.source-persist=false data-evolution.row-sidecar.enabled=false
 		delete.force-produce-changelog=false disable-explicit-type-casting=false
-		end-input.check-partition-expire=false file-index.read.enabled=true
+		end-input.check-partition-expire=false
 		format-table.partition-path-only-value=false global-index.filter.refine-from-data=false
 		global-index.query-in-reader.enabled=false incremental-between-tag-to-snapshot=false
 		key-value.sequence_number.enabled=false lookup-wait|changelog-producer.lookup-wait=true
@@ -75,7 +72,7 @@ func harmlessRows() (rows []*Spec) {
 		variant.shreddingSchema|parquet.variant.shreddingSchema`)
 	add(count, `compaction.file-num-limit=100000 compaction.min.file-num=5
 		cross-partition-upsert.bootstrap-parallelism=10 dynamic-bucket.assigner-parallelism
-		fields.*.map.shared-shredding.max-columns file-index.bloom-filter.*.items
+		fields.*.map.shared-shredding.max-columns
 		file-operation.thread-num|delete-file.thread-num format-table.commit.cleanup-thread-num=64
 		format-table.commit.publish-thread-num=64 format-table.scan.list-parallelism=64
 		global-index.build.max-parallelism=4096 global-index.build.max-shard=32 global-index.thread-num=32
@@ -94,7 +91,6 @@ func harmlessRows() (rows []*Spec) {
 		snapshot.watermark-idle-timeout streaming.read.snapshot.delay tag.creation-delay=0s
 		tag.creation-period-duration visibility-callback.check-interval=10s visibility-callback.timeout=30m`)
 	add(sizeOrZero, `btree-index.cache-size=128mb data-evolution.row-id-conflict-rewrite.max-size=256mb
-		file-index.bitmap.*.index-block-size file-index.in-manifest-threshold=500 file-index.range-bitmap.*.chunk-size
 		file-reader-async-threshold=10mb local-merge-buffer-size lookup.cache-max-disk-size=9223372036854775807
 		lookup.cache-max-memory-size=256mb manifest-sort.max-rewrite-size=256mb
 		manifest.full-compaction-threshold-size=16mb source.split.open-file-cost=4mb
@@ -116,7 +112,7 @@ func harmlessRows() (rows []*Spec) {
 	add(blockCodec, `lookup.cache-spill-compression=zstd spill-compression=zstd`)
 	add(between(-1, 23), `compaction.offpeak.end.hour=-1 compaction.offpeak.start.hour=-1`)
 	add(atLeast(2), `local-sort.max-num-file-handles=128 sort-spill-threshold`)
-	add(probability, `file-index.bloom-filter.*.fpp lookup.cache.bloom.filter.fpp=0.05`)
+	add(probability, `lookup.cache.bloom.filter.fpp=0.05`)
 	add(searchMode, `full-text-index.search-mode=fast vector-index.search-mode=fast`)
 	add(javaParquetCodec, `changelog-file.compression`)
 	add(statsMode, `changelog-file.stats-mode`)
@@ -128,7 +124,6 @@ func harmlessRows() (rows []*Spec) {
 	add(double, `data-evolution.compaction.large-file-ratio=2.0`)
 	add(timeZone, `sink.process-time-zone sink.watermark-time-zone=UTC`)
 	add(tagMode, `metastore.tag-to-partition.preview=none`)
-	add(between(1, 2), `file-index.bitmap.*.version`)
 	add(oneOf("CONTINUOUS FULL AUTOMATIC"), `materialized-table.logical-refresh-mode
 		materialized-table.refresh-mode`)
 	add(oneOf("values-time update-time custom"), `partition.expiration-strategy=values-time`)

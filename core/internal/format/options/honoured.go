@@ -195,6 +195,20 @@ var (
 	BitmapScanLimit        = honour("bitmap-index.fallback-scan-max-size", sizeOrZero, "256mb", Reading)
 )
 
+// Per-file indexes.
+var (
+	// FileIndex has the kind of index in its key, where others have a column.
+	FileIndex           = perColumn(honour("file-index.*.columns", nameList, "", Writing|listsColumns))
+	FileIndexRead       = honour("file-index.read.enabled", unlessFalse, "true", Reading)
+	FileIndexInManifest = honour("file-index.in-manifest-threshold", sizeOrZero, "500", Writing)
+
+	BloomItems           = perColumn(honour("file-index.bloom-filter.*.items", count, "", Writing).orElse("1000000"))
+	BloomFPP             = perColumn(honour("file-index.bloom-filter.*.fpp", probability, "", Writing).orElse("0.1"))
+	FileBitmapVersion    = perColumn(honour("file-index.bitmap.*.version", between(1, 2), "", Writing).orElse("2"))
+	FileBitmapBlockSize  = perColumn(honour("file-index.bitmap.*.index-block-size", sizeOrZero, "", Writing).orElse("16kb"))
+	RangeBitmapChunkSize = perColumn(honour("file-index.range-bitmap.*.chunk-size", sizeOrZero, "", Writing).orElse("16kb"))
+)
+
 // Our own options, which other engines ignore.
 var (
 	MemoryLimit = honour("memory_limit", size, "", Reading)

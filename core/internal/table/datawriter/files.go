@@ -87,7 +87,11 @@ func (f *Files) Patch(ctx context.Context, g *view.Group, columns []datafile.Col
 	if err != nil {
 		return nil, err
 	}
-	return meta.NewDataFile(f.Layout.Schema, g.Partition, name, written.Size, written.Rows, fields, written.Stats)
+	entry, err := meta.NewDataFile(f.Layout.Schema, g.Partition, name, written.Size, written.Rows, fields, written.Stats)
+	if err != nil {
+		return nil, err
+	}
+	return entry, f.completePatch(ctx, entry, fields)
 }
 
 // WriteDeletionFile writes the file of entry, whose Deletions parallel bitmaps, and fills in where each lies.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/fileindex"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -25,13 +26,16 @@ type Target struct {
 type Rolling struct {
 	// Finished is the files that are complete, in order.
 	Finished []*meta.DataFile
+	// Unindexed leaves out the per-file indexes that the table declares.
+	Unindexed bool
 
 	ctx    context.Context
 	files  *Files
 	target Target
 
-	open datafile.Writer // nil between files
-	name string
+	open    datafile.Writer // nil between files
+	name    string
+	indexes *fileindex.Writer // of the open file; nil if there are none
 
 	borrowed     []borrowed // oldest first
 	borrowedRows int64
@@ -66,10 +70,13 @@ func (w *Rolling) Write(b vec.Batch, release func()) error {
 		if w.target.Observe != nil {
 			w.target.Observe(rows, w.open.Rows() == 0)
 		}
+		if w.indexes != nil {
+			w.indexes.Add(rows)
+		}
 		if err := w.open.Write(rows); err != nil {
 			return err
 		}
-		if start = end; w.open.Rows() >= w.files.TargetRows || w.open.Size() >= w.files.TargetSize {
+		if start = end; w.open.Rows() >= w.files.TargetRows || w.open.Size() >= w.files.TargetSize || w.files.indexesAreFull(w.indexes) {
 			if err := w.EndFile(); err != nil {
 				return err
 			}
@@ -83,7 +90,9 @@ func (w *Rolling) startFile() error {
 	if w.open != nil {
 		return nil
 	}
-	w.name = w.target.NewName(w.files.Layout.Schema)
+	if w.name = w.target.NewName(w.files.Layout.Schema); !w.Unindexed {
+		w.indexes = fileindex.NewWriter(w.files.Options, w.target.Fields)
+	}
 	path, err := w.files.stage(w.target.Partition, w.target.Bucket, w.name)
 	if err != nil {
 		return err
@@ -107,7 +116,7 @@ func (w *Rolling) EndFile() error {
 	w.open = nil
 	entry, err := w.target.Entry(w.name, written)
 	if err == nil {
-		err = w.files.fitStats(entry)
+		err, w.indexes = w.files.complete(w.ctx, entry, w.indexes), nil
 	}
 	if err == nil {
 		w.Finished = append(w.Finished, entry)
