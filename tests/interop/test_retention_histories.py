@@ -109,7 +109,7 @@ class History:
     def step(self):
         weights = {
             **{self.append: 8, self.overwrite: 3, self.compact: 3, self.reindex: 1, self.wait: 4, self.consume: 1},
-            **{self.tag: 2, self.untag: 1, self.branch: 2, self.fast_forward: 1, self.drop: 1, self.clean: 4},
+            **{self.tag: 2, self.untag: 1, self.branch: 2, self.fast_forward: 3, self.drop: 1, self.clean: 4},
         }
         [action] = self.draw.choices(list(weights), list(weights.values()))
         branch = self.draw.choice(self.branches)
@@ -170,6 +170,8 @@ class History:
 
     def fast_forward(self, branch):
         if branch != "main":
+            self.overwrite(branch)
+            self.ours(branch, "expire_snapshots", keep=self.draw.randint(1, 3))
             self.java.retention(self.path, "fast_forward", branch)
             # The branch's hint would hide the older snapshots of the main branch from Java, for good.
             (self.path / "snapshot" / "EARLIEST").unlink(missing_ok=True)
