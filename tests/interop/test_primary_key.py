@@ -339,18 +339,17 @@ def test_cross_partition_table_is_read_and_writes_refused(java, rust, path):
             write()
 
 
-def test_table_with_a_primary_key_index_is_written_but_not_compacted(java, path):
-    options = {"bucket": "1", "deletion-vectors.enabled": "true", "pk-btree.index.columns": "v"}
-    java.create(path, PAIRS, primary_key=["k"], options=options)
-    java.append(path, pairs(range(4), 1))
-    java.append(path, pairs(range(2, 6), 1))
-    table = pi.open_table(path)
-    assert table.upsert(pairs([5, 6], 2)).inserted == 1
-    assert_rows(table.scan().to_arrow(), java.read(path))
-    with pytest.raises(pi.UnsupportedError, match=r"pk-btree\.index\.columns"):
-        table.compact()
-    with pytest.raises(pi.PaimonIdxError, match="pk-btree"):
-        table.rename_column("v", "w")
+def test_a_primary_key_index_that_we_cannot_build_may_lag_behind_our_compaction(java, path):
+    options = {"bucket": "1", "deletion-vectors.enabled": "true", "pk-fm.index.columns": "s"}
+    java.create(path, pa.schema({"k": pa.int64(), "s": pa.string()}), primary_key=["k"], options=options)
+    java.append(path, {"k": [1, 2], "s": ["a", "b"]})
+    java.append(path, {"k": [2, 3], "s": ["c", "d"]})
     java.compact(path)
-    assert_rows(java.read(path, [("v", "=", 2)]), pairs([5, 6], 2))
-    assert_rows(table.scan("v = 2").to_arrow(), pairs([5, 6], 2))
+    table = pi.open_table(path)
+    assert table.upsert({"k": [3, 4], "s": ["e", "e"]}).inserted == 1
+    table.compact(full=True)
+    assert java.read(path, [("s", "=", "e")])["k"].to_pylist() == [3, 4]
+    with pytest.raises(pi.PaimonIdxError, match="pk-fm"):
+        table.rename_column("s", "t")
+    java.append(path, {"k": [1], "s": ["e"]})
+    assert_rows(table.scan().to_arrow(), java.read(path))

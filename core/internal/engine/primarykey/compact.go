@@ -1,13 +1,16 @@
 package primarykey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/events"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
@@ -40,21 +43,6 @@ func (tv *treeView) awaitsLookup(t *tree) bool {
 	return tv.rules.NeedsLookup && len(t.files) > 0 && t.files[0].Level == 0
 }
 
-// checkCompactable refuses a table with indexes over the positions in its compacted files.
-func (tv *treeView) checkCompactable() error {
-	const refusal = "compacting a table with the primary-key index %s is not supported, for we cannot rebuild it; " +
-		"compact with Paimon Java"
-	if declared := tv.Schema.KeyIndexOptions(); len(declared) > 0 {
-		return errs.Unsupported(refusal, declared[0])
-	}
-	for _, index := range tv.State.Indexes {
-		if index.Type != meta.HashType && index.Type != meta.DeletionVectorsType {
-			return errs.Unsupported(refusal, index.Type)
-		}
-	}
-	return nil
-}
-
 // Compact implements table.Engine. It compacts the trees that are due or, if full, brings every tree down to one run.
 func (*Engine) Compact(full bool) (table.Mutation, error) {
 	return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
@@ -62,10 +50,20 @@ func (*Engine) Compact(full bool) (table.Mutation, error) {
 	}}, nil
 }
 
+var errWriteOnly = errors.New("the table has write-only=true")
+
+func (t *treeWrite) addsToLevelZero() bool {
+	return slices.ContainsFunc(t.added, func(f *meta.DataFile) bool { return f.Level == 0 })
+}
+
 // compactionAfter returns the compaction that a write on top of tv has made due, or nil.
 func (tv *treeView) compactionAfter(touched map[place]*treeWrite) *table.Upkeep {
 	u := tv.upkeep()
-	if u.writeOnly || tv.checkCompactable() != nil {
+	if refusal := tv.checkCompactable(); u.writeOnly || refusal != nil {
+		if tv.hidesLevelZero && slices.ContainsFunc(slices.Collect(maps.Values(touched)), (*treeWrite).addsToLevelZero) {
+			events.Log().Warn("the write is committed, but no reader shows it until the table is compacted",
+				"table", tv.Meta.Root, "cause", cmp.Or(refusal, errWriteOnly))
+		}
 		return nil
 	}
 	attempt := func(ctx context.Context, a *table.Attempt) (result table.Result, err error) {
@@ -213,6 +211,9 @@ func (tv *treeView) commitCompactions(ctx context.Context, a *table.Attempt, job
 		return result, nil
 	}
 	for _, c := range jobs {
+		if err := c.rebuildPayloads(); err != nil {
+			return result, err
+		}
 		change.Entries = append(change.Entries, c.change.Entries...)
 		change.Changelog = append(change.Changelog, c.change.Changelog...)
 		change.AddIndexes = append(change.AddIndexes, c.change.AddIndexes...)

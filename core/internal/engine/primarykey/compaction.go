@@ -10,6 +10,7 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/value/vec"
@@ -74,6 +75,8 @@ func (c *compaction) canUpgrade(section []*file) bool {
 	switch {
 	case len(section) > 1, f.countsRetracts() && c.dropsRetracts(), f.group.Deletion != nil && c.toTop():
 		return false
+	case f.Source != meta.FromCompact && len(side.DeclaredKeyIndexes(c.Layout)) > 0:
+		return false // Paimon indexes only the files that a compaction wrote
 	case rules.NeedsLookup && f.Level == 0:
 		return c.toTop() || c.view.newestWins() // otherwise its records are not their keys' whole state
 	}
@@ -224,13 +227,22 @@ func (c *compaction) writeDeletionFiles() error {
 	return datawriter.WriteDeletionFile(c.ctx, c.Layout, c.Staging, entry, deletions)
 }
 
+// changedIndexTypes returns the types of the index files that the compaction depends on or adds.
+func (c *compaction) changedIndexTypes() []string {
+	kinds := []string{meta.DeletionVectorsType}
+	for _, f := range c.change.AddIndexes {
+		kinds = append(kinds, f.Type)
+	}
+	return kinds
+}
+
 // check returns a conflict if the tree has changed by more than new level-0 files. The
 // commit itself makes sure that the files we delete are still there.
 func (c *compaction) check(now *tree) error {
 	above := func(t *tree) []*file {
 		return slices.DeleteFunc(slices.Clone(t.files), func(f *file) bool { return f.Level == 0 })
 	}
-	if !sameFiles(above(c.tree), above(now)) || !sameIndexes(c.tree, now, meta.DeletionVectorsType) {
+	if !sameFiles(above(c.tree), above(now)) || slices.ContainsFunc(c.changedIndexTypes(), func(kind string) bool { return !sameIndexes(c.tree, now, kind) }) {
 		return errs.Conflict("another writer compacted or overwrote a bucket during this compaction")
 	}
 	return nil

@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"bytes"
 	"encoding/binary"
 	"strings"
 
@@ -111,6 +112,9 @@ func (g *GlobalIndex) SourceSnapshot() (id int64, ok bool) {
 	id = int64(binary.BigEndian.Uint64(g.Source[len(sourcePrefix):]))
 	return max(id, 0), id > 0
 }
+
+// ListsDataFiles reports whether this is a primary-key index, whose Rows number the rows of the files in its Source.
+func (g *GlobalIndex) ListsDataFiles() bool { return bytes.HasPrefix(g.Source, []byte{0, 0, 0, 1}) }
 
 // IsSideFile reports whether f holds a blob or vector column beside the normal files of its rows.
 func (f *DataFile) IsSideFile() bool {

@@ -209,6 +209,12 @@ var (
 	RangeBitmapChunkSize = perColumn(honour("file-index.range-bitmap.*.chunk-size", sizeOrZero, "", Writing).orElse("16kb"))
 )
 
+// The primary-key indexes that our compactions rebuild.
+var (
+	KeyBitmapIndex = honour("pk-bitmap.index.columns", nameList, "", keyedWrite|listsColumns)
+	KeyBTreeIndex  = honour("pk-btree.index.columns", nameList, "", keyedWrite|listsColumns)
+)
+
 // Our own options, which other engines ignore.
 var (
 	MemoryLimit = honour("memory_limit", size, "", Reading)

@@ -86,6 +86,8 @@ var (
 
 const noKeyIndex = "we do not build this index, and leave compaction to Paimon Java"
 
+const noKeyIndexUpkeep = "we do not build this index, so Java scans the files that we compact until it rebuilds it"
+
 // Warned of: no row is wrong without these, but something that the user asked for does not happen.
 var (
 	_ = warn("scan.ignore-corrupt-files", boolean, "false", Reading, "a damaged file fails our scans")
@@ -111,11 +113,9 @@ var (
 	// KeyIndexes declare indexes on a primary-key table.
 	KeyIndexes = [...]Option[[]string]{KeyBitmapIndex, KeyBTreeIndex, KeyFMIndex, KeyFullTextIndex, KeyMultiValueIndex,
 		KeyVectorIndex}
-	KeyBitmapIndex     = warn("pk-bitmap.index.columns", nameList, "", keyedWrite|listsColumns, noKeyIndex)
-	KeyBTreeIndex      = warn("pk-btree.index.columns", nameList, "", keyedWrite|listsColumns, noKeyIndex)
-	KeyFMIndex         = warn("pk-fm.index.columns", nameList, "", keyedWrite|listsColumns, noKeyIndex)
+	KeyFMIndex         = warn("pk-fm.index.columns", nameList, "", keyedWrite|listsColumns, noKeyIndexUpkeep)
 	KeyFullTextIndex   = warn("pk-full-text.index.columns", nameList, "", keyedWrite|listsColumns, noKeyIndex)
-	KeyMultiValueIndex = warn("pk-multivalue.index.columns", nameList, "", keyedWrite|listsColumns, noKeyIndex)
+	KeyMultiValueIndex = warn("pk-multivalue.index.columns", nameList, "", keyedWrite|listsColumns, noKeyIndexUpkeep)
 	KeyVectorIndex     = warn("pk-vector.index.columns", nameList, "", keyedWrite|listsColumns, noKeyIndex)
 )
 

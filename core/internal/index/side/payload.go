@@ -16,6 +16,7 @@ import (
 // of one level of one bucket. Its entry's source meta (Java's PrimaryKeyIndexSourceMeta) lists them:
 //
 //	i32 version 1 | i32 level | i32 count | count × (u16 length, name, i64 rows)      all big-endian
+const sourcesVersion = 1
 
 func isPayload(l *view.Layout, f *meta.IndexFile) bool {
 	return f.Global != nil && len(l.Schema.PrimaryKeys) > 0
@@ -23,9 +24,9 @@ func isPayload(l *view.Layout, f *meta.IndexFile) bool {
 
 // parseSources returns the names and rows of a payload's data files, or nil if its entry is not as Java makes them.
 func parseSources(f *meta.IndexFile) []DataFile {
-	const headSize, version = 12, 1
+	const headSize = 12
 	rest := f.Global.Source
-	if len(rest) < headSize || binary.BigEndian.Uint32(rest) != version {
+	if len(rest) < headSize || binary.BigEndian.Uint32(rest) != sourcesVersion {
 		return nil
 	}
 	count := binary.BigEndian.Uint32(rest[8:])

@@ -41,21 +41,26 @@ func newWork(ctx context.Context, l *view.Layout, d *planner.Definition, files [
 		w.Ranges[last].Rows.End, w.Segments[last].Data = next, append(w.Segments[last].Data, identify(f))
 	}
 	var err error
-	w.View, err = Numbered(ctx, l, files)
+	w.View, err = numbered(ctx, l, files)
 	return w, err
 }
 
-// Numbered returns a view of data files in which no row is deleted, and a row's id is its place among them.
-func Numbered(ctx context.Context, l *view.Layout, files []*meta.DataFile) (*view.View, error) {
+// numbered returns a view of data files in which no row is deleted, and a row's id is its place among them.
+func numbered(ctx context.Context, l *view.Layout, files []*meta.DataFile) (*view.View, error) {
 	state := &meta.State{Files: make([]*meta.DataFile, len(files))}
 	var next int64
 	for i, f := range files {
-		numbered := *f
-		numbered.FirstRowID, next = next, next+f.Rows
-		numbered.WriteColumns = slices.DeleteFunc(slices.Clone(f.WriteColumns), func(name string) bool { return name == types.RowID.Name })
-		state.Files[i] = &numbered
+		state.Files[i], next = numberedFrom(next, f), next+f.Rows
 	}
 	return view.New(ctx, l, state)
+}
+
+// numberedFrom returns f with the row ids from first on, in place of any that it has.
+func numberedFrom(first int64, f *meta.DataFile) *meta.DataFile {
+	copied := *f
+	copied.FirstRowID = first
+	copied.WriteColumns = slices.DeleteFunc(slices.Clone(f.WriteColumns), func(name string) bool { return name == types.RowID.Name })
+	return &copied
 }
 
 // Writer writes index files to a table's index location.

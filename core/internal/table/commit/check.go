@@ -87,7 +87,7 @@ func IndexNames(files []*meta.IndexFile) map[string]bool {
 // checkIndexRanges keeps a row from being in two groups of one index. The files
 // of a group have the same range, and arrive together.
 func checkIndexRanges(kept, added []*meta.IndexFile) error {
-	pending := slices.DeleteFunc(slices.Clone(added), func(f *meta.IndexFile) bool { return f.Global == nil })
+	pending := slices.DeleteFunc(slices.Clone(added), func(f *meta.IndexFile) bool { return f.Global == nil || f.Global.ListsDataFiles() })
 	for len(pending) > 0 {
 		first := pending[0]
 		sameIndex := func(f *meta.IndexFile) bool {
