@@ -94,10 +94,10 @@ class Rust(Paimon):
         context.register_catalog("p", {"warehouse": str(self.warehouse)})
         context.sql(statement)
 
-    def create(self, schema, partition_by):
+    def create(self, schema, partition_by, settings=PAIMON_OPTIONS):
         columns = ", ".join(f"{field.name} {sql_type(field.type)}" for field in schema)
         partitions = f"PARTITIONED BY ({', '.join(partition_by)})" if partition_by else ""
-        options = ", ".join(f"'{name}' = '{value}'" for name, value in PAIMON_OPTIONS.items())
+        options = ", ".join(f"'{name}' = '{value}'" for name, value in settings.items())
         self.sql("CREATE SCHEMA p.db")
         self.sql(f"CREATE TABLE p.db.t ({columns}) {partitions} WITH ({options})")
         self.open()

@@ -1,6 +1,6 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
-from . import interrupts, keyed, main, memory, planner, scale, spark, startup, upserts, workloads
+from . import interrupts, keyed, main, memory, planner, scale, side, spark, startup, upserts, workloads
 
 SUITES = {
     "main": main,
@@ -8,6 +8,7 @@ SUITES = {
     "upserts": upserts,
     "workloads": workloads,
     "keyed": keyed,
+    "side": side,
     "startup": startup,
     "interrupts": interrupts,
     "scale": scale,
