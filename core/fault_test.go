@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -272,9 +273,14 @@ func outline(t *testing.T, at place) string {
 	return fmt.Sprint("snapshots ", ids, ", schema ", must(table.Info(t.Context())).SchemaID, ", tags ", must(table.Tags(t.Context())))
 }
 
+// isListing reports whether name is in a side index, but no index file. Taking a segment back makes a newer listing.
+func isListing(name string) bool {
+	return strings.HasPrefix(name, "_paimonidx") && !strings.HasSuffix(name, ".index")
+}
+
 func filesOnlyIn(t *testing.T, dir, original string) (stray []string) {
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
-		if _, missing := os.Stat(filepath.Join(original, name)); missing != nil {
+		if _, missing := os.Stat(filepath.Join(original, name)); missing != nil && !isListing(name) {
 			stray = append(stray, name)
 		}
 		return err

@@ -91,6 +91,9 @@ func (o IndexOptions) request(layout *view.Layout, columns []string) (request ta
 	if err := options.RefuseSecrets(o.Options); err != nil {
 		return request, err
 	}
+	if options.IndexLocation.IsSet(o.Options) {
+		return request, errs.Invalid("option %s is not one of a build, since scans need it too; give it to open_table", options.IndexLocation)
+	}
 	if o.Partitions != nil {
 		request.Partitions, err = partitionFilter(layout, o.Partitions)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"paimonidx/core/internal/admin/retention"
 	"paimonidx/core/internal/admin/verify"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table"
 )
 
@@ -79,10 +80,11 @@ func (t *Table) Verify(ctx context.Context) (Verification, error) {
 // have expired if it is tagged. The history and the schema stay. The result counts
 // the data files that come back, which are linked or copied, and their rows.
 func (t *Table) Restore(ctx context.Context, snapshotID int64) (WriteResult, error) {
-	result, err := t.handle.Mutate(ctx, "restore", table.Files, table.Ready(table.Mutation{
-		Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+	result, err := t.handle.Mutate(ctx, "restore", table.Files, func(s *table.Start) (table.Mutation, error) {
+		side.Follow(s)
+		return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
 			return retention.Restore(ctx, a, snapshotID)
-		},
-	}))
+		}}, nil
+	})
 	return WriteResult(result), err
 }

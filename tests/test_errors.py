@@ -115,7 +115,7 @@ def test_an_unknown_format_version_is_refused(table, path, name):
 
 def test_a_plain_table_only_reads_appends_and_compacts(path):
     t = create(path, {"id": [1]}, options={"data-evolution.enabled": False})
-    for call in (lambda: t.upsert({"id": [1]}, on=["id"]), lambda: t.delete("id = 1"), lambda: t.build_index(["id"])):
+    for call in (lambda: t.upsert({"id": [1]}, on=["id"]), lambda: t.delete("id = 1")):
         with unchanged(path), pytest.raises(pi.UnsupportedError, match=r"data-evolution\.enabled"):
             call()
     t.append({"id": [2]})

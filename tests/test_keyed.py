@@ -107,7 +107,6 @@ def retract(table):
         ({}, lambda t: t.upsert(data([1]), strategy="move"), pi.InvalidInputError, "strategy"),
         ({}, lambda t: t.upsert(data([2, 2]), duplicates="error"), pi.InvalidInputError, "k = 2"),
         ({}, lambda t: t.update({"k": 2}, "TRUE"), pi.InvalidInputError, "primary key"),
-        ({}, lambda t: t.build_index(["n"]), pi.UnsupportedError, "primary key"),
         ({"ignore-delete": "true"}, lambda t: t.delete("TRUE"), pi.UnsupportedError, "ignore-delete"),
         ({"sequence.field": "n"}, lambda t: t.update({"n": 0}, "TRUE"), pi.InvalidInputError, "sequence.field"),
         ({"merge-engine": "first-row"}, lambda t: t.delete("TRUE"), pi.UnsupportedError, "first-row"),

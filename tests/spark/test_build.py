@@ -9,8 +9,8 @@ from pyspark import TaskContext
 from pyspark.sql import functions
 
 import paimonidx as pi
-from helpers import create, files, rows, shuffled
-from paimonidx.spark import _build, build_index
+from helpers import create, files, rows, shuffled, unchanged
+from paimonidx.spark import _build, build_index, register
 from spark_cluster import build_with_paimon
 
 ROWS = 3000
@@ -142,3 +142,15 @@ def test_we_query_the_index_of_paimons_procedure(spark, path):
     assert found.explain(analyze=True).rows_read == 101
     assert rows(found) == rows(t.scan("k BETWEEN 700 AND 800", use_index=False))
     assert t.verify().problems == []
+
+
+def test_a_side_index_in_another_location(spark, path, tmp_path):
+    create(path, {"id": range(ROWS), "k": shuffled(ROWS)}, primary_key=["id"])
+    elsewhere = {"paimonidx.index.location": str(tmp_path / "indexes")}
+    with unchanged(path):
+        built = build_index(spark, path, ["k"], options=FOUR_WRITERS | elsewhere)
+    t = pi.open_table(path, options=elsewhere)
+    assert (built.rows, t.indexes()[0].uncovered_rows, t.verify().problems) == (ROWS, 0, []) and built.files >= 4
+    register(spark)
+    found = spark.read.format("paimonidx").options(filter="k = 7", **elsewhere).load(str(path))
+    assert [tuple(row) for row in found.collect()] == rows(t.scan("k = 7", use_index=False))

@@ -13,6 +13,7 @@ from .._errors import ConflictError, InvalidInputError, NotFoundError, PaimonIdx
 from .._native.arguments import Location, Names, Options
 from .._results import WriteResult
 from .._table import IndexKind, Values, open_table
+from ._source import INDEX_LOCATION
 
 Batches = Iterator[pa.RecordBatch]
 
@@ -32,10 +33,13 @@ def build_index(
 ) -> WriteResult:
     """Does what Table.build_index does, on the executors, and commits once.
 
-    storage_options, credentials included, travel to the executors with the job.
+    options may also have paimonidx.index.location. storage_options, credentials included, travel to the
+    executors with the job.
     """
-    table = open_table(path, storage_options=storage_options)
-    plan = table.plan_index(columns, kind=kind, partitions=partitions, options=options)
+    of_build = dict(options or {})
+    of_table = {INDEX_LOCATION: of_build.pop(INDEX_LOCATION)} if INDEX_LOCATION in of_build else None
+    table = open_table(path, options=of_table, storage_options=storage_options)
+    plan = table.plan_index(columns, kind=kind, partitions=partitions, options=of_build)
     messages = None
     try:
         messages = _run(spark, plan, dict(storage_options or {})) if plan.tasks else []

@@ -16,7 +16,8 @@ from .._expressions.conditions import ANY_ROW, Bound
 from .._scan import Scan, Split
 from .._table import open_table
 
-_OPTIONS = ("path", "filter", "columns", "snapshot", "tag", "branch", "search_mode", "pushdown")
+INDEX_LOCATION = "paimonidx.index.location"
+_OPTIONS = ("path", "filter", "columns", "snapshot", "tag", "branch", "search_mode", "pushdown", INDEX_LOCATION)
 _STORAGE = "storage."
 _HAS_PUSHDOWN = hasattr(DataSourceReader, "pushFilters")
 
@@ -56,6 +57,7 @@ class Query:
             snapshot=int(self.options["snapshot"]) if "snapshot" in self.options else None,
             tag=option("tag"),
             branch=option("branch"),
+            options={name: value for name, value in self.options.items() if name == INDEX_LOCATION},
             storage_options=self.storage_options,
         )
         # The line break ends a comment that the filter may close with.

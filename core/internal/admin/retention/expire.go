@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/metadata"
@@ -56,7 +57,8 @@ func Expire(ctx context.Context, a *table.Attempt, p Policy) (Expired, error) {
 	if err != nil {
 		return Expired{}, err
 	}
-	return Expired{int64(len(todo.snapshots)), int64(len(paths))}, storage.RemoveAll(ctx, branch.FS, paths)
+	segments := side.Expire(ctx, a.Layout, todo.firstSnapshot, needed.has)
+	return Expired{int64(len(todo.snapshots)), int64(len(paths)) + segments}, storage.RemoveAll(ctx, branch.FS, paths)
 }
 
 func readPast(ctx context.Context, branch *metadata.Branch) (h past, err error) {

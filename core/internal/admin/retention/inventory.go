@@ -218,6 +218,11 @@ func (inv *Inventory) addData(branch *metadata.Branch, f *meta.DataFile) {
 	}
 }
 
+func (inv *Inventory) has(name string) bool {
+	_, ok := inv.Files[name]
+	return ok
+}
+
 func (inv *Inventory) put(location string, size int64) {
 	inv.Files[path.Base(location)] = File{size, func() (string, error) { return location, nil }}
 }

@@ -12,6 +12,7 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 )
@@ -23,7 +24,7 @@ type Orphans struct {
 }
 
 // RemoveOrphans removes the files last modified before olderThan that no branch needs.
-// It looks only in the directories that Paimon makes under the table's root:
+// It looks only in the directories that Paimon makes under the table's root, and in the side index:
 // an external path may hold the files of other tables too.
 func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dryRun bool) (Orphans, error) {
 	// Listing comes first, so that a file committed meanwhile is found to be needed.
@@ -44,11 +45,15 @@ func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dry
 			orphans.Files, orphans.Bytes = append(orphans.Files, location), orphans.Bytes+size
 		}
 	}
-	slices.Sort(orphans.Files)
-	if dryRun {
-		return orphans, nil
+	own := slices.Clone(orphans.Files)
+	segments, err := side.RemoveOrphans(ctx, l, olderThan, needed.has, dryRun)
+	for location, size := range segments {
+		orphans.Files, orphans.Bytes = append(orphans.Files, location), orphans.Bytes+size
 	}
-	return orphans, storage.RemoveAll(ctx, l.Meta.FS, orphans.Files)
+	if slices.Sort(orphans.Files); err != nil || dryRun {
+		return orphans, err
+	}
+	return orphans, storage.RemoveAll(ctx, l.Meta.FS, own)
 }
 
 // search finds the files that are old enough to be orphans.

@@ -10,6 +10,7 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 )
@@ -47,7 +48,8 @@ func (c *checker) checkIndexGroup(v *view.View, d *global.Definition, g *global.
 	names := make([]string, len(g.Files))
 	for i, f := range g.Files {
 		names[i] = f.Name
-		if err := checkIndexFile(c.ctx, v.Layout, d, digest, f); err != nil {
+		open := func() (kinds.Reader, error) { return d.Open(c.ctx, v.Layout, f) }
+		if err := checkIndexFile(open, d.Definition, digest, f); err != nil {
 			return err
 		}
 	}

@@ -1,15 +1,14 @@
 package verify
 
 import (
-	"context"
 	"math"
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/index/global"
+	"paimonidx/core/internal/index/digest"
 	"paimonidx/core/internal/index/kinds"
-	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/index/planner"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
 )
@@ -19,8 +18,8 @@ const probeBatch = 8192
 
 // fileCheck walks one index file, and checks that a query would find what the walk finds.
 type fileCheck struct {
-	definition *global.Definition
-	digest     *global.Digest
+	definition *planner.Definition
+	digest     *digest.Digest
 	file       *meta.IndexFile
 	finder     kinds.Reader // a second reader, since the walking one is busy
 	bounds     *keys.Meta   // nil if they are absent, or in an order of their writer's own
@@ -33,15 +32,15 @@ type fileCheck struct {
 	found    []int64
 }
 
-// checkIndexFile checks a file by itself, and subtracts its entries from digest.
-func checkIndexFile(ctx context.Context, l *view.Layout, d *global.Definition, digest *global.Digest, file *meta.IndexFile) error {
-	walker, err := d.Open(ctx, l, file)
+// checkIndexFile checks a file by itself, and subtracts its entries from sums.
+func checkIndexFile(open func() (kinds.Reader, error), d *planner.Definition, sums *digest.Digest, file *meta.IndexFile) error {
+	walker, err := open()
 	if err != nil {
 		return err
 	}
 	defer walker.Close()
-	f := &fileCheck{definition: d, digest: digest, file: file, sorted: d.Format.Ordered}
-	if f.finder, err = d.Open(ctx, l, file); err != nil {
+	f := &fileCheck{definition: d, digest: sums, file: file, sorted: d.Format.Ordered}
+	if f.finder, err = open(); err != nil {
 		return err
 	}
 	defer f.finder.Close()
@@ -85,7 +84,7 @@ func (f *fileCheck) parseBounds() error {
 }
 
 func (f *fileCheck) visitNulls() error {
-	key, ids, err := f.definition.NullEntry(f.finder)
+	key, ids, err := digest.NullEntry(f.definition, f.finder)
 	if err != nil || len(ids) == 0 {
 		return err
 	}

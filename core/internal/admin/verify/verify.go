@@ -27,6 +27,9 @@ func Table(ctx context.Context, t *table.Table) ([]string, error) {
 			return nil, err
 		}
 		branch := metadata.Of(reopened)
+		if chosen := t.Meta.ChosenIndexLocation; chosen != nil {
+			branch.ChosenIndexLocation = &metadata.Location{FS: storage.Fresh(chosen.FS), Dir: chosen.Dir}
+		}
 		earliest, _ := branch.EarliestID(ctx)
 		c := &checker{ctx: ctx, branch: branch, problems: []string{}, unsound: map[string]bool{}}
 		c.run(&table.Table{Meta: branch, Pinned: t.Pinned, Overrides: t.Overrides})
@@ -68,6 +71,7 @@ func (c *checker) run(t *table.Table) {
 	c.checkTotals(layout, state)
 	c.checkDataFiles(layout, state)
 	c.checkDeletionVectors(layout, state)
+	c.checkSideIndexes(layout, state)
 	if len(layout.Schema.PrimaryKeys) > 0 {
 		c.checkKeyed(layout, state)
 	} else if v, err := view.New(c.ctx, layout, state); c.ok(err) {

@@ -18,7 +18,10 @@ func NewSchema(
 ) (*Schema, error) {
 	s := (&Schema{Version: schemaVersion, Fields: fields, HighestFieldID: highestID, Options: given}).clone()
 	s.TimeMillis, s.createdByUs = time.Now().UnixMilli(), true
-	var err error
+	err := options.RefuseHandleOnly(given)
+	if err != nil {
+		return nil, err
+	}
 	if s.PartitionKeys, err = s.takeKeys(options.Partition, partitionBy); err != nil {
 		return nil, err
 	}
@@ -166,6 +169,9 @@ func (s *Schema) alterable(name, verb string) (int, error) {
 // SetOptions returns the next schema, with options removed and then set.
 func (s *Schema) SetOptions(set map[string]string, remove []string) (*Schema, error) {
 	return s.next(func(next *Schema) error {
+		if err := options.RefuseHandleOnly(set); err != nil {
+			return err
+		}
 		before := next.clone()
 		for _, key := range remove {
 			delete(next.Options, key)

@@ -90,6 +90,14 @@ func CheckStorable(key, text string) error {
 	return nil
 }
 
+// RefuseHandleOnly refuses to store an option that belongs to one user of the table.
+func RefuseHandleOnly(m Map) error {
+	if IndexLocation.IsSet(m) {
+		return errs.Invalid("option %s is never stored with the table; give it to open_table", IndexLocation)
+	}
+	return nil
+}
+
 // change is an option whose value differs between two sets of options.
 type change struct {
 	*Spec

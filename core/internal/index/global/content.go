@@ -11,11 +11,14 @@ import (
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/digest"
 	"paimonidx/core/internal/index/kinds"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 )
+
+var seed = maphash.MakeSeed()
 
 // comparison is the result of holding an index group against the data.
 type comparison struct {
@@ -109,27 +112,33 @@ func (d *Definition) comparisonKey(ctx context.Context, g *Group, rows rowset.Se
 	return cache.Key{File: maphash.Bytes(seed, text)}, nil
 }
 
+// DigestData reads the keys of the live ones among rows, which must lie in g.
+func (d *Definition) DigestData(ctx context.Context, v *view.View, g *Group, rows rowset.Set) (*digest.Digest, error) {
+	sums := digest.New(d.Definition, g.Rows, d.mayBeTruncated(g))
+	return sums, sums.AddData(ctx, v, rows)
+}
+
 func (d *Definition) compare(ctx context.Context, g *Group, rows rowset.Set) (rowset.Set, error) {
-	digest, err := d.DigestData(ctx, d.indexes.view, g, rows)
+	sums, err := d.DigestData(ctx, d.indexes.view, g, rows)
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range g.Files {
-		if err := d.subtractFile(ctx, digest, f); err != nil {
+		if err := d.subtractFile(ctx, sums, f); err != nil {
 			return nil, err
 		}
 	}
-	return digest.Disagreement().Intersect(rows), nil
+	return sums.Disagreement().Intersect(rows), nil
 }
 
-func (d *Definition) subtractFile(ctx context.Context, digest *Digest, f *meta.IndexFile) error {
+func (d *Definition) subtractFile(ctx context.Context, sums *digest.Digest, f *meta.IndexFile) error {
 	inRange := true
 	subtract := func(key []types.Value, ids []int64) bool {
-		inRange = inRange && digest.Subtract(key, ids)
+		inRange = inRange && sums.Subtract(key, ids)
 		return inRange
 	}
 	err := d.readOnce(ctx, f, func(file kinds.Reader) error {
-		key, ids, err := d.NullEntry(file)
+		key, ids, err := digest.NullEntry(d.Definition, file)
 		subtract(key, ids)
 		return err
 	})

@@ -2,35 +2,19 @@ package global
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/freshness"
+	"paimonidx/core/internal/index/planner"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/rowset"
 )
 
-// Coverage says where a definition can be trusted.
-type Coverage struct {
-	Rows  rowset.Set // recorded and fresh
-	Stale rowset.Set // recorded, but not to be trusted
-
-	parts []part // the groups that have rows in Rows
-}
-
-// part is a group made ready for probing.
-type part struct {
-	*Group
-	fresh     rowset.Set
-	metas     []*keys.Meta // parallel to Files; nil where the bounds are absent or not to be relied on
-	truncated bool         // see mayBeTruncated
-}
-
 // Coverage returns the rows for which d can be trusted.
-func (d *Definition) Coverage(ctx context.Context) (*Coverage, error) {
+func (d *Definition) Coverage(ctx context.Context) (*planner.Coverage, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.coverage != nil {
@@ -44,21 +28,21 @@ func (d *Definition) Coverage(ctx context.Context) (*Coverage, error) {
 }
 
 // cover sets the coverage to the recorded rows less those known to be stale.
-func (d *Definition) cover(stale rowset.Set) (*Coverage, error) {
-	c := &Coverage{parts: make([]part, 0, len(d.Groups))}
+func (d *Definition) cover(stale rowset.Set) (*planner.Coverage, error) {
+	c := &planner.Coverage{Parts: make([]planner.Part, 0, len(d.Groups))}
 	var recorded, fresh []rowset.Range
 	for _, g := range d.Groups {
 		recorded = append(recorded, g.Rows)
-		p := part{Group: g, fresh: rowset.Set{g.Rows}.Subtract(stale)}
-		if len(p.fresh) == 0 {
+		rows := rowset.Set{g.Rows}.Subtract(stale)
+		if len(rows) == 0 {
 			continue
 		}
-		ordered, err := d.prepare(&p)
+		p, ordered, err := d.partOf(g)
 		if err != nil {
 			return nil, err
 		}
 		if ordered {
-			c.parts, fresh = append(c.parts, p), append(fresh, p.fresh...)
+			c.Parts, fresh = append(c.Parts, p), append(fresh, rows...)
 		}
 	}
 	c.Rows = rowset.Of(fresh...)
@@ -67,43 +51,36 @@ func (d *Definition) cover(stale rowset.Set) (*Coverage, error) {
 	return c, nil
 }
 
-// prepare parses the bounds of a part's files, and reports whether their keys are in an order we can search.
-func (d *Definition) prepare(p *part) (ordered bool, err error) {
+// partOf parses the bounds of a group's files, and reports whether their keys are in an order we can search.
+func (d *Definition) partOf(g *Group) (p planner.Part, ordered bool, err error) {
 	// Only pypaimon and paimon-rust, which record no source, write keys their own way.
-	p.truncated = d.mayBeTruncated(p.Group)
-	boundsInByteOrder := p.Source() == 0 && d.Format.BoundsMayMislead(d.Fields)
-
-	p.metas = make([]*keys.Meta, len(p.Files))
-	for i, f := range p.Files {
+	boundsInByteOrder := g.Source() == 0 && d.Format.BoundsMayMislead(d.Fields)
+	p = planner.Part{
+		Numbering: planner.Consecutive(g.Rows), Partition: g.Partition, Files: g.Files,
+		Bounds: make([]*keys.Meta, len(g.Files)), Truncated: d.mayBeTruncated(g),
+	}
+	for i, f := range g.Files {
 		if f.Global.Meta == nil {
 			continue
 		}
 		m, err := d.Codec.ParseMeta(f.Global.Meta)
 		if err != nil {
-			return false, d.explainFailure(errs.Corrupt("the manifest entry of index file "+f.Name, "%w", err))
+			return p, false, d.WithRemedy(errs.Corrupt("the manifest entry of index file "+f.Name, "%w", err))
 		}
 		if m.Disordered {
-			return false, nil
+			return p, false, nil
 		}
 		if !boundsInByteOrder {
-			p.metas[i] = &m
+			p.Bounds[i] = &m
 		}
 	}
-	return true, nil
+	return p, true, nil
 }
 
 // mayBeTruncated reports whether pypaimon may have cut g's keys from nanoseconds to microseconds.
 func (d *Definition) mayBeTruncated(g *Group) bool {
 	key := d.Fields[0].Type
 	return len(d.Fields) == 1 && key.IsTimestamp() && key.TicksPerSecond() == 1e9 && g.Source() == 0
-}
-
-// explainFailure adds the remedy to an error about a damaged or missing file of d.
-func (d *Definition) explainFailure(err error) error {
-	if kind := errs.Kind(err); kind != errs.ErrCorrupt && kind != errs.ErrNotFound { //nolint:errorlint // kinds are sentinels
-		return err
-	}
-	return fmt.Errorf("%w; scan with use_index=False, or drop the index %s and build it again", err, d)
 }
 
 // staleRows returns the rows for which a group of d is not proved fresh, by metadata or else by content.
@@ -116,7 +93,7 @@ func (d *Definition) staleRows(ctx context.Context) (rowset.Set, error) {
 	retyped := int64(0)
 	if d.Unusable == "" {
 		var err error
-		if retyped, err = lastRetyping(ctx, v.Layout, d.Fields); err != nil {
+		if retyped, err = LastRetyping(ctx, v.Layout, d.Fields); err != nil {
 			return nil, err
 		}
 	}

@@ -3,10 +3,8 @@ package global
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/planner"
@@ -30,8 +28,7 @@ type Definition struct {
 
 	indexes  *Indexes
 	mu       sync.Mutex
-	coverage *Coverage
-	planned  atomic.Pointer[planner.Coverage]
+	coverage *planner.Coverage
 }
 
 // Group is the files of one definition that record the same rows. They divide
@@ -83,26 +80,8 @@ func newIndexes(v *view.View) *Indexes {
 // Define returns a definition that has no files.
 func Define(l *view.Layout, kind string, fieldIDs []int) *Definition {
 	d := &Definition{Definition: planner.Define(l, kind, fieldIDs)}
-	d.Cover = d.forPlanner
+	d.Cover = d.Coverage
 	return d
-}
-
-func (d *Definition) forPlanner(ctx context.Context) (*planner.Coverage, error) {
-	if known := d.planned.Load(); known != nil {
-		return known, nil
-	}
-	c, err := d.Coverage(ctx)
-	if err != nil {
-		return nil, err
-	}
-	coverage := &planner.Coverage{Rows: c.Rows, Stale: c.Stale, Parts: make([]planner.Part, len(c.parts))}
-	for i, p := range c.parts {
-		coverage.Parts[i] = planner.Part{
-			Numbering: planner.Consecutive(p.Rows), Partition: p.Partition, Files: p.Files, Bounds: p.metas, Truncated: p.truncated,
-		}
-	}
-	d.planned.Store(coverage)
-	return coverage, nil
 }
 
 // Find returns the definition with this identity, or nil.

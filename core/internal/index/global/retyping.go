@@ -13,14 +13,9 @@ import (
 	"paimonidx/core/internal/value/types"
 )
 
-// LastRetyping is lastRetyping for other packages.
-func LastRetyping(ctx context.Context, l *view.Layout, fields []types.Field) (int64, error) {
-	return lastRetyping(ctx, l, fields)
-}
-
-// lastRetyping returns the first schema since which fields have had their present
+// LastRetyping returns the first schema since which fields have had their present
 // key encoding, or 0 if they never had another.
-func lastRetyping(ctx context.Context, l *view.Layout, fields []types.Field) (int64, error) {
+func LastRetyping(ctx context.Context, l *view.Layout, fields []types.Field) (int64, error) {
 	for id := l.Schema.ID - 1; id >= 0; id-- {
 		schema, err := l.SchemaByID(ctx, id)
 		if errors.Is(err, errs.ErrNotFound) {
@@ -50,7 +45,7 @@ func retypedSuffix(schemaID int64) string { return fmt.Sprintf("-schema-%d.index
 
 // Namer returns the source of names for new files of d.
 func (d *Definition) Namer(ctx context.Context, l *view.Layout) (func() string, error) {
-	retyped, err := lastRetyping(ctx, l, d.Fields)
+	retyped, err := LastRetyping(ctx, l, d.Fields)
 	return func() string {
 		name := meta.NewIndexFileName(d.Kind)
 		if retyped > 0 {

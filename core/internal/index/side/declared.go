@@ -34,6 +34,19 @@ func Declare(ctx context.Context, a *table.Attempt, d *planner.Definition) error
 	return publish(ctx, a, d, nil, nil, true)
 }
 
+// Keep declares a global index that a write is about to leave without files. A failure is only logged.
+func Keep(ctx context.Context, l *view.Layout, d *planner.Definition) {
+	if l.HasSideIndexes() {
+		return
+	}
+	report(ctx, l, "the index "+d.String()+" ends with its last rows; build it again", func() error {
+		return StoreOf(l).update(ctx, nil, func(l *Listing) error {
+			l.declare(d)
+			return nil
+		})
+	})
+}
+
 // Undeclare reports whether d is declared and, if whole, ends that. The attempt does not count as committed for it.
 func Undeclare(ctx context.Context, a *table.Attempt, d *planner.Definition, whole bool) (declared bool, err error) {
 	err = StoreOf(a.Layout).update(ctx, nil, func(l *Listing) error {

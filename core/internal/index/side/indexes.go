@@ -237,3 +237,30 @@ func (d *Definition) partOf(s *Segment, groups unclaimed) planner.Part {
 	}
 	return p
 }
+
+// DataOf returns a view of the live data files of a part of d, in which no row is deleted and a row's id is its number.
+func (d *Definition) DataOf(ctx context.Context, p *planner.Part) (*view.View, error) {
+	state := new(meta.State)
+	for _, span := range p.Spans {
+		f := source(d.view.Layout, d.view.GroupOf(span.Rows.Start), d.FieldIDs)
+		state.Files = append(state.Files, numberedFrom(span.First, f.DataFile))
+	}
+	return view.New(ctx, d.view.Layout, state)
+}
+
+// LostFiles returns the paths of the index files that the newest listing names, but that are missing or cut short.
+func (d *Definition) LostFiles(ctx context.Context) (paths []string, err error) {
+	store := StoreOf(d.view.Layout)
+	stored, err := store.StoredFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now, err := store.Load(ctx)
+	listed := now.fileNames()
+	for _, f := range filesOf(d.segments) {
+		if listed[f.Name] && stored[f.Name].Size != f.Size {
+			paths = append(paths, store.filePath(f.Name))
+		}
+	}
+	return paths, err
+}

@@ -2,30 +2,36 @@ package side
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/events"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/table/view"
 )
 
-// Expire removes the segments that were begun before snapshot first, which now is the oldest of the
-// branch, and have no data file that is still needed. It returns the number of index files that go.
-func Expire(ctx context.Context, l *view.Layout, first int64, needed func(dataFile string) bool) (removed int64, err error) {
-	store := StoreOf(l)
-	if listing, err := store.Load(ctx); err != nil || listing.number == 0 {
-		return 0, err
-	}
-	err = store.update(ctx, nil, func(next *Listing) error {
-		before := len(next.fileNames())
-		next.Retired = nil
-		next.removeDead(needed, func(s *Segment) bool { return s.Branch == l.Meta.Ref().Branch && s.Snapshot < first })
-		removed = int64(before - len(next.fileNames()))
-		return nil
+// Expire removes the segments that were begun before snapshot first, which now is the oldest of the branch, and
+// have no data file that is still needed. It returns the number of index files that go. A failure is only logged.
+func Expire(ctx context.Context, l *view.Layout, first int64, needed func(dataFile string) bool) (removed int64) {
+	report(ctx, l, "the snapshots have expired, but the side index keeps their segments", func() error {
+		var dropped int
+		err := StoreOf(l).update(ctx, nil, func(next *Listing) error {
+			before := len(next.fileNames())
+			next.Retired = nil
+			next.removeDead(needed, func(s *Segment) bool { return s.Branch == l.Meta.Ref().Branch && s.Snapshot < first })
+			dropped = before - len(next.fileNames())
+			return nil
+		})
+		if err == nil {
+			removed = int64(dropped)
+		}
+		return err
 	})
-	return removed, err
+	return removed
 }
 
 // removeDead removes the segments that are settled, so that no commit is still to bring their files, and have none that is needed.
@@ -37,8 +43,8 @@ func (l *Listing) removeDead(needed func(dataFile string) bool, settled func(*Se
 	}
 }
 
-// RemoveOrphans removes the files last modified before olderThan that are in no segment, or in one without
-// a data file that is still needed. It returns their sizes by path.
+// RemoveOrphans removes the files last modified before olderThan that are in no segment, or in one without a data file
+// that is still needed. It returns their sizes by path. A listing that we cannot read may need any of them.
 func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, needed func(dataFile string) bool, dryRun bool) (map[string]int64, error) {
 	store := StoreOf(l)
 	// Listing comes first, so that a segment added meanwhile is found to be in use.
@@ -58,6 +64,9 @@ func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, nee
 		return nil
 	}
 	switch listing, loadErr := store.Load(ctx); {
+	case errors.Is(loadErr, errs.ErrCorrupt), errors.Is(loadErr, errs.ErrUnsupported):
+		events.Log().WarnContext(ctx, "the orphans of the side index stay", "table", l.Meta.Root, "error", loadErr)
+		return nil, nil
 	case loadErr != nil:
 		return nil, loadErr
 	case dryRun:

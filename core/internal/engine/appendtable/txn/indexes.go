@@ -78,6 +78,9 @@ func (t *Txn) maintainIndexes(ctx context.Context) error {
 		}
 		redo[i] = t.DropIndex(outdated(d, rewritten, vanished)).Subtract(vanished)
 		needed = needed.Union(redo[i])
+		if len(t.newRows) == 0 && len(redo[i]) == 0 && d.Groups != nil && len(d.Overlapping(vanished)) == len(d.Groups) {
+			side.Keep(ctx, t.Base.Layout, d.Definition)
+		}
 	}
 
 	next, err := t.preview(ctx, needed, added)

@@ -1,4 +1,5 @@
-package global
+// Package digest holds index files against the data that they were built from.
+package digest
 
 import (
 	"context"
@@ -8,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"paimonidx/core/internal/index/kinds"
+	"paimonidx/core/internal/index/planner"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/table/view"
@@ -21,7 +23,7 @@ import (
 // over each and without sorting: a pair's hash is added for the data and subtracted for the
 // index. There is one sum for each blockRows of rows, to say where they differ.
 type Digest struct {
-	definition *Definition
+	definition *planner.Definition
 	rows       rowset.Range
 	// microseconds marks nanosecond keys that pypaimon may have cut short.
 	microseconds bool
@@ -31,15 +33,19 @@ type Digest struct {
 	sums      []uint64
 }
 
-// DigestData reads the keys of the live ones among rows, which must lie in g.
-func (d *Definition) DigestData(ctx context.Context, v *view.View, g *Group, rows rowset.Set) (*Digest, error) {
+// New returns the empty digest of index files that number rows from their start.
+func New(d *planner.Definition, rows rowset.Range, microseconds bool) *Digest {
 	const mostSums = 4096
-	blockRows := g.Rows.Len()/mostSums + 1
-	digest := &Digest{
-		definition: d, rows: g.Rows, microseconds: d.mayBeTruncated(g), live: roaring64.New(),
-		blockRows: blockRows, sums: make([]uint64, g.Rows.Len()/blockRows+1),
+	blockRows := rows.Len()/mostSums + 1
+	return &Digest{
+		definition: d, rows: rows, microseconds: microseconds, live: roaring64.New(),
+		blockRows: blockRows, sums: make([]uint64, rows.Len()/blockRows+1),
 	}
-	return digest, scan.Each(ctx, v, rows, append(slices.Clip(d.Fields), types.RowID), digest.add)
+}
+
+// AddData reads the keys of the live ones among some rows of v, whose row ids must lie within the digest's.
+func (d *Digest) AddData(ctx context.Context, v *view.View, rows rowset.Set) error {
+	return scan.Each(ctx, v, rows, append(slices.Clip(d.definition.Fields), types.RowID), d.add)
 }
 
 // add takes in key columns followed by row ids.
@@ -87,7 +93,7 @@ func (d *Digest) Disagreement() rowset.Set {
 }
 
 // NullEntry returns the entry that a walk over a file of d leaves out. It may have no ids.
-func (d *Definition) NullEntry(file kinds.Reader) (key []types.Value, ids []int64, err error) {
+func NullEntry(d *planner.Definition, file kinds.Reader) (key []types.Value, ids []int64, err error) {
 	if len(d.Fields) == 1 {
 		key = []types.Value{types.Null}
 		ids, err = file.Find([]keys.Interval{{Lo: key, Hi: key}}, nil)
