@@ -27,7 +27,7 @@ func (t *Table) SetOptions(ctx context.Context, set map[string]string, remove []
 		return next, err
 	})
 	if err == nil {
-		next.WarnOf(set, options.AnyUse, t.handle.Meta.Root)
+		next.WarnOf(set, options.AnyUse, "table", t.handle.Meta.Root)
 	}
 	return err
 }

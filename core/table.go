@@ -64,7 +64,7 @@ func create(ctx context.Context, c catalog.Catalog, ref catalog.Ref, schema *arr
 		return nil, err
 	}
 	// This comes first, because a misplaced setting of the store may be why the next step fails.
-	first.WarnOf(first.Options, options.AnyUse, ref.Root)
+	first.WarnOf(first.Options, options.AnyUse)
 	created, err := c.CreateTable(ctx, ref, first)
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func open(ctx context.Context, c catalog.Catalog, ref catalog.Ref, o OpenOptions
 	if err != nil {
 		return nil, err
 	}
-	layout.Schema.WarnOf(layout.Schema.Options, options.Reading, handle.Meta.Root)
+	layout.Schema.WarnOf(layout.Schema.Options, options.Reading, "table", handle.Meta.Root)
 	return &Table{handle}, nil
 }
 

@@ -34,7 +34,7 @@ func (t *Table) CreateTag(ctx context.Context, name string, snapshotID int64) er
 		if snapshot == nil {
 			return errs.NotFound("the table has no snapshot to tag yet; write to it first")
 		}
-		a.Schema.WarnOf(a.Schema.Options, options.Tagging, a.Meta.Root)
+		a.Schema.WarnOf(a.Schema.Options, options.Tagging, "table", a.Meta.Root)
 		tag := snapshot
 		if o := a.Schema.Options; options.TagTimeRetained.IsSet(o) {
 			tag = snapshot.RetainedFor(options.TagTimeRetained.Get(o))
@@ -56,7 +56,7 @@ func (t *Table) CreateTag(ctx context.Context, name string, snapshotID int64) er
 // DeleteTag removes a tag. Files that only it held are left to RemoveOrphans.
 func (t *Table) DeleteTag(ctx context.Context, name string) error {
 	return change(ctx, t.handle.Unpinned(), "delete tag", table.Metadata, func(ctx context.Context, a *table.Attempt) error {
-		a.Schema.WarnOf(a.Schema.Options, options.Tagging, a.Meta.Root)
+		a.Schema.WarnOf(a.Schema.Options, options.Tagging, "table", a.Meta.Root)
 		return a.Apply(ctx, func(ctx context.Context, c catalog.Committer) error { return c.DeleteTag(ctx, name) })
 	})
 }

@@ -64,7 +64,7 @@ func (t *Table) Mutate(ctx context.Context, verb string, scope Scope, prepare fu
 		return Result{}, err
 	}
 	if scope == Files && !t.Warned.Swap(true) {
-		h.Schema.WarnOf(h.Schema.Options, options.Writing, t.Meta.Root)
+		h.Schema.WarnOf(h.Schema.Options, options.Writing, "table", t.Meta.Root)
 	}
 	start := &Start{head: h, Staging: commit.NewStaging(t.Meta.FS)}
 	defer start.close(ctx)

@@ -42,7 +42,7 @@ class SchemaChanges(TableBase):
 
     @logged
     def set_options(self, options: Mapping[str, str | bool | int | float | None]) -> None:
-        """Stores table options. None removes one.
+        """Stores table options. None removes one. A change that could alter the rows is refused.
 
         >>> t.set_options({"snapshot.num-retained.min": 20, "file.compression": None})
         """

@@ -36,9 +36,9 @@ func sampleEntries() []Entry {
 		WriteColumns: []string{"v"}, ColumnSequences: []int64{15},
 	}
 	null := must(NewDataFile(partitioned, partitionOf(types.Null), "null", 0, 0, nil, nil))
-	null.WriteColumns, null.DeleteRows, null.Source = nil, -1, SourceUnknown
+	null.WriteColumns, null.DeleteRows, null.Source, null.CreatedMillis = nil, -1, SourceUnknown, -1
 	empty := *null
-	empty.Name, empty.Source, empty.FirstRowID, empty.DeleteRows = "empty", FromAppend, 0, 0
+	empty.Name, empty.Source, empty.FirstRowID, empty.DeleteRows, empty.CreatedMillis = "empty", FromAppend, 0, 0, 0
 	empty.StatsColumns, empty.WriteColumns, empty.ColumnSequences = []string{}, []string{}, []int64{}
 	return []Entry{{File: full}, {File: null}, {Delete: true, File: &empty}}
 }

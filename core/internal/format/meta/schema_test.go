@@ -103,6 +103,10 @@ func TestNewSchemaRefusesWhatJavaWould(t *testing.T) {
 		{abc, "", "", "fields.z.stats-mode=none", `"z"`},
 		{abc, "", "", "metadata.stats-mode=truncate(0)", "truncate"},
 		{abc, "", "", "data-file.prefix=../x", "data-file.prefix"},
+		{abc, "", "", "tag.automatic-creation=watermark tag.creation-delay=1d", "tag.creation-delay"},
+		{abc, "", "a", "record-level.expire-time=1d", "record-level.time-field"},
+		{abc, "", "a", "rowkind.field=b", "text column"},
+		{"a:INT x.y:INT", "", "", "fields.x.y.stats-mode=none", `a column "x"`},
 	} {
 		wantError(t, second(create(c[0], c[1], c[2], c[3])), errs.ErrInvalidInput, c[4])
 	}

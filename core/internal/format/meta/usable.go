@@ -66,9 +66,10 @@ func (s *Schema) checkWriting(p *problems) {
 }
 
 // WarnOf logs those of some options that do not do, in a use of this table, what they ask for.
-func (s *Schema) WarnOf(some Options, use options.Traits, table string) {
+// The attributes are those of the events.
+func (s *Schema) WarnOf(some Options, use options.Traits, attributes ...any) {
 	for _, w := range options.Warnings(some, s.use(use)) {
-		events.Log().Warn("option "+w.Key+" is ignored: "+w.Why, "table", table)
+		events.Log().Warn("option "+w.Key+" is ignored: "+w.Why, attributes...)
 	}
 }
 

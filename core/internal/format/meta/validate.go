@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/events"
@@ -222,6 +223,12 @@ func (s *Schema) checkRetention(p *problems) {
 	checkRange(options.SnapshotsMin, options.SnapshotsMax)
 	least, most = options.ChangelogsMin.Or(o, least), options.ChangelogsMax.Or(o, most)
 	checkRange(options.ChangelogsMin, options.ChangelogsMax)
+	if mode := options.AutomaticTags.Get(o); mode == "process-time" || mode == "watermark" {
+		periods := map[string]time.Duration{"daily": 24 * time.Hour, "hourly": time.Hour, "two-hours": 2 * time.Hour}
+		period := options.TagPeriodDuration.Or(o, periods[options.TagPeriod.Get(o)])
+		p.invalidIf(options.TagDelay.Get(o) >= period, "option %s must be less than the period of tags, which is %s",
+			options.TagDelay, period)
+	}
 	timeField := options.RecordTimeField.Get(o)
 	p.invalidIf(len(timeField) > 1, "option %s takes one column", options.RecordTimeField)
 	p.invalidIf(len(s.PrimaryKeys) > 0 && options.RecordExpiry.IsSet(o) && timeField == nil,

@@ -16,6 +16,9 @@ var (
 	ManifestSortField     = harmless("manifest-sort.partition-field", anyText, "", listsColumns)
 	RewriteRowIDs         = harmless("data-evolution.compaction.rewrite-row-ids", boolean, "false", 0)
 	ReadSequenceNumber    = harmless("table-read.sequence-number.enabled", boolean, "false", 0)
+	TagDelay              = harmless("tag.creation-delay", duration, "0s", 0)
+	TagPeriod             = harmless("tag.creation-period", oneOf("daily hourly two-hours"), "daily", 0)
+	TagPeriodDuration     = harmless("tag.creation-period-duration", duration, "", 0)
 
 	_ = harmless("clustering.columns|sink.clustering.by-columns", list, "", listsColumns)
 	_ = harmless("orc.bloom.filter.columns", list, "", listsColumns)
@@ -47,29 +50,27 @@ func harmlessRows() (rows []*Spec) {
 		end-input.check-partition-expire=false
 		format-table.partition-path-only-value=false global-index.filter.refine-from-data=false
 		global-index.query-in-reader.enabled=false incremental-between-tag-to-snapshot=false
-		key-value.sequence_number.enabled=false lookup-wait|changelog-producer.lookup-wait=true
-		lookup.blob-as-descriptor=false lookup.cache.bloom.filter.enabled=true lookup.remote-file.enabled=false
-		manifest.delete-file-drop-stats=false manifest.merge-optimize.enabled=true
-		manifest.merge.skip-on-write-only=false manifest.sidecar.enabled postpone.batch-write-fixed-bucket=true
-		row-tracking.partition-group-on-commit=true scan.fallback-branch.read-fail-fast=false
-		scan.plan-sort-partition=false snapshot.clean-empty-directories|snapshot.expire.clean-empty-directories=false
-		snapshot.ignore-empty-commit tag.automatic-completion=false tag.time-expire-enabled=true
-		variant.inferShreddingSchema=false vector-search.distribute.enabled=false write-buffer-for-append=false
-		write-buffer-spillable=true`)
+		lookup-wait|changelog-producer.lookup-wait=true lookup.blob-as-descriptor=false
+		lookup.cache.bloom.filter.enabled=true lookup.remote-file.enabled=false manifest.delete-file-drop-stats=false
+		manifest.merge-optimize.enabled=true manifest.merge.skip-on-write-only=false manifest.sidecar.enabled
+		postpone.batch-write-fixed-bucket=true row-tracking.partition-group-on-commit=true
+		scan.fallback-branch.read-fail-fast=false scan.plan-sort-partition=false
+		snapshot.clean-empty-directories|snapshot.expire.clean-empty-directories=false snapshot.ignore-empty-commit
+		tag.automatic-completion=false tag.time-expire-enabled=true variant.inferShreddingSchema=false
+		vector-search.distribute.enabled=false write-buffer-for-append=false write-buffer-spillable=true`)
 	add(anyText, `blob-descriptor.source-table branch=main chain-table.chain-partition-keys
 		clustering.strategy|sink.clustering.strategy=auto commit.callback.*.param commit.user-prefix
-		data-file.external-paths.specific-fs data-file.external-paths.weights
-		fields.*.map.shared-shredding.column-placement-policy fields.*.pk-bitmap.index.options
-		fields.*.pk-btree.index.options fields.*.pk-fm.index.options fields.*.pk-full-text.index.options
-		fields.*.pk-multivalue.index.options fields.*.pk-vector.distance.metric fields.*.pk-vector.index.options
-		fields.*.pk-vector.index.type format-table.commit-hive-sync-url format-table.file.compression
-		materialized-table.definition-query materialized-table.interval-freshness
+		data-file.external-paths.specific-fs fields.*.map.shared-shredding.column-placement-policy
+		fields.*.pk-bitmap.index.options fields.*.pk-btree.index.options fields.*.pk-fm.index.options
+		fields.*.pk-full-text.index.options fields.*.pk-multivalue.index.options fields.*.pk-vector.distance.metric
+		fields.*.pk-vector.index.options fields.*.pk-vector.index.type format-table.commit-hive-sync-url
+		format-table.file.compression materialized-table.definition-query materialized-table.interval-freshness
 		materialized-table.refresh-handler-bytes materialized-table.refresh-handler-description
 		parquet.bloom.filter.enabled#* parquet.bloom.filter.expected.ndv#* parquet.bloom.filter.fpp#*
 		parquet.enable.dictionary#* partition.mark-done-action.custom.class partition.mark-done-action.http.params
 		partition.mark-done-action.http.url partition.mark-done-action=success-file partition.timestamp-formatter
-		partition.timestamp-pattern scan.fallback-delta-branch scan.fallback-snapshot-branch tag.batch.customized-name tag.callback.*.param
-		variant.shreddingSchema|parquet.variant.shreddingSchema`)
+		partition.timestamp-pattern scan.fallback-delta-branch scan.fallback-snapshot-branch tag.batch.customized-name
+		tag.callback.*.param`)
 	add(count, `compaction.file-num-limit=100000 compaction.min.file-num=5
 		cross-partition-upsert.bootstrap-parallelism=10 dynamic-bucket.assigner-parallelism
 		fields.*.map.shared-shredding.max-columns
@@ -88,27 +89,25 @@ func harmlessRows() (rows []*Spec) {
 		continuous.discovery-interval=10s cross-partition-upsert.index-ttl lookup.cache-file-retention=1h
 		lookup.continuous.discovery-interval partition.expiration-check-interval=1h
 		partition.idle-time-to-report-statistic=0s scan.plan-auto-tag-for-read.time-retained
-		snapshot.watermark-idle-timeout streaming.read.snapshot.delay tag.creation-delay=0s
-		tag.creation-period-duration visibility-callback.check-interval=10s visibility-callback.timeout=30m`)
+		snapshot.watermark-idle-timeout streaming.read.snapshot.delay visibility-callback.check-interval=10s
+		visibility-callback.timeout=30m`)
 	add(sizeOrZero, `btree-index.cache-size=128mb data-evolution.row-id-conflict-rewrite.max-size=256mb
 		file-reader-async-threshold=10mb local-merge-buffer-size lookup.cache-max-disk-size=9223372036854775807
-		lookup.cache-max-memory-size=256mb manifest-sort.max-rewrite-size=256mb
-		manifest.full-compaction-threshold-size=16mb source.split.open-file-cost=4mb
+		lookup.cache-max-memory-size=256mb manifest-sort.max-rewrite-size=256mb source.split.open-file-cost=4mb
 		write-buffer-spill.max-disk-size=9223372036854775807`)
 	add(size, `blob.copy-buffer-size=4kb blob.target-file-size cache-page-size=64kb local-kv-db.block-size=4kb
-		postpone.target-size-per-bucket=1gb sort-spill-buffer-size=64mb source.split.target-size=128mb
-		vector.target-file-size write.batch-memory=128mb`)
-	add(ratio, `btree-index.high-priority-pool-ratio=0.1 compaction.delete-ratio-threshold=0.2
-		compaction.small-file-ratio=0.7 data-evolution.row-sidecar.max-selection-ratio=0.05
-		lookup.cache.high-priority-pool-ratio=0.25 lookup.hash-load-factor=0.75
+		manifest.full-compaction-threshold-size=16mb postpone.target-size-per-bucket=1gb sort-spill-buffer-size=64mb
+		source.split.target-size=128mb vector.target-file-size write.batch-memory=128mb`)
+	add(ratio, `compaction.delete-ratio-threshold=0.2 compaction.small-file-ratio=0.7
+		data-evolution.row-sidecar.max-selection-ratio=0.05 lookup.hash-load-factor=0.75
 		variant.shredding.adaptive.retentionRatio=0.05 variant.shredding.minFieldCardinalityRatio=0.1`)
 	add(atLeast(0), `clustering.history-partition.limit=5 compaction.offpeak-ratio=0
 		variant.shredding.maxSchemaDepth=50 variant.shredding.maxSchemaWidth=300 write-max-writers-to-spill=10`)
-	add(long, `commit.last-safe-snapshot|commit.strict-mode.last-safe-snapshot
-		data-evolution.reassign.skip-contiguous-row-count=20000000000
+	add(long, `data-evolution.reassign.skip-contiguous-row-count=20000000000
 		data-evolution.row-sidecar.max-selected-rows=4096 scan.bounded.watermark`)
 	add(longCount, `global-index.row-count-per-shard=100000 lookup.cache-rows=10000
 		postpone.target-row-num-per-bucket`)
+	add(partRatio, `btree-index.high-priority-pool-ratio=0.1 lookup.cache.high-priority-pool-ratio=0.25`)
 	add(blockCodec, `lookup.cache-spill-compression=zstd spill-compression=zstd`)
 	add(between(-1, 23), `compaction.offpeak.end.hour=-1 compaction.offpeak.start.hour=-1`)
 	add(atLeast(2), `local-sort.max-num-file-handles=128 sort-spill-threshold`)
@@ -123,6 +122,12 @@ func harmlessRows() (rows []*Spec) {
 	add(zstdLevel, `spill-compression.zstd-level=1`)
 	add(double, `data-evolution.compaction.large-file-ratio=2.0`)
 	add(timeZone, `sink.process-time-zone sink.watermark-time-zone=UTC`)
+	add(weights, `data-file.external-paths.weights`)
+	add(jsonObject, `variant.shreddingSchema|parquet.variant.shreddingSchema`)
+	// Java sets these for its own scans and commits, and fails on a table that stores another value.
+	add(never, `commit.last-safe-snapshot|commit.strict-mode.last-safe-snapshot`)
+	add(oneOf("none"), `stream-scan-mode=none`)
+	add(oneOf("false"), `key-value.sequence_number.enabled=false`)
 	add(tagMode, `metastore.tag-to-partition.preview=none`)
 	add(oneOf("CONTINUOUS FULL AUTOMATIC"), `materialized-table.logical-refresh-mode
 		materialized-table.refresh-mode`)
@@ -130,12 +135,10 @@ func harmlessRows() (rows []*Spec) {
 	add(oneOf("per-file adaptive"), `variant.shredding.inferenceMode=per-file`)
 	add(oneOf("sync async"), `snapshot.expire.execution-mode=sync`)
 	add(oneOf("min-heap loser-tree"), `sort-engine=loser-tree`)
-	add(oneOf("none compact-bucket-table file-monitor"), `stream-scan-mode=none`)
 	add(oneOf("earliest latest"), `continuous-compaction.initial-scan-mode=earliest`)
 	add(oneOf("exactly-once at-least-once"), `consumer.mode=exactly-once`)
 	add(oneOf("auto delta changelog diff"), `incremental-between-scan-mode=auto`)
 	add(oneOf("NONE HASH PARTITION_DYNAMIC"), `partition.sink-strategy=NONE`)
-	add(oneOf("daily hourly two-hours"), `tag.creation-period=daily`)
 	add(oneOf("with_dashes without_dashes without_dashes_and_spaces"), `tag.period-formatter=with_dashes`)
 	add(oneOf("SIZE QUANTITY"), `sort-compaction.range-strategy=SIZE`)
 	add(oneOf("RADICAL GENTLE"), `lookup-compact=RADICAL`)

@@ -22,7 +22,7 @@ var (
 	OmitWriteColumns   = honour("data-evolution.write-cols-optimization.enabled", boolean, "false", Reading|storedOnly)
 	CaseSensitive      = honour("case-sensitive", unlessFalse, "true", Reading|oneWay)
 
-	DataDirectory        = honour("data-file.path-directory", anyText, "", Reading|Immutable)
+	DataDirectory        = honour("data-file.path-directory", anyText.storing(nonBlank), "", Reading|Immutable)
 	IndexesBesideData    = honour("index-file-in-data-file-dir", boolean, "false", Reading|Immutable)
 	PartitionDefaultName = honour("partition.default-name", anyText, "__DEFAULT_PARTITION__", Reading|namesPartitions)
 	PartitionLegacyName  = honour("partition.legacy-name", boolean, "true", Reading|namesPartitions)

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/goccy/go-json"
 )
 
 // kind is a type of value with its range. It parses as Java does.
@@ -61,6 +63,7 @@ var (
 	anyText  = kind[string]{parse: func(text string) (string, bool) { return text, true }}
 	anyCase  = kind[string]{parse: func(text string) (string, bool) { return strings.ToLower(text), true }}
 	nonBlank = anyText.where("more than blanks", func(text string) bool { return strings.TrimSpace(text) != "" })
+	never    = anyText.where("left unset", func(string) bool { return false })
 
 	boolean = kind[bool]{want: "true or false", parse: func(text string) (bool, bool) {
 		on := strings.EqualFold(text, "true")
@@ -85,6 +88,7 @@ var (
 		return x, err == nil && !math.IsNaN(x) && !math.IsInf(x, 0)
 	}}
 	ratio       = double.where("a number from 0 to 1", func(x float64) bool { return x >= 0 && x <= 1 })
+	partRatio   = double.where("a number from 0 to below 1", func(x float64) bool { return x >= 0 && x < 1 })
 	probability = double.where("a number above 0 and below 1", func(x float64) bool { return x > 0 && x < 1 })
 
 	sizeOrZero = kind[int64]{want: `a size such as "64 kb" or "128 mb"`, parse: func(text string) (int64, bool) {
@@ -111,6 +115,13 @@ var (
 	nameList = list.storing(anyText.where("column names, separated by commas", func(text string) bool {
 		return len(SplitList(text)) == strings.Count(text, ",")+1
 	}))
+
+	weights = list.where("positive whole numbers, separated by commas", func(items []string) bool {
+		return items != nil && !slices.ContainsFunc(items, func(item string) bool { return count.fault(item, true) != "" })
+	})
+	jsonObject = anyText.where("a JSON object", func(text string) bool {
+		return json.Valid([]byte(text)) && strings.TrimSpace(text)[0] == '{'
+	})
 
 	// namePart becomes part of a file's name, in which ".vector." would mark a vector file.
 	namePart = anyText.where("the start of a plain file name", func(text string) bool {

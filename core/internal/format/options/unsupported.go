@@ -97,6 +97,7 @@ var (
 	_                = warn("streaming-read-append-overwrite", boolean, "false", Reading, "our changes leave out overwrites")
 
 	RecordExpiry    = warn("record-level.expire-time", duration, "", keyedWrite, "our compactions drop no expired rows")
+	AutomaticTags   = warn("tag.automatic-creation", tagMode, "none", Writing, "our commits create no tags")
 	PartitionExpiry = warn("partition.expiration-time", duration, "", Writing, "we drop no expired partitions")
 
 	_ = warn("dynamic-partition-overwrite", boolean, "true", Writing, "our overwrite replaces every partition", "false")
@@ -104,7 +105,6 @@ var (
 	_ = warn("partition.end-input-to-done", boolean, "false", Writing, "we mark no partition as done")
 	_ = warn("visibility-callback.enabled", boolean, "false", Writing, "we do not wait for another engine's compaction")
 	_ = warn("add-column-before-partition", boolean, "false", Writing, "we add columns at the end")
-	_ = warn("tag.automatic-creation", tagMode, "none", Writing, "our commits create no tags")
 
 	_ = warn("tag.callbacks", anyText, "", Tagging, "we cannot run Java callbacks")
 	_ = warn("tag.create-success-file", boolean, "false", Tagging, "we write no success file")
