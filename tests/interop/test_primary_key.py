@@ -327,16 +327,20 @@ def test_postponed_rows_are_hidden_and_writes_refused(java, peer, path):
         table.upsert(pairs([1], 2))
 
 
-def test_cross_partition_table_is_read_and_writes_refused(java, rust, path):
+def test_cross_partition_table_is_shared_with_rust(java, rust, path):
     java.create(path, PAIRS, partition_by=["p"], primary_key=["k"])
     rust.append(path, pairs(range(4), 1))
     rust.append(path, pairs([1, 2], 2, p=1))
     table = pi.open_table(path)
     assert_rows(table.scan().to_arrow(), pa.concat_tables([pairs([0, 3], 1), pairs([1, 2], 2, p=1)]))
     assert_rows(table.scan().to_arrow(), java.read(path))
-    for write in (lambda: table.upsert(pairs([1], 3)), lambda: table.delete("k = 1"), table.compact):
-        with pytest.raises(pi.UnsupportedError, match="cross-partition"):
-            write()
+    table.upsert(pairs([1], 3))
+    table.upsert(pairs([3], 4, p=1))
+    table.delete("k = 2")
+    rust.append(path, pairs([3], 5, p=2))
+    table.compact(full=True)
+    for rows in (table.scan().to_arrow(), java.read(path), rust.read(path)):
+        assert_rows(rows, pa.concat_tables([pairs([0], 1), pairs([1], 3), pairs([3], 5, p=2)]))
 
 
 def test_a_primary_key_index_that_we_cannot_build_may_lag_behind_our_compaction(java, path):

@@ -85,7 +85,7 @@ func overwrite(t *txn.Txn, files []*meta.DataFile, mode input.Mode) {
 			t.Remove(g)
 		}
 	}
-	t.Kind = meta.Overwrite
+	t.Kind, t.Rehashes = meta.Overwrite, true
 	t.Validate = func(_ context.Context, latest *view.View, changed rowset.Set) error {
 		if slices.ContainsFunc(latest.Holding(changed), replaced) {
 			return errs.Conflict("another writer added rows to a partition that is being overwritten")

@@ -1,11 +1,13 @@
 package appendtable
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/view"
@@ -22,7 +24,7 @@ func (Engine) Compact(full bool) (table.Mutation, error) {
 		}
 		c := compaction{t.Base, files}
 		var rewrites []rewrite
-		for _, groups := range view.ByPartition(t.Base.Groups) {
+		for _, groups := range byBucket(t.Base) {
 			planned, err := c.plan(groups, full)
 			if err != nil {
 				return table.Result{}, err
@@ -38,7 +40,26 @@ type compaction struct {
 	files *datawriter.Files
 }
 
-// plan returns the rewrites of one partition.
+// byBucket splits the groups of a view by partition and, if the table has a count of buckets, by those.
+func byBucket(v *view.View) (lists [][]*view.Group) {
+	if options.Bucket.Get(v.Schema.Options) <= 0 {
+		return view.ByPartition(v.Groups)
+	}
+	for _, groups := range view.ByPartition(v.Groups) {
+		slices.SortStableFunc(groups, func(a, b *view.Group) int {
+			return cmp.Or(cmp.Compare(a.Anchor().Bucket, b.Anchor().Bucket), cmp.Compare(a.Anchor().MinSequence, b.Anchor().MinSequence))
+		})
+		for i, g := range groups {
+			if i == 0 || g.Anchor().Bucket != groups[i-1].Anchor().Bucket {
+				lists = append(lists, nil)
+			}
+			lists[len(lists)-1] = append(lists[len(lists)-1], g)
+		}
+	}
+	return lists
+}
+
+// plan returns the rewrites of one partition, or of one of its buckets.
 func (c compaction) plan(groups []*view.Group, full bool) ([]rewrite, error) {
 	if !c.view.Evolving && c.view.Schema.RowTracking() {
 		return nil, errs.Unsupported("compacting a table that has row-tracking.enabled without data-evolution.enabled is not supported")

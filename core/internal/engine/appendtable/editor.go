@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/input"
@@ -50,7 +51,7 @@ func newEditor(ctx context.Context, t *txn.Txn, key, update []types.Field) (*edi
 	if e.rows, err = newRowWriter(ctx, e.files); err != nil {
 		return nil, err
 	}
-	e.fields = slices.Concat([]types.Field{types.RowID}, key, update)
+	e.fields = slices.Concat([]types.Field{view.RowNumber}, key, update)
 	e.edits = spill.New(types.TypesOf(e.fields), t.Base.Memory.Rows())
 	return e, nil
 }
@@ -190,6 +191,14 @@ func (e *editor) finish(ctx context.Context, asked strategy) (table.Result, erro
 		if err := apply(ctx, run); err != nil {
 			return table.Result{}, err
 		}
+	}
+	if mustRewrite(e.txn.Base.Layout) {
+		if chosen, err = rewriteFiles, copyRemaining(ctx, e.txn, e.rows); err != nil {
+			return table.Result{}, err
+		}
+	}
+	if !e.txn.Base.Evolving && len(e.groups) > 0 {
+		e.txn.Kind = meta.Overwrite // as in Paimon, for a streaming reader would take the moved rows for new ones
 	}
 	files, err := e.rows.Finish()
 	e.txn.AddRows(files...)

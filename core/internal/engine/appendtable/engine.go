@@ -1,5 +1,5 @@
-// Package appendtable is the engine of tables without a primary key: plain append tables, and
-// data-evolution tables, whose rows have ids and so can be indexed and changed.
+// Package appendtable is the engine of tables without a primary key: plain and bucketed append tables, and
+// data-evolution tables, whose rows have ids and so can be patched.
 //
 //	read:   partitions → index candidates and uncovered rows → file statistics → pieces, for package scan
 //	write:  Arrow → match keys, through a scan → patch or move → package txn → one snapshot → upkeep
@@ -56,11 +56,11 @@ func transaction(plan func(ctx context.Context, t *txn.Txn) (table.Result, error
 	}}
 }
 
-// checkEditable refuses to change the rows of a table that has no row ids to find them by.
+// checkEditable refuses to change rows whose ids could only be kept by storing them in the new files.
 func checkEditable(l *view.Layout) error {
-	if !l.Evolving {
-		return errs.Unsupported("changing rows needs a table with a primary key, or with row-tracking.enabled " +
-			"and data-evolution.enabled; this one can only be read and appended to")
+	if l.Schema.RowTracking() && !l.Evolving {
+		return errs.Unsupported("changing the rows of a table that has row-tracking.enabled without data-evolution.enabled " +
+			"is not supported; it can be read and appended to")
 	}
 	return nil
 }

@@ -46,12 +46,12 @@ func (e Engine) Update(values arrow.RecordBatch, where input.Binder, strategyNam
 func (e Engine) Delete(where input.Binder) (table.Mutation, error) {
 	return filtered(where, func(ctx context.Context, t *txn.Txn, q query.Query) (result table.Result, err error) {
 		t.Kind = meta.Overwrite // as Paimon's own deletes are, which streaming readers skip
-		q.Columns = []types.Field{types.RowID}
+		q.Columns = []types.Field{view.RowNumber}
 		matches := map[*view.Group]int64{}
 		err = newScan(t.Base, q).Each(ctx, func(c query.Chunk) error {
 			ids := vec.Values[int64](c.Columns[0])
 			result.Rows += int64(len(ids))
-			if t.Base.Schema.DeletionVectors() {
+			if t.Base.Schema.DeletionVectors() || mustRewrite(t.Base.Layout) {
 				return deleteRows(ctx, t, ids)
 			}
 			return eachGroup(t.Base, ids, func(g *view.Group, start, end int) error {
@@ -59,14 +59,17 @@ func (e Engine) Delete(where input.Binder) (table.Mutation, error) {
 				return nil
 			})
 		})
-		if err != nil {
+		if err == nil && mustRewrite(t.Base.Layout) {
+			err = deleteByRewriting(ctx, t)
+		}
+		if result.Files = t.Files(); err != nil {
 			return result, err
 		}
 		return result, removeWhole(t, matches)
 	}), checkEditable(e.Layout)
 }
 
-// removeWhole deletes without deletion vectors, which works only for whole groups.
+// removeWhole deletes rows that have ids without deletion vectors, which works only for whole groups.
 func removeWhole(t *txn.Txn, matches map[*view.Group]int64) error {
 	for g, n := range matches {
 		if n < g.Rows.Len() {

@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/engine/appendtable/txn"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/datawriter"
@@ -77,10 +78,7 @@ func (c compaction) apply(ctx context.Context, t *txn.Txn, rewrites []rewrite) (
 			}
 			continue
 		}
-		for _, g := range r.groups {
-			t.Remove(g)
-		}
-		t.AddRows(written[i]...)
+		t.Replace(r.groups, written[i])
 	}
 	result.Files = t.Files()
 	return result, nil
@@ -114,9 +112,18 @@ func (r rewrite) write(ctx context.Context, v *view.View, files *datawriter.File
 		return nil, err
 	}
 	defer out.Close()
-	stream := scan.Rows(ctx, v, rows, out.Fields, query.OnHeap)
-	if err := query.Drain(stream, func(c query.Chunk) error { return out.WriteIn(r.groups[0].Partition, c.Batch) }); err != nil {
-		return nil, err
+	// A bucket's order is that of its groups, which need not be the view's.
+	parts := []rowset.Set{rows}
+	if options.Bucket.Get(v.Schema.Options) > 0 {
+		parts = nil
+		for _, g := range r.groups {
+			parts = append(parts, rowset.Set{g.Rows})
+		}
+	}
+	for _, rows := range parts {
+		if err := out.Copy(scan.Rows(ctx, v, rows, out.Fields, query.OnHeap), r.groups[0]); err != nil {
+			return nil, err
+		}
 	}
 	written, err := out.Finish()
 	if !v.Evolving {

@@ -9,13 +9,16 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/table/bucket"
 	"paimonidx/core/internal/table/datawriter"
+	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// rowWriter writes new rows to files of their partitions. Rows of an unpartitioned table
+// rowWriter writes new rows to files of their partitions and buckets. Where there is only one, they
 // stream to a file. Others are held until memory runs short, so that a few files
 // come of many partitions without all being open at once. It is for one goroutine.
 type rowWriter struct {
@@ -25,12 +28,16 @@ type rowWriter struct {
 	ctx   context.Context
 	files *datawriter.Files
 
-	sinks     map[string]*sink
+	buckets   int32 // -1 for a table without
+	bucketKey []types.Field
+	bucketOf  bucket.Function
+
+	sinks     map[view.Place]*sink
 	order     []*sink
 	heldBytes int64
 }
 
-// sink is the rows of one partition.
+// sink is the rows of one bucket of one partition.
 type sink struct {
 	held      []vec.Batch
 	heldBytes int64
@@ -39,7 +46,7 @@ type sink struct {
 
 // newRowWriter starts writing rows. Call Close in the end.
 func newRowWriter(ctx context.Context, f *datawriter.Files) (*rowWriter, error) {
-	w := &rowWriter{ctx: ctx, files: f, sinks: map[string]*sink{}}
+	w := &rowWriter{ctx: ctx, files: f, sinks: map[view.Place]*sink{}}
 	for _, field := range f.Layout.Schema.Fields {
 		// Only data evolution lets a file leave columns out.
 		if err := f.Layout.Check(field); err == nil {
@@ -48,13 +55,21 @@ func newRowWriter(ctx context.Context, f *datawriter.Files) (*rowWriter, error) 
 			return nil, err
 		}
 	}
-	return w, nil
+	o := f.Layout.Schema.Options
+	if w.buckets = int32(options.Bucket.Get(o)); w.buckets <= 1 {
+		return w, nil
+	}
+	var err error
+	if w.bucketKey, err = f.Layout.Resolve(options.BucketKey.Get(o)); err == nil {
+		w.bucketOf, err = bucket.NewFunction(options.BucketFunction.Get(o), w.bucketKey)
+	}
+	return w, err
 }
 
 // Write adds rows. If release is not nil, it is called once b's memory is no longer needed.
 func (w *rowWriter) Write(b vec.Batch, release func()) error {
-	if len(w.files.Layout.PartitionFields) == 0 {
-		return w.sinkOf(meta.NewPartition(nil, nil)).out.Write(b, release)
+	if len(w.files.Layout.PartitionFields) == 0 && w.buckets <= 1 {
+		return w.sinkOf(meta.NewPartition(nil, nil), 0).out.Write(b, release)
 	}
 	if release != nil {
 		defer release()
@@ -62,32 +77,71 @@ func (w *rowWriter) Write(b vec.Batch, release func()) error {
 	return w.hold(b)
 }
 
-// WriteIn streams rows that are on the heap, and all in partition p.
-func (w *rowWriter) WriteIn(p *meta.Partition, b vec.Batch) error {
-	return w.sinkOf(p).out.Write(b, nil)
+// Copy streams rows that are on the heap to the partition and bucket of g.
+func (w *rowWriter) Copy(rows query.Stream, g *view.Group) error {
+	out := w.sinkOf(g.Partition, g.Anchor().Bucket).out
+	return query.Drain(rows, func(c query.Chunk) error { return out.Write(c.Batch, nil) })
 }
 
-func (w *rowWriter) sinkOf(p *meta.Partition) *sink {
-	s := w.sinks[p.Key]
+// EndFile finishes the file that is open in the partition and bucket of g.
+func (w *rowWriter) EndFile(g *view.Group) error {
+	return w.sinkOf(g.Partition, g.Anchor().Bucket).out.EndFile()
+}
+
+func (w *rowWriter) sinkOf(p *meta.Partition, bucket int32) *sink {
+	at := view.Place{Partition: p.Key, Bucket: bucket}
+	s := w.sinks[at]
 	if s == nil {
 		entry := func(name string, written datafile.Written) (*meta.DataFile, error) {
-			return meta.NewDataFile(w.files.Layout.Schema, p, name, written.Size, written.Rows, w.Fields, written.Stats)
+			f, err := meta.NewDataFile(w.files.Layout.Schema, p, name, written.Size, written.Rows, w.Fields, written.Stats)
+			if err == nil {
+				f.Bucket, f.TotalBuckets = bucket, w.buckets
+			}
+			return f, err
 		}
-		s = &sink{out: w.files.Rolling(w.ctx, datawriter.Target{Partition: p, Fields: w.Fields, NewName: meta.NewDataFileName, Entry: entry})}
-		w.sinks[p.Key], w.order = s, append(w.order, s)
+		s = &sink{out: w.files.Rolling(w.ctx, datawriter.Target{Partition: p, Bucket: bucket, Fields: w.Fields, NewName: meta.NewDataFileName, Entry: entry})}
+		w.sinks[at], w.order = s, append(w.order, s)
 	}
 	return s
 }
 
-// hold copies the rows of b to the sinks of their partitions.
+// route returns the sinks that the rows of b go to, and the rows of each.
+func (w *rowWriter) route(b vec.Batch) (sinks []*sink, rows [][]int32, err error) {
+	var buckets []int32
+	if w.buckets > 1 {
+		buckets = make([]int32, b.Len)
+		if err := w.bucketOf(pick(b, w.Fields, w.bucketKey), w.buckets, buckets); err != nil {
+			return nil, nil, err
+		}
+	}
+	partitions, byPartition := view.SplitByPartition(w.files.Layout.PartitionFields, w.Fields, b)
+	for i, p := range partitions {
+		add := func(bucket int32, some []int32) { sinks, rows = append(sinks, w.sinkOf(p, bucket)), append(rows, some) }
+		if buckets == nil {
+			add(0, byPartition[i])
+			continue
+		}
+		chosen := make([]int32, len(byPartition[i]))
+		for j, row := range byPartition[i] {
+			chosen[j] = buckets[row]
+		}
+		bucket.Divide(byPartition[i], chosen, add)
+	}
+	return sinks, rows, nil
+}
+
+// hold copies the rows of b to their sinks.
 func (w *rowWriter) hold(b vec.Batch) error {
 	limit := w.files.Layout.Memory.Rows()
 	step := int(max(limit/4/(b.Size()/int64(max(b.Len, 1))+1), 1))
 	for start := 0; start < b.Len; start += step {
 		slice := b.Slice(start, min(start+step, b.Len))
-		partitions, rows := view.SplitByPartition(w.files.Layout.PartitionFields, w.Fields, slice)
-		parts := make([]vec.Batch, len(partitions))
-		err := par.EachOn(w.ctx, min(par.Cores(), slice.Len/4096+1), len(parts), func(i int) (err error) {
+		sinks, rows, err := w.route(slice)
+		if err != nil {
+			return err
+		}
+		parts := make([]vec.Batch, len(sinks))
+		err = par.EachOn(w.ctx, min(par.Cores(), slice.Len/4096+1), len(parts), func(i int) (err error) {
 			parts[i], err = vec.TakeBatch(nil, slice, rows[i])
 			return err
 		})
@@ -96,7 +150,7 @@ func (w *rowWriter) hold(b vec.Batch) error {
 		}
 		for i, part := range parts {
 			const vectorOverhead = 160
-			s, size := w.sinkOf(partitions[i]), part.Size()+int64(len(part.Columns))*vectorOverhead
+			s, size := sinks[i], part.Size()+int64(len(part.Columns))*vectorOverhead
 			s.held, s.heldBytes, w.heldBytes = append(s.held, part), s.heldBytes+size, w.heldBytes+size
 		}
 		if w.heldBytes > limit {

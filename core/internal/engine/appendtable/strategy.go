@@ -21,17 +21,25 @@ const (
 	patch strategy = "patch"
 	// move deletes the old rows by deletion vector and appends the new ones.
 	move strategy = "move"
+	// rewriteFiles is a move without deletion vectors: the other rows of each touched file are copied too.
+	rewriteFiles strategy = "rewrite"
 	// auto takes the cheaper of the two.
 	auto strategy = "auto"
 )
 
 func parseStrategy(name string, l *view.Layout) (strategy, error) {
-	if name == "" {
+	if name == "" && !l.Evolving {
+		name = string(auto)
+	} else if name == "" {
 		name = options.UpsertStrategy.Get(l.Schema.Options)
 	}
 	switch s := strategy(strings.ToLower(name)); {
 	case s != patch && s != move && s != auto:
 		return "", errs.Invalid("unknown strategy %q; use patch, move or auto", name)
+	case s == patch && !l.Evolving:
+		return "", errs.Unsupported("the patch strategy needs a table with data-evolution.enabled; leave the strategy out")
+	case !l.Evolving:
+		return move, nil
 	case s == move && !l.Schema.DeletionVectors():
 		return "", errs.Unsupported("the move strategy needs deletion vectors; " +
 			"set the table option deletion-vectors.enabled, or use patch")

@@ -56,7 +56,7 @@ func (w *flusher) flush(batches []vec.Batch) error {
 	tv, a := w.view, vec.Scratch()
 	defer a.Free()
 	routing := slices.Concat(tv.rules.Key, tv.PartitionFields)
-	l, err := w.newLoad(a, batches, routing)
+	l, err := w.newLoad(a, batches, w.source.fields, routing)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,11 @@ func (w *flusher) flush(batches []vec.Batch) error {
 		return err
 	}
 	l.keys.Columns = l.keys.Columns[:len(tv.rules.Key)]
-	return par.EachOn(w.ctx, storage.Workers(tv.Meta.FS), len(touched), func(i int) error {
+	return w.flushTrees(l, touched)
+}
+
+func (w *flusher) flushTrees(l *load, touched []*treeWrite) error {
+	return par.EachOn(w.ctx, storage.Workers(w.view.Meta.FS), len(touched), func(i int) error {
 		return w.flushTree(l, touched[i], widthFor(len(touched)))
 	})
 }
@@ -91,7 +95,7 @@ func (w *flusher) treeWrite(p *meta.Partition, bucket int32) *treeWrite {
 	return w.trees[at]
 }
 
-func (w *flusher) newLoad(a *vec.Arena, batches []vec.Batch, routing []types.Field) (*load, error) {
+func (w *flusher) newLoad(a *vec.Arena, batches []vec.Batch, fields, routing []types.Field) (*load, error) {
 	l := &load{starts: []int32{0}}
 	var size int64
 	for _, b := range batches {
@@ -100,7 +104,7 @@ func (w *flusher) newLoad(a *vec.Arena, batches []vec.Batch, routing []types.Fie
 	}
 	l.numbers = vec.Make[int64](a, l.keys.Len)
 	l.batchRows = int(min(max(w.Layout.Memory.Batch()/(size/int64(l.keys.Len)+1), 1), query.MaxBatchRows))
-	places := types.Places(w.source.fields, w.format.Fields)
+	places := types.Places(fields, w.format.Fields)
 	for i, b := range batches {
 		run := &mergetree.Run{Batch: vec.Batch{Len: b.Len}, Level: mergetree.Buffered}
 		for at, field := range w.format.Fields {

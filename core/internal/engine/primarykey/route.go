@@ -7,9 +7,9 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
-	"paimonidx/core/internal/engine/primarykey/mergetree/bucket"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/table/bucket"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
@@ -58,10 +58,7 @@ func (r *router) route(fields []types.Field, b vec.Batch, visit func(p *meta.Par
 	if err != nil {
 		return err
 	}
-	partitions, rows := []*meta.Partition{meta.NewPartition(nil, nil)}, [][]int32{ascending(b.Len)}
-	if len(tv.PartitionFields) > 0 {
-		partitions, rows = view.SplitByPartition(tv.PartitionFields, fields, b)
-	}
+	partitions, rows := view.SplitByPartition(tv.PartitionFields, fields, b)
 	for i, rows := range rows {
 		p, err := r.partition(partitions[i])
 		if err != nil {
@@ -77,37 +74,9 @@ func (r *router) route(fields []types.Field, b vec.Batch, visit func(p *meta.Par
 				return err
 			}
 		}
-		eachBucket(rows, chosen, func(bucket int32, rows []int32) { visit(p.Partition, bucket, rows) })
+		bucket.Divide(rows, chosen, func(bucket int32, rows []int32) { visit(p.Partition, bucket, rows) })
 	}
 	return nil
-}
-
-func ascending(n int) []int32 {
-	rows := make([]int32, n)
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	return rows
-}
-
-// eachBucket divides rows by their buckets, keeping their order.
-func eachBucket(rows, buckets []int32, visit func(bucket int32, rows []int32)) {
-	counts := make([]int32, slices.Max(buckets)+1)
-	for _, bucket := range buckets {
-		counts[bucket]++
-	}
-	lists := make([][]int32, len(counts))
-	for i, bucket := range buckets {
-		if lists[bucket] == nil {
-			lists[bucket] = make([]int32, 0, counts[bucket])
-		}
-		lists[bucket] = append(lists[bucket], rows[i])
-	}
-	for bucket, rows := range lists {
-		if rows != nil {
-			visit(int32(bucket), rows)
-		}
-	}
 }
 
 func (r *router) partition(p *meta.Partition) (*routedPartition, error) {
@@ -132,8 +101,7 @@ func (r *router) partition(p *meta.Partition) (*routedPartition, error) {
 func (tv *treeView) checkTotals(trees []*tree) error {
 	for _, t := range trees {
 		if t.total != tv.buckets {
-			return errs.Invalid("a partition was written with bucket=%d, and the table now has bucket=%d; "+
-				"overwrite the partition to rescale it", t.total, tv.buckets)
+			return bucket.ErrRescaled(t.total, tv.buckets)
 		}
 	}
 	return nil

@@ -7,10 +7,10 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
-	"paimonidx/core/internal/engine/primarykey/mergetree/bucket"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/bucket"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
 )
@@ -228,11 +228,8 @@ func writable(ctx context.Context, viewOf func(context.Context) (*view.View, err
 	if tv.buckets == postponedBuckets {
 		return nil, errs.Unsupported("writing a table with postpone buckets (bucket=-2) is not supported; it can be read")
 	}
-	for _, name := range tv.Schema.PartitionKeys {
-		if tv.buckets == dynamicBuckets && !slices.Contains(tv.Schema.PrimaryKeys, name) {
-			return nil, errs.Unsupported("writing a cross-partition table, whose primary key lacks the partition "+
-				"column %q, is not supported; it can be read", name)
-		}
+	if err := tv.checkCrossPartition(); err != nil {
+		return nil, err
 	}
 	for _, field := range tv.Schema.Fields {
 		if err := tv.Check(field); err != nil {

@@ -51,6 +51,11 @@ func newUpsert(tv *treeView, given []types.Field, o input.UpsertOptions) (*upser
 	if err != nil {
 		return nil, err
 	}
+	if tv.crossPartition() {
+		if checked, err = movable(tv, checked, o); err != nil {
+			return nil, err
+		}
+	}
 	u := &upsert{strict: checked.Strict, insertOnly: o.Update != nil && checked.Update == nil, refusesNew: checkWhole(tv, given)}
 	unwritten := types.Without(tv.Schema.Fields, slices.Concat(checked.Key, checked.Update))
 	switch {
@@ -88,9 +93,27 @@ func (u *upsert) match(
 	if err != nil {
 		return nil, groups, err
 	}
+	r := w.view.reader(w.ctx, u.kept...)
+	var stored mergetree.Rows
+	if w.source.hasKinds && u.kept != nil {
+		stored, err = t.storedOrFlushed(a, r, sought) // an earlier load may have deleted them
+	} else {
+		stored, err = r.stored(a, t.files, sought, mergetree.Task{DropRetracts: true})
+	}
+	if err != nil {
+		return nil, groups, err
+	}
+	return u.apply(a, w, r, t.flushed, sought, stored, runs, groups)
+}
+
+// apply is the rest of match, once r has found the stored rows of the sought keys.
+func (u *upsert) apply(
+	a *vec.Arena, w *flusher, r *reader, flushed []*file, sought vec.Batch, stored mergetree.Rows,
+	runs []*mergetree.Run, groups keys.Groups,
+) ([]*mergetree.Run, keys.Groups, error) {
 	// A source that outgrew the buffer may have had these keys in an earlier load.
-	r, repeated := w.view.reader(w.ctx, u.kept...), make([]bool, sought.Len)
-	for _, f := range t.flushed {
+	repeated := make([]bool, sought.Len)
+	for _, f := range flushed {
 		_, rows, err := r.probe(a, f, sought)
 		if err != nil {
 			return nil, groups, err
@@ -99,15 +122,7 @@ func (u *upsert) match(
 			repeated[row] = true
 		}
 	}
-	var stored mergetree.Rows
-	if w.source.hasKinds && u.kept != nil {
-		stored, err = t.storedOrFlushed(a, r, sought) // such a load may have deleted them
-	} else {
-		stored, err = r.stored(a, t.files, sought, mergetree.Task{DropRetracts: true})
-	}
-	if err == nil {
-		err = u.count(w.format, runs, groups, stored.Refs, repeated)
-	}
+	err := u.count(w.format, runs, groups, stored.Refs, repeated)
 	switch {
 	case err != nil:
 	case u.insertOnly:

@@ -8,8 +8,8 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
-	"paimonidx/core/internal/engine/primarykey/mergetree/bucket"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/table/bucket"
 	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
@@ -45,8 +45,7 @@ func Verify(ctx context.Context, v *view.View, sound func(name string) bool, rep
 
 // hasHashIndex reports whether the buckets are dynamic, and not cross-partition.
 func (tv *treeView) hasHashIndex() bool {
-	return tv.buckets == dynamicBuckets &&
-		!slices.ContainsFunc(tv.Schema.PartitionKeys, func(name string) bool { return !slices.Contains(tv.Schema.PrimaryKeys, name) })
+	return tv.buckets == dynamicBuckets && !tv.crossPartition()
 }
 
 func (tv *treeView) hashOwners(ctx context.Context, trees []*tree) (map[int32]int32, error) {

@@ -142,7 +142,13 @@ func (tv *treeView) flushAll(ctx context.Context, staging *commit.Staging, o ope
 	if w.fileMaker, err = tv.newFileMaker(ctx, staging); err != nil {
 		return nil, err
 	}
-	return w, o.source.each(min(buffer, tv.Memory.Rows()), w.flush)
+	flush := w.flush
+	if tv.crossPartition() {
+		if flush, err = w.acrossPartitions(o.mode); err != nil {
+			return nil, err
+		}
+	}
+	return w, o.source.each(min(buffer, tv.Memory.Rows()), flush)
 }
 
 func (w *flusher) change(o operation) (*commit.Change, error) {
@@ -169,7 +175,7 @@ func (w *flusher) check(latest *treeView, o operation) error {
 	}
 	for _, t := range slices.Concat(w.view.trees, latest.trees) {
 		at := t.place()
-		read := o.read != nil && o.read(t.partition) || w.trees[at] != nil && (o.upsert.readsRows() || w.trees[at].read.Load())
+		read := w.view.crossPartition() || o.read != nil && o.read(t.partition) || w.trees[at] != nil && (o.upsert.readsRows() || w.trees[at].read.Load())
 		before, now := w.view.treeAt(at), latest.treeAt(at)
 		if read && (!sameFiles(before.files, now.files) || !sameIndexes(before, now, meta.DeletionVectorsType)) {
 			return errs.Conflict("another writer changed a bucket whose rows this write has read")

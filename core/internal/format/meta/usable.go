@@ -51,7 +51,9 @@ func (s *Schema) checkWriting(p *problems) {
 			p.add(options.Refusal(options.Writing, key, o[key], why))
 		}
 	}
-	refuseIf(s.bucketed() && len(s.PrimaryKeys) == 0, options.Bucket.Key(), "buckets need a primary key here")
+	refuseIf(len(s.PrimaryKeys) == 0 && options.Bucket.Get(o) > 1 && options.BucketKey.Get(o) == nil,
+		options.Bucket.Key(), "it has neither a primary key nor a bucket-key")
+	refuseIf(len(s.PrimaryKeys) == 0 && options.Bucket.Get(o) == postponeBucket, options.Bucket.Key(), "it has no primary key")
 	refuseIf(options.DataExternalPaths.Get(o) != nil && options.ExternalPathStrategy.Get(o) != "none",
 		options.DataExternalPaths.Key(), "we write only inside the table's directory")
 	formats := slices.Collect(maps.Values(options.FormatPerLevel.Get(o)))

@@ -10,6 +10,13 @@ import (
 // SplitByPartition returns the partitions of a batch with the given columns, and the rows of each.
 // A partition can occur twice, if its rows differ in the payload of a NaN.
 func SplitByPartition(partitionFields, columns []types.Field, b vec.Batch) ([]*meta.Partition, [][]int32) {
+	if len(partitionFields) == 0 {
+		all := make([]int32, b.Len)
+		for i := range all {
+			all[i] = int32(i)
+		}
+		return []*meta.Partition{meta.NewPartition(nil, nil)}, [][]int32{all}
+	}
 	values := make([]*vec.Vector, len(partitionFields))
 	bits := make([]*vec.Vector, len(partitionFields))
 	for i, field := range partitionFields {
@@ -48,3 +55,12 @@ func asBits(v *vec.Vector) *vec.Vector {
 	}
 	return &bits
 }
+
+// Place names one bucket of one partition.
+type Place struct {
+	Partition string // its Key
+	Bucket    int32
+}
+
+// PlaceOf returns the place of a data file.
+func PlaceOf(f *meta.DataFile) Place { return Place{f.Partition.Key, f.Bucket} }

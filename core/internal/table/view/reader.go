@@ -144,8 +144,11 @@ func (r *Reader) readFile(a *vec.Arena, i int, q request, rows datafile.Rows, fi
 // derive makes a column that is not read from a file.
 func (r *Reader) derive(a *vec.Arena, field types.Field, rows datafile.Rows) (*vec.Vector, error) {
 	g := r.group
-	if field.ID == types.RowID.ID {
+	switch field.ID {
+	case types.RowID.ID:
 		return r.rowIDs(a, rows)
+	case RowNumber.ID:
+		return vec.Of(field.Type, numbered(a, g.Rows.Start, rows)), nil
 	}
 	if err := g.layout.Check(field); err != nil {
 		return nil, err
@@ -159,16 +162,25 @@ func (r *Reader) derive(a *vec.Arena, field types.Field, rows datafile.Rows) (*v
 	return vec.AllNull(a, field.Type, rows.Len()), nil
 }
 
-func (r *Reader) rowIDs(a *vec.Arena, rows datafile.Rows) (*vec.Vector, error) {
-	anchor := r.group.Anchor()
-	ids := vec.Make[int64](a, rows.Len())
-	first := anchor.FirstRowID + rows.Start
-	for i := range ids {
-		ids[i] = first + int64(i)
+// RowNumber is the column of each row's number in its view: with data evolution, its id. Callers cannot name it.
+var RowNumber = types.Field{ID: -2, Name: "row number", Type: types.RowID.Type}
+
+// numbered returns the positions of rows, counted from first.
+func numbered(a *vec.Arena, first int64, rows datafile.Rows) []int64 {
+	numbers := vec.Make[int64](a, rows.Len())
+	first += rows.Start
+	for i := range numbers {
+		numbers[i] = first + int64(i)
 	}
 	for i, pick := range rows.Picks {
-		ids[i] = first + int64(pick)
+		numbers[i] = first + int64(pick)
 	}
+	return numbers
+}
+
+func (r *Reader) rowIDs(a *vec.Arena, rows datafile.Rows) (*vec.Vector, error) {
+	anchor := r.group.Anchor()
+	ids := numbered(a, anchor.FirstRowID, rows)
 	// A copy-on-write rewrite stores the ids that its rows had before.
 	if slices.Contains(anchor.WriteColumns, types.RowID.Name) {
 		f, err := r.file(len(r.files) - 1)

@@ -3,6 +3,7 @@ package txn
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -35,18 +36,17 @@ func (t *Txn) writeDeletionFiles(ctx context.Context) error {
 	}
 	target := options.DeletionFileSize.Get(t.Base.Schema.Options)
 
-	type place struct {
-		partition string
-		bucket    int32
+	if t.bucketed() {
+		target = math.MaxInt64 // Paimon reads one such file for each bucket
 	}
 	var files []*deletionFile
-	filling := map[place]*deletionFile{}
+	filling := map[view.Place]*deletionFile{}
 	add := func(p *meta.Partition, bucket int32, dataFile string, rows *roaring.Bitmap) {
-		f, size := filling[place{p.Key, bucket}], int64(rows.GetSerializedSizeInBytes())
+		f, size := filling[view.Place{Partition: p.Key, Bucket: bucket}], int64(rows.GetSerializedSizeInBytes())
 		if f == nil || f.size+size > target {
 			name := meta.NewIndexFileName(meta.DeletionVectorsType)
 			f = &deletionFile{entry: &meta.IndexFile{Partition: p, Bucket: bucket, Type: meta.DeletionVectorsType, Name: name}}
-			files, filling[place{p.Key, bucket}] = append(files, f), f
+			files, filling[view.Place{Partition: p.Key, Bucket: bucket}] = append(files, f), f
 		}
 		f.deletions, f.size = append(f.deletions, rows), f.size+size
 		f.entry.Deletions = append(f.entry.Deletions, meta.DeletionRange{DataFile: dataFile, Cardinality: int64(rows.GetCardinality())})
@@ -59,7 +59,7 @@ func (t *Txn) writeDeletionFiles(ctx context.Context) error {
 	}
 	changes := func(r meta.DeletionRange) bool { return t.deletions[r.DataFile].anchor != nil }
 	for _, old := range t.Base.State.Indexes {
-		if !slices.ContainsFunc(old.Deletions, changes) {
+		if !slices.ContainsFunc(old.Deletions, changes) && !t.sharesBucket(old) {
 			continue
 		}
 		t.dropIndexes = append(t.dropIndexes, old)

@@ -26,6 +26,8 @@ type Txn struct {
 	Base    *view.View
 	Staging *commit.Staging
 	Kind    meta.CommitKind
+	// Rehashes means that no row is copied from a removed file, so that a partition may get another count of buckets.
+	Rehashes bool
 	// Validate, if set, is the operation's own conflict check. It runs when other
 	// commits have landed, and is given the rows that they added or rewrote.
 	Validate func(ctx context.Context, latest *view.View, changed rowset.Set) error
@@ -82,6 +84,13 @@ func (t *Txn) DeleteRows(ctx context.Context, g *view.Group, positions *roaring.
 	}
 	t.deletions[name] = deletionVector{g.Anchor().DataFile, positions}
 	return nil
+}
+
+// TakeDeleted returns the rows of g that t has deleted, or nil, and forgets them.
+func (t *Txn) TakeDeleted(g *view.Group) *roaring.Bitmap {
+	deleted := t.deletions[g.Anchor().Name].rows
+	delete(t.deletions, g.Anchor().Name)
+	return deleted
 }
 
 // Remove removes g with its rows.
@@ -154,7 +163,7 @@ func (t *Txn) Commit(ctx context.Context) error {
 		if err := t.check(ctx, latest); err != nil {
 			return nil, err
 		}
-		return t.change(latest), nil
+		return t.change(latest), t.checkBuckets(latest)
 	})
 }
 
@@ -192,6 +201,9 @@ func (t *Txn) added(state *meta.State) (files []*meta.DataFile, nextRowID int64)
 			}
 		}
 		files = append(files, &file)
+	}
+	if t.bucketed() {
+		t.numberInBuckets(state, files)
 	}
 	return append(files, t.merged...), nextRowID
 }

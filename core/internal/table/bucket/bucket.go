@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
@@ -164,4 +165,30 @@ func decimalHash(unscaled *big.Int, scale int) (h int32) {
 		h = 31*h + int32(binary.BigEndian.Uint32(magnitude[at:]))
 	}
 	return 31*h*int32(unscaled.Sign()) + int32(scale)
+}
+
+// Divide divides rows by their buckets, keeping their order.
+func Divide(rows, buckets []int32, visit func(bucket int32, rows []int32)) {
+	counts := make([]int32, slices.Max(buckets)+1)
+	for _, bucket := range buckets {
+		counts[bucket]++
+	}
+	lists := make([][]int32, len(counts))
+	for i, bucket := range buckets {
+		if lists[bucket] == nil {
+			lists[bucket] = make([]int32, 0, counts[bucket])
+		}
+		lists[bucket] = append(lists[bucket], rows[i])
+	}
+	for bucket, rows := range lists {
+		if rows != nil {
+			visit(int32(bucket), rows)
+		}
+	}
+}
+
+// ErrRescaled refuses to add to a partition whose files have another count of buckets than the table.
+func ErrRescaled(stored, wanted int32) error {
+	return errs.Invalid("a partition was written with bucket=%d, and the table now has bucket=%d; "+
+		"overwrite the partition to rescale it", stored, wanted)
 }

@@ -1,0 +1,66 @@
+package appendtable
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"paimonidx/core/internal/engine/appendtable/txn"
+	"paimonidx/core/internal/table/datawriter"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/scan"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/rowset"
+)
+
+// mustRewrite reports whether single rows are deleted by writing the other rows of their files anew.
+func mustRewrite(l *view.Layout) bool { return !l.Evolving && !l.Schema.DeletionVectors() }
+
+// copyRemaining turns the rows that t deletes into the removal of their files, and writes the other rows of those to out.
+func copyRemaining(ctx context.Context, t *txn.Txn, out *rowWriter) error {
+	for _, g := range t.Base.Groups {
+		deleted := t.TakeDeleted(g)
+		if deleted == nil {
+			continue
+		}
+		t.Remove(g)
+		var remaining []rowset.Range
+		next := g.Rows.Start
+		for position := range roaring.Values(deleted) {
+			if row := g.Rows.Start + int64(position); row > next {
+				remaining = append(remaining, rowset.Range{Start: next, End: row})
+			}
+			next = g.Rows.Start + int64(position) + 1
+		}
+		if next < g.Rows.End {
+			remaining = append(remaining, rowset.Range{Start: next, End: g.Rows.End})
+		}
+		if err := out.Copy(scan.Rows(ctx, t.Base, remaining, out.Fields, query.OnHeap), g); err != nil {
+			return err
+		}
+		// Otherwise a file would stay open for each partition and bucket.
+		if err := out.EndFile(g); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteByRewriting finishes a delete whose rows t has been told.
+func deleteByRewriting(ctx context.Context, t *txn.Txn) error {
+	files, err := datawriter.NewFiles(ctx, t.Base.Layout, t.Staging)
+	if err != nil {
+		return err
+	}
+	out, err := newRowWriter(ctx, files)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	if err := copyRemaining(ctx, t, out); err != nil {
+		return err
+	}
+	written, err := out.Finish()
+	t.AddRows(written...)
+	return err
+}
