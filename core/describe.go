@@ -26,6 +26,7 @@ func (t *Table) Schema(ctx context.Context) (*arrow.Schema, error) {
 // TableInfo describes a table at one moment.
 type TableInfo struct {
 	Path        string            `json:"path"`
+	Name        string            `json:"name,omitempty"` // in its catalog, as database.table
 	Branch      string            `json:"branch"`
 	SnapshotID  int64             `json:"snapshot_id"` // 0 if it was never written
 	SchemaID    int64             `json:"schema_id"`
@@ -51,6 +52,9 @@ func (t *Table) Info(ctx context.Context) (TableInfo, error) {
 	info := TableInfo{
 		Path: layout.Meta.Root, Branch: layout.Meta.Ref().Branch, SchemaID: s.ID, Options: map[string]string{},
 		PartitionBy: append([]string{}, s.PartitionKeys...), PrimaryKey: append([]string{}, s.PrimaryKeys...),
+	}
+	if ref := layout.Meta.Ref(); ref.Table != "" {
+		info.Name = ref.Name().String()
 	}
 	maps.Copy(info.Options, s.Options)
 	if snapshot != nil {

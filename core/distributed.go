@@ -60,7 +60,7 @@ func (t *Table) PlanIndex(ctx context.Context, columns []string, o IndexOptions)
 // ReadIndexTask reads the keys and row ids of one task. Each row of the result is a
 // "block" of them, with the "writer" that it goes to and the bytes of its "key" in the index's order.
 func ReadIndexTask(ctx context.Context, task string, storageOptions map[string]string, allocator memory.Allocator) (*Reader, error) {
-	return readIndexTask(ctx, task, byLocation(storageOptions), allocator)
+	return readIndexTask(ctx, task, forWorker(storageOptions), allocator)
 }
 
 func readIndexTask(ctx context.Context, task string, c catalog.Catalog, allocator memory.Allocator) (*Reader, error) {
@@ -85,7 +85,7 @@ func WriteIndex(ctx context.Context, plan string, rows array.RecordReader, stora
 	if err != nil {
 		return "", err
 	}
-	found, err := byLocation(storageOptions).Table(ctx, parsed.Ref)
+	found, err := forWorker(storageOptions).Table(ctx, parsed.Ref)
 	if err != nil {
 		return "", err
 	}

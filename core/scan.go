@@ -54,6 +54,9 @@ func (t *Table) Scan(ctx context.Context, o ScanOptions) (*Scan, error) {
 		return nil, err
 	}
 	q, err := o.query(ctx, v.Layout)
+	if err == nil && v.Meta.Duties().Authorizes {
+		err = v.Meta.Authorize(ctx, q.ColumnNames())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +68,9 @@ func (t *Table) Scan(ctx context.Context, o ScanOptions) (*Scan, error) {
 // holds +I, -U, +U or -D. As in Paimon, an overwrite leaves no changes.
 func (t *Table) Changes(ctx context.Context, from, to int64) (*Scan, error) {
 	layout, head, err := t.handle.Head(ctx)
+	if err == nil {
+		err = t.handle.Meta.Authorize(ctx, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +137,7 @@ func (s *Scan) Splits(ctx context.Context) ([][]byte, error) { return s.scan.Spl
 
 // ReadSplit reads one of the parts that Scan.Splits made, in this process or another.
 func ReadSplit(ctx context.Context, split []byte, storageOptions map[string]string, allocator memory.Allocator) (*Reader, error) {
-	s, err := openSplit(ctx, split, byLocation(storageOptions), storageOptions)
+	s, err := openSplit(ctx, split, forWorker(storageOptions), storageOptions)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -34,6 +35,8 @@ type CreateOptions struct {
 	StorageOptions map[string]string
 	// ReadableBy is the oldest release of Paimon that must read the table, such as "1.0".
 	ReadableBy string
+	// ExistOK opens a table that is already there, whatever its columns and options.
+	ExistOK bool
 }
 
 // Create makes an empty table in the directory at location, a path or URL.
@@ -56,7 +59,11 @@ func create(ctx context.Context, c catalog.Catalog, ref catalog.Ref, schema *arr
 	if err != nil {
 		return nil, err
 	}
-	first, err := meta.NewSchema(fields, highestID, o.PartitionBy, o.PrimaryKey, stored)
+	var duties catalog.Duties
+	if m, ok := c.(catalog.Metastore); ok {
+		duties = m.Duties()
+	}
+	first, err := meta.NewSchema(fields, highestID, o.PartitionBy, o.PrimaryKey, stored, duties.Options()...)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +73,12 @@ func create(ctx context.Context, c catalog.Catalog, ref catalog.Ref, schema *arr
 	// This comes first, because a misplaced setting of the store may be why the next step fails.
 	first.WarnOf(first.Options, options.AnyUse)
 	created, err := c.CreateTable(ctx, ref, first)
+	if o.ExistOK && errors.Is(err, errs.ErrAlreadyExists) {
+		// What is in the way may be no table of this catalog, and then the first error says more.
+		if t, openErr := open(ctx, c, ref, OpenOptions{}); !errors.Is(openErr, errs.ErrNotFound) {
+			return t, openErr
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

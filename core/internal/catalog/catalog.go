@@ -12,6 +12,7 @@ import (
 
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 )
 
 // MainBranch is the branch that every table has.
@@ -22,6 +23,12 @@ const MainBranch = "main"
 type Ref struct {
 	Root   string `json:"root"`             // the table's directory, as a path or URL
 	Branch string `json:"branch,omitempty"` // empty means MainBranch
+
+	// Database and Table are the table's name, if a Metastore found it.
+	Database string `json:"database,omitempty"`
+	Table    string `json:"table,omitempty"`
+	// Server has the options, less the secrets, of a catalog that a reader must ask for access to Root.
+	Server map[string]string `json:"server,omitempty"`
 }
 
 // Catalog finds and makes tables. It is safe for concurrent use.
@@ -42,6 +49,10 @@ type Table interface {
 	Branches(ctx context.Context) ([]string, error)
 	// Reopen returns a branch of the same table on fs. It remembers nothing that this one has read.
 	Reopen(fs storage.FS, branch string) (Table, error)
+	// Duties says what the catalog does for this table. It never changes.
+	Duties() Duties
+	// Authorize returns nil if the caller may read these columns, or with nil all, unfiltered and unmasked.
+	Authorize(ctx context.Context, columns []string) error
 
 	History
 	Committer
@@ -100,10 +111,37 @@ type Committer interface {
 	AdvanceChangelogs(ctx context.Context, first int64, added []*meta.Snapshot) error
 	// RemoveConsumer removes a consumer. A missing one is no error.
 	RemoveConsumer(ctx context.Context, name string) error
+	// Hold takes the lock that other engines respect too, if the catalog has one. Commit and CommitSchema
+	// are called under it. It is ErrLocked if the wait is in vain. Release works after ctx is cancelled.
+	Hold(ctx context.Context) (release func(), err error)
 	// Lock takes an advisory lock if the catalog has one, or gives up after wait. Either way, call unlock.
 	// It keeps a busy writer from starving another, and correctness never depends on it.
 	Lock(ctx context.Context, exclusive bool, wait time.Duration) (unlock func())
 }
+
+// Duties are what a catalog does besides keeping track of a table.
+type Duties struct {
+	Serializes bool // it decides between writers, by its own commit or a lock, so the store need not
+	Partitions bool // it keeps its list of the table's partitions, if it has one, up to date
+	Authorizes bool // it is asked before rows are read
+}
+
+// Options returns the keys of the table options that ask for these duties.
+func (d Duties) Options() (keys []string) {
+	if d.Serializes {
+		keys = append(keys, options.LockEnabled.Key())
+	}
+	if d.Partitions {
+		keys = append(keys, options.MetastorePartitions.Key())
+	}
+	if d.Authorizes {
+		keys = append(keys, options.QueryAuth.Key())
+	}
+	return keys
+}
+
+// ErrLocked ends the conflict of a writer that has waited for the catalog's lock as long as it may.
+var ErrLocked = errors.New("nothing was committed")
 
 // ErrStale means that another writer committed first.
 var ErrStale = errors.New("another writer committed first")

@@ -13,6 +13,44 @@ type Commit struct {
 	Base     *meta.Snapshot // nil for a table's first
 	Snapshot *meta.Snapshot
 	Entries  []meta.Entry // of its delta
+	Schema   *meta.Schema
+	Files    []*meta.DataFile // all that are live after it
+}
+
+// PartitionChange is what a commit adds to one partition, less what it deletes.
+type PartitionChange struct {
+	Partition          *meta.Partition
+	Values             []string // see meta.Schema.PartitionTexts
+	Rows, Bytes, Files int64
+	LastCreatedMillis  int64
+	TotalBuckets       int32
+}
+
+// Partitions returns a change for each partition that has entries.
+func (c Commit) Partitions() ([]*PartitionChange, error) {
+	var changes []*PartitionChange
+	byKey := map[string]*PartitionChange{}
+	for _, e := range c.Entries {
+		f, sign := e.File, int64(1)
+		if e.Delete {
+			sign = -1
+		}
+		p := byKey[f.Partition.Key]
+		if p == nil {
+			values, err := c.Schema.PartitionTexts(f.Partition)
+			if err != nil {
+				return nil, err
+			}
+			p = &PartitionChange{Partition: f.Partition, Values: values, TotalBuckets: f.TotalBuckets}
+			changes, byKey[f.Partition.Key] = append(changes, p), p
+		}
+		p.Rows, p.Bytes, p.Files = p.Rows+sign*f.Rows, p.Bytes+sign*f.Size, p.Files+sign
+		p.LastCreatedMillis = max(p.LastCreatedMillis, f.CreatedMillis)
+		if !e.Delete {
+			p.TotalBuckets = f.TotalBuckets
+		}
+	}
+	return changes, nil
 }
 
 // OutcomeIn says whether a later snapshot of t builds on c. It serves when the snapshot with

@@ -92,6 +92,11 @@ func (a *Attempt) CommitSchema(ctx context.Context, next *meta.Schema) error {
 		return err
 	}
 	defer commit.Lock(ctx, a.Meta, false)()
+	release, err := a.Meta.Hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
 	return a.Apply(ctx, func(ctx context.Context, c catalog.Committer) error { return c.CommitSchema(ctx, next) })
 }
 

@@ -60,6 +60,9 @@ func (t *Table) Mutate(ctx context.Context, verb string, scope Scope, prepare fu
 			"open it without snapshot, tag or as_of to change it", t.Pinned.ID)
 	}
 	h, err := t.guardedHead(ctx, scope)
+	if err == nil && (scope == Files || scope == Indexes) {
+		err = t.Meta.Authorize(ctx, nil) // matching keys, indexing and compacting all read rows
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -100,7 +103,7 @@ func (t *Table) guardedHead(ctx context.Context, scope Scope) (head, error) {
 	switch {
 	case err != nil:
 	case scope == Indexes && layout.HasSideIndexes() && t.Meta.IndexLocation().FS.Capabilities().CreateIfAbsent:
-	case !t.Meta.FS.Capabilities().CreateIfAbsent:
+	case !t.Meta.FS.Capabilities().CreateIfAbsent && !t.Meta.Duties().Serializes:
 		err = errs.Unsupported("cannot write to %s: its store cannot create a file only if it is absent, "+
 			"so two writers could overwrite each other's commit; it can only be read", t.Meta.Root)
 	case scope == Files, scope == Indexes:

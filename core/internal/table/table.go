@@ -89,7 +89,7 @@ func (t *Table) layoutOf(stored *meta.Schema) (*view.Layout, error) {
 	if stored == t.stored {
 		return t.layout, nil
 	}
-	schema, err := stored.WithOverrides(t.Overrides)
+	schema, err := stored.Delegating(t.Meta.Duties().Options()).WithOverrides(t.Overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -108,8 +108,8 @@ func (t *Table) Current(ctx context.Context) (*view.View, error) {
 	}
 	v, err := t.viewOf(ctx, layout, snapshot)
 	if errors.Is(err, errs.ErrNotFound) && t.Pinned == nil {
-		// The snapshot may have expired since it was the latest.
-		if _, now, headErr := t.Head(ctx); headErr == nil && now.IDOrZero() > snapshot.IDOrZero() {
+		// The snapshot may have expired, or been rolled back, since it was the latest.
+		if _, now, headErr := t.Head(ctx); headErr == nil && !now.Same(snapshot) {
 			return t.Current(ctx)
 		}
 	}

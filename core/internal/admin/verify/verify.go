@@ -19,6 +19,9 @@ import (
 
 // Table returns the problems of a table's branch, sorted.
 func Table(ctx context.Context, t *table.Table) ([]string, error) {
+	if err := t.Meta.Authorize(ctx, nil); err != nil {
+		return nil, err
+	}
 	const tries = 4
 	for try := 1; ; try++ {
 		// What a handle remembers of its files would hide the damage done since.

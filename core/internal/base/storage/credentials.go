@@ -17,6 +17,9 @@ type Access struct {
 	// Credentials, unless nil, gives options that are laid over those. A store skips
 	// the ones that it does not know, since a catalog vends them for any client.
 	Credentials *CredentialSource
+	// Serialized means that a catalog decides between writers, so that a store whose
+	// create-if-absent proves missing refuses only Publish, and takes all other writes.
+	Serialized bool
 }
 
 // Credentials are storage options that grant access for a time.

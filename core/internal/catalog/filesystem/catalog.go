@@ -10,12 +10,10 @@ package filesystem
 
 import (
 	"context"
-	"errors"
 	"path"
 	"slices"
 	"strings"
 
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
@@ -42,16 +40,7 @@ func (c Catalog) CreateTable(ctx context.Context, ref catalog.Ref, first *meta.S
 	if err != nil {
 		return nil, err
 	}
-	// A table may have lost its first schema, so publishing it is not proof enough.
-	if _, err = t.LatestSchema(ctx); errors.Is(err, errs.ErrNotFound) {
-		err = t.CommitSchema(ctx, first)
-	} else if err == nil {
-		err = catalog.ErrStale
-	}
-	if errors.Is(err, catalog.ErrStale) {
-		return nil, errs.AlreadyExists("a table already exists at %s; open it instead, or choose another path", t.Ref().Root)
-	}
-	return t, err
+	return t, Initialize(ctx, t, first)
 }
 
 // Listed is a table in a warehouse.
@@ -72,22 +61,13 @@ func (c Catalog) ListTables(ctx context.Context, warehouse string) ([]Listed, er
 		if !database.Dir || path.Ext(database.Name) != ".db" {
 			continue
 		}
-		entries, err := fs.List(ctx, root+"/"+database.Name)
+		dir := root + "/" + database.Name
+		names, err := tablesIn(ctx, fs, dir)
 		if err != nil {
 			return nil, err
 		}
-		for _, entry := range entries {
-			if !entry.Dir {
-				continue
-			}
-			location := root + "/" + database.Name + "/" + entry.Name
-			schemas, err := fs.List(ctx, location+"/schema")
-			if err != nil {
-				return nil, err
-			}
-			if len(schemas) > 0 {
-				tables = append(tables, Listed{strings.TrimSuffix(database.Name, ".db"), entry.Name, location})
-			}
+		for _, name := range names {
+			tables = append(tables, Listed{strings.TrimSuffix(database.Name, ".db"), name, dir + "/" + name})
 		}
 	}
 	slices.SortFunc(tables, func(a, b Listed) int { return strings.Compare(a.Path, b.Path) })

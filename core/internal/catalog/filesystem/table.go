@@ -61,8 +61,16 @@ func (t *table) Ref() catalog.Ref  { return t.ref }
 func (t *table) Store() storage.FS { return t.fs }
 
 func (t *table) Reopen(fs storage.FS, branch string) (catalog.Table, error) {
-	return Open(fs, catalog.Ref{Root: t.ref.Root, Branch: branch})
+	ref := t.ref
+	ref.Branch = branch
+	return Open(fs, ref)
 }
+
+// A directory has nobody to ask.
+
+func (*table) Duties() catalog.Duties                    { return catalog.Duties{} }
+func (*table) Authorize(context.Context, []string) error { return nil }
+func (*table) Hold(context.Context) (func(), error)      { return func() {}, nil }
 
 func (t *table) TemporaryFiles(ctx context.Context) (map[string]storage.Entry, error) {
 	found := map[string]storage.Entry{}

@@ -95,6 +95,10 @@ func (t *table) Reopen(fs storage.FS, branch string) (catalog.Table, error) {
 	return &table{Client{t.client.Server, fs, t.client.Transport}, t.root}, nil
 }
 
+func (*table) Duties() catalog.Duties                    { return catalog.Duties{Serializes: true} }
+func (*table) Authorize(context.Context, []string) error { return nil }
+func (*table) Hold(context.Context) (func(), error)      { return func() {}, nil }
+
 // Nothing makes these on this server.
 
 func (*table) Branches(context.Context) ([]string, error)                       { return nil, nil }

@@ -14,9 +14,9 @@ import (
 
 // NewSchema returns the first schema of a table that both we and Java can use.
 func NewSchema(
-	fields []types.Field, highestID int, partitionBy, primaryKey []string, given options.Map,
+	fields []types.Field, highestID int, partitionBy, primaryKey []string, given options.Map, delegated ...string,
 ) (*Schema, error) {
-	s := (&Schema{Version: schemaVersion, Fields: fields, HighestFieldID: highestID, Options: given}).clone()
+	s := (&Schema{Version: schemaVersion, Fields: fields, HighestFieldID: highestID, Options: given, delegated: delegated}).clone()
 	s.TimeMillis, s.createdByUs = time.Now().UnixMilli(), true
 	err := options.RefuseHandleOnly(given)
 	if err != nil {

@@ -35,11 +35,12 @@ func (s *Schema) checkPartitionType(f types.Field) error {
 	return nil
 }
 
-// appendPartitionDirs appends "/key=value" for each partition column.
-func (s *Schema) appendPartitionDirs(dir []byte, p *Partition) ([]byte, error) {
+// PartitionTexts returns a partition's values as its directories spell them, but unescaped.
+func (s *Schema) PartitionTexts(p *Partition) ([]string, error) {
 	if p == nil || len(p.Values) != len(s.PartitionKeys) {
 		return nil, errs.Invalid("a file's partition does not fit the partition columns %q", s.PartitionKeys)
 	}
+	texts := make([]string, len(p.Values))
 	for i, f := range s.PartitionFields() {
 		text, legacy := "", s.legacyPartitionNames()
 		if v := p.Values[i]; !v.Null {
@@ -51,10 +52,24 @@ func (s *Schema) appendPartitionDirs(dir []byte, p *Partition) ([]byte, error) {
 		if isBlank(text) {
 			text = options.PartitionDefaultName.Get(s.Options)
 		}
-		dir = appendEscaped(append(dir, '/'), f.Name)
+		texts[i] = text
+	}
+	return texts, nil
+}
+
+// PartitionDir returns "/key=value" for each partition column.
+func (s *Schema) PartitionDir(p *Partition) (string, error) {
+	dir, err := s.appendPartitionDirs(nil, p)
+	return string(dir), err
+}
+
+func (s *Schema) appendPartitionDirs(dir []byte, p *Partition) ([]byte, error) {
+	texts, err := s.PartitionTexts(p)
+	for i, text := range texts {
+		dir = appendEscaped(append(dir, '/'), s.PartitionKeys[i])
 		dir = appendEscaped(append(dir, '='), text)
 	}
-	return dir, nil
+	return dir, err
 }
 
 func appendEscaped(dst []byte, text string) []byte {

@@ -35,6 +35,7 @@ type Schema struct {
 	positions   map[string]int // of Fields by name; only a shortcut
 	createdByUs bool           // see isOurFirstSchema
 	stored      *Schema        // what WithOverrides started from
+	delegated   []string       // see Delegating
 }
 
 // plainSchema is a Schema without its JSON methods.

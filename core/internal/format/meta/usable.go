@@ -27,7 +27,29 @@ func (s *Schema) CheckWritable() error {
 
 // CheckAlterable refuses a table whose schemas and tags must not change without another system's knowledge.
 func (s *Schema) CheckAlterable() error {
-	return cmp.Or(options.CheckUse(s.Options, s.use(options.Altering))...)
+	return cmp.Or(options.CheckUse(s.ownOptions(), s.use(options.Altering))...)
+}
+
+// Delegating returns s for a table whose catalog does what these options ask, so that they are not refused.
+func (s *Schema) Delegating(keys []string) *Schema {
+	if len(keys) == 0 {
+		return s
+	}
+	c := *s
+	c.delegated = keys
+	return &c
+}
+
+// ownOptions returns the options that are not delegated.
+func (s *Schema) ownOptions() Options {
+	if len(s.delegated) == 0 {
+		return s.Options
+	}
+	own := maps.Clone(s.Options)
+	for _, key := range s.delegated {
+		delete(own, key)
+	}
+	return own
 }
 
 // use adds to a use of the table whether it has a primary key.
@@ -39,12 +61,12 @@ func (s *Schema) use(use options.Traits) options.Traits {
 }
 
 func (s *Schema) checkReading(p *problems) {
-	*p = append(*p, options.CheckUse(s.Options, s.use(options.Reading))...)
+	*p = append(*p, options.CheckUse(s.ownOptions(), s.use(options.Reading))...)
 	p.add(checkDataDirectory(options.DataDirectory.Get(s.Options)))
 }
 
 func (s *Schema) checkWriting(p *problems) {
-	o := s.Options
+	o := s.ownOptions()
 	*p = append(*p, options.CheckUse(o, s.use(options.Writing))...)
 	refuseIf := func(asked bool, key, why string) {
 		if asked {
@@ -59,7 +81,7 @@ func (s *Schema) checkWriting(p *problems) {
 	formats := slices.Collect(maps.Values(options.FormatPerLevel.Get(o)))
 	refuseIf(!containsAll([]string{"parquet"}, formats), options.FormatPerLevel.Key(), "we write only Parquet")
 	refuseIf(len(s.PartitionKeys) > 0 && options.MetastorePartitions.Get(o),
-		options.MetastorePartitions.Key(), "the metastore would not learn of new partitions")
+		options.MetastorePartitions.Key(), "open it through its catalog, which must learn of new partitions")
 	refuseIf(s.hasVectorFiles() && slices.ContainsFunc(s.Fields, s.InSideFiles),
 		options.VectorFileFormat.Key(), "we cannot write vector files")
 	for _, f := range s.PartitionFields() {
@@ -75,10 +97,11 @@ func (s *Schema) WarnOf(some Options, use options.Traits, attributes ...any) {
 	}
 }
 
-// WithoutSecrets returns s less the credentials that another engine stored in its options.
+// WithoutSecrets returns s for another process: less the credentials that another engine
+// stored in its options, and less what was delegated, since that process has no catalog.
 func (s *Schema) WithoutSecrets() *Schema {
 	c := *s
-	c.Options = maps.Clone(s.Options)
+	c.Options = maps.Clone(s.ownOptions())
 	maps.DeleteFunc(c.Options, func(key, _ string) bool { return options.IsSecret(key) })
 	return &c
 }

@@ -20,10 +20,10 @@ var (
 	TagPeriod             = harmless("tag.creation-period", oneOf("daily hourly two-hours"), "daily", 0)
 	TagPeriodDuration     = harmless("tag.creation-period-duration", duration, "", 0)
 
-	_ = harmless("clustering.columns|sink.clustering.by-columns", list, "", listsColumns)
-	_ = harmless("orc.bloom.filter.columns", list, "", listsColumns)
-	_ = harmless("dynamic-bucket.initial-buckets", count, "", Immutable)
-	_ = harmless("path", anyText, "", Immutable)
+	_    = harmless("clustering.columns|sink.clustering.by-columns", list, "", listsColumns)
+	_    = harmless("orc.bloom.filter.columns", list, "", listsColumns)
+	_    = harmless("dynamic-bucket.initial-buckets", count, "", Immutable)
+	Path = harmless("path", anyText, "", Immutable)
 )
 
 var tagMode = oneOf("none process-time watermark batch")

@@ -144,6 +144,9 @@ var (
 	searchMode = oneOf("fast full detail")
 )
 
+// ParseDuration reads a duration as Paimon writes one, such as "30 s".
+func ParseDuration(text string) (time.Duration, bool) { return duration.parse(text) }
+
 func atLeast(low int64) kind[int64] { return between(low, math.MaxInt32) }
 
 func between(low, high int64) kind[int64] {

@@ -35,7 +35,6 @@ var (
 	_ = refuse("manifest.format", format, "avro", Reading, "manifests must be Avro")
 	_ = refuse("data-evolution.nested-field.enabled", boolean, "false", Reading|oneWay,
 		"it spreads the members of a ROW over several files")
-	_ = refuse("query-auth.enabled", boolean, "false", Reading, "a catalog must filter and mask the rows")
 	_ = refuse("chain-table.enabled", boolean, "false", Reading, branches)
 	_ = refuse("scan.fallback-branch", anyText, "", Reading, branches)
 	_ = refuse("scan.primary-branch", anyText, "", Reading, branches)
@@ -57,6 +56,7 @@ var (
 	_ = refuse("sequence.snapshot-ordering", boolean, "false", Reading|Immutable, "it orders records by snapshot")
 	_ = refuse("postpone.merge-on-read", boolean, "false", Reading, "it merges files that have no bucket yet")
 
+	QueryAuth = refuse("query-auth.enabled", boolean, "false", Reading, "open it through its REST catalog, which must allow each query")
 	MapLayout = perColumn(refuse("fields.*.map.storage-layout", format, "default", Reading,
 		"it stores a map as separate columns"))
 )
@@ -64,12 +64,12 @@ var (
 // Refused for writing: these ask every writer for something that we do not do.
 var (
 	FileFormat        = refuse("file.format", format, "parquet", Writing, onlyParquet)
+	LockEnabled       = refuse("lock.enabled", boolean, "false", Writing|Altering, "open it through a catalog that takes the lock")
 	IndexExternalPath = refuse("global-index.external-path", anyText, "", Writing, onlyInside)
 
 	_ = refuse("changelog-file.format", format, "", Writing, onlyParquet, "parquet")
 	_ = refuse("metadata.iceberg.storage", format, "disabled", Writing|Altering, "the Iceberg metadata would fall behind")
 	_ = refuse("commit.callbacks", anyText, "", Writing, "we cannot run Java callbacks")
-	_ = refuse("lock.enabled", boolean, "false", Writing|Altering, "we cannot take a catalog's lock")
 	_ = refuse("write.sequence-number-init-mode", oneOf("scan snapshot"), "scan", Writing,
 		"we do not record sequence numbers in snapshots")
 

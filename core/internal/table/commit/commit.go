@@ -83,6 +83,11 @@ func (c *committer) try(ctx context.Context, exclusive bool) (state *meta.State,
 	if err := syncAll(ctx, c.branch.FS, staged); err != nil {
 		return nil, false, err
 	}
+	release, err := c.branch.Hold(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	defer release()
 	if err := cmp.Or(c.checkSchema(ctx), ctx.Err()); err != nil {
 		return nil, false, err
 	}
@@ -91,7 +96,8 @@ func (c *committer) try(ctx context.Context, exclusive bool) (state *meta.State,
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publishTimeout)
 	defer cancel()
 	giveBack := takeAll(staged) // first, so that not even a panic deletes them
-	if err = c.publish(ctx, catalog.Commit{Base: latest.Snapshot, Snapshot: next.Snapshot, Entries: entries}); err != nil {
+	request := catalog.Commit{Base: latest.Snapshot, Snapshot: next.Snapshot, Entries: entries, Schema: c.schema, Files: next.Files}
+	if err = c.publish(ctx, request); err != nil {
 		if errs.OutcomeOf(err) == errs.NotCommitted {
 			giveBack()
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/metadata"
 )
@@ -37,7 +38,8 @@ var errSpent = errors.New("try again later, or raise commit.max-retries or commi
 
 // Retryable reports whether err is a conflict that committed nothing, and that no budget has been spent on.
 func Retryable(err error) bool {
-	return errors.Is(err, errs.ErrConflict) && errs.OutcomeOf(err) == errs.NotCommitted && !errors.Is(err, errSpent)
+	return errors.Is(err, errs.ErrConflict) && errs.OutcomeOf(err) == errs.NotCommitted &&
+		!errors.Is(err, errSpent) && !errors.Is(err, catalog.ErrLocked)
 }
 
 // Budget counts the lost tries of one operation.

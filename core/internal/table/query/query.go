@@ -4,6 +4,7 @@
 package query
 
 import (
+	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/budget"
@@ -35,6 +36,18 @@ type Query struct {
 	Segments string
 	// Changes reads the files of a primary-key table unmerged and in order. The last column is types.RowKind.
 	Changes bool
+}
+
+// ColumnNames returns the names of all the columns that the query returns or looks at.
+func (q Query) ColumnNames() []string {
+	fields := slices.Concat(q.Columns, filter.Fields(q.Filter))
+	if q.Keys != nil {
+		fields = append(fields, q.Keys.Fields...)
+	}
+	for _, key := range q.Order {
+		fields = append(fields, key.Field)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(types.Names(fields))))
 }
 
 // Mode says what becomes of the rows that a chosen index does not cover.

@@ -26,6 +26,9 @@ const writerKey = "paimonidx-writer"
 // So after a 412 the object is read, to see whose it is.
 func (s *store) Publish(ctx context.Context, location string, data []byte) error {
 	o, err := s.beginWrite(ctx, location)
+	if err == nil {
+		err = s.checkConditions(ctx)
+	}
 	if err != nil {
 		return storage.NotPublished(err)
 	}
@@ -81,17 +84,24 @@ func (s *store) beginWrite(ctx context.Context, location string) (object, error)
 	if err := ctx.Err(); err != nil {
 		return o, err
 	}
-	s.forget(o)
+	if s.forget(o); s.serialized {
+		return o, nil
+	}
+	return o, s.checkConditions(ctx)
+}
+
+// checkConditions probes the store once.
+func (s *store) checkConditions(ctx context.Context) error {
 	s.probeMu.Lock()
 	defer s.probeMu.Unlock()
 	if !s.probed {
 		err := s.probe(ctx)
 		if err != nil && !errors.Is(err, errs.ErrUnsupported) {
-			return o, err
+			return err
 		}
 		s.probed, s.refusal = true, err
 	}
-	return o, s.refusal
+	return s.refusal
 }
 
 // probe checks that a conditional put fails on an object that exists.

@@ -34,9 +34,10 @@ type store struct {
 	sizesMu sync.Mutex
 	sizes   map[object]int64 // of the files that were opened without one
 
-	probeMu sync.Mutex
-	probed  bool
-	refusal error // why the store cannot be written, once probed
+	serialized bool // see storage.Access
+	probeMu    sync.Mutex
+	probed     bool
+	refusal    error // why the store cannot be written, once probed
 }
 
 // New returns a store for the table at an s3:// or s3a:// location, and that
@@ -60,7 +61,7 @@ func New(ctx context.Context, location string, access storage.Access) (fs storag
 		return nil, "", err
 	}
 	root = strings.TrimSuffix(storage.Scheme(location)+"://"+o.bucket+"/"+o.key, "/")
-	return &store{client: c, root: o, source: access.Credentials, partSize: defaultPartSize, sizes: map[object]int64{}}, root, nil
+	return &store{client: c, root: o, source: access.Credentials, serialized: access.Serialized, partSize: defaultPartSize, sizes: map[object]int64{}}, root, nil
 }
 
 // Format keeps the client and its credentials out of anything printed.

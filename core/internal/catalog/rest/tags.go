@@ -1,0 +1,114 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/goccy/go-json"
+
+	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/format/meta"
+)
+
+// Java makes a tag through the server or as a file, by which of its interfaces is used, so both count.
+
+func (t *managed) tagPath(name string) string { return t.path + "/tags/" + formEncoded(name) }
+
+func (t *managed) Tag(ctx context.Context, name string) (*meta.Snapshot, error) {
+	snap, missing := t.Table.Tag(ctx, name)
+	if !errors.Is(missing, errs.ErrNotFound) {
+		return snap, missing
+	}
+	var reply struct{ Snapshot json.RawMessage }
+	err := t.server.do(ctx, request{doing: "read a tag of " + t.name(), method: http.MethodGet, path: t.tagPath(name)}, &reply)
+	if lacking(err) {
+		return nil, missing
+	} else if err != nil {
+		return nil, err
+	}
+	return meta.ParseSnapshot("the catalog's tag "+name+" of "+t.name(), reply.Snapshot)
+}
+
+// unlessNoCall drops the error of a server that does not have a call at all.
+func unlessNoCall(err error) error {
+	if refused(err, http.StatusNotImplemented) || refused(err, http.StatusNotFound, "") {
+		return nil
+	}
+	return err
+}
+
+func (t *managed) Tags(ctx context.Context) (map[string]*meta.Snapshot, error) {
+	names, err := t.server.list(ctx, "list the tags of "+t.name(), t.path+"/tags", "tags")
+	if unlessNoCall(err) != nil {
+		return nil, named(err, t.Ref().Name())
+	}
+	tags, err := t.Table.Tags(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if tags[name] != nil {
+			continue
+		}
+		if snap, err := t.Tag(ctx, name); err == nil {
+			tags[name] = snap
+		} else if !errors.Is(err, errs.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return tags, nil
+}
+
+func (t *managed) CreateTag(ctx context.Context, name string, snap *meta.Snapshot) error {
+	taken := errs.AlreadyExists("the table %s already has a tag %q", t.name(), name)
+	if _, err := t.Table.Tag(ctx, name); err == nil {
+		return taken
+	} else if !errors.Is(err, errs.ErrNotFound) {
+		return err
+	}
+	// The server takes only an id, which must still mean this snapshot.
+	current, err := t.Snapshot(ctx, snap.ID)
+	if err != nil && !errors.Is(err, errs.ErrNotFound) {
+		return err
+	}
+	if current.Same(snap) {
+		err = t.server.change(ctx, "tag table "+t.name(), http.MethodPost, t.path+"/tags", object{"tagName": name, "snapshotId": snap.ID})
+		if refused(err, http.StatusConflict) {
+			return taken
+		} else if err == nil || unlessNoCall(err) != nil {
+			return named(err, t.Ref().Name())
+		}
+	}
+	return t.Table.CreateTag(ctx, name, snap)
+}
+
+func (t *managed) DeleteTag(ctx context.Context, name string) error {
+	if err := meta.CheckName("tag", name); err != nil {
+		return err
+	}
+	onServer := t.server.change(ctx, "delete a tag of "+t.name(), http.MethodDelete, t.tagPath(name), nil)
+	if onServer != nil && !lacking(onServer) {
+		return onServer
+	}
+	err := t.Table.DeleteTag(ctx, name)
+	if onServer == nil && errors.Is(err, errs.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// Branches has those of the directory too, since their files must not be taken for orphans.
+func (t *managed) Branches(ctx context.Context) ([]string, error) {
+	var reply struct{ Branches []string }
+	path := t.server.tablePath(t.Ref().Name().At("", "")) + "/branches"
+	if err := t.server.do(ctx, request{doing: "list the branches of " + t.name(), method: http.MethodGet, path: path}, &reply); unlessNoCall(err) != nil {
+		return nil, named(err, t.Ref().Name())
+	}
+	names, err := t.Table.Branches(ctx)
+	names = slices.DeleteFunc(append(names, reply.Branches...), func(name string) bool { return name == catalog.MainBranch })
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
