@@ -150,6 +150,78 @@ paimonidx_status paimonidx_set_options(paimonidx_table *table, const char *const
     return ENTER(goSetOptions(&call, set, unset));
 }
 
+/* ---- Catalogs ---- */
+
+paimonidx_status paimonidx_open_catalog(const char *const *options, paimonidx_catalog **catalog,
+                                        paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(NULL, token);
+    OUTPUT(catalog);
+    return ENTER(goOpenCatalog(&call, options, (uintptr_t *)catalog));
+}
+
+paimonidx_status paimonidx_close_catalog(paimonidx_catalog *catalog, paimonidx_error *error) {
+    return close_handle(goCloseCatalog, catalog, error);
+}
+
+paimonidx_status paimonidx_catalog_list_databases(paimonidx_catalog *catalog, paimonidx_bytes *json,
+                                                  paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(catalog, token);
+    OUTPUT(json);
+    return ENTER(goCatalogListDatabases(&call, json));
+}
+
+paimonidx_status paimonidx_catalog_create_database(paimonidx_catalog *catalog, const char *name, bool exist_ok,
+                                                   paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(catalog, token);
+    return ENTER(goCatalogCreateDatabase(&call, name, exist_ok));
+}
+
+paimonidx_status paimonidx_catalog_drop_database(paimonidx_catalog *catalog, const char *name, paimonidx_token *token,
+                                                 paimonidx_error *error) {
+    BEGIN(catalog, token);
+    return ENTER(goCatalogDropDatabase(&call, name));
+}
+
+paimonidx_status paimonidx_catalog_list_tables(paimonidx_catalog *catalog, const char *database, paimonidx_bytes *json,
+                                               paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(catalog, token);
+    OUTPUT(json);
+    return ENTER(goCatalogListTables(&call, database, json));
+}
+
+paimonidx_status paimonidx_catalog_create_table(paimonidx_catalog *catalog, const char *name,
+                                                struct ArrowSchema *schema, const paimonidx_create_options *options,
+                                                paimonidx_table **table, paimonidx_token *token,
+                                                paimonidx_error *error) {
+    BEGIN(catalog, token);
+    OUTPUT(table);
+    OPTIONS(paimonidx_create_options);
+    ENTER(goCatalogCreateTable(&call, name, schema, &known, (uintptr_t *)table));
+    pidx_consume_schema(schema);
+    return call.status;
+}
+
+paimonidx_status paimonidx_catalog_open_table(paimonidx_catalog *catalog, const char *name,
+                                              const paimonidx_open_options *options, paimonidx_table **table,
+                                              paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(catalog, token);
+    OUTPUT(table);
+    OPTIONS(paimonidx_open_options);
+    return ENTER(goCatalogOpenTable(&call, name, &known, (uintptr_t *)table));
+}
+
+paimonidx_status paimonidx_catalog_drop_table(paimonidx_catalog *catalog, const char *name, paimonidx_token *token,
+                                              paimonidx_error *error) {
+    BEGIN(catalog, token);
+    return ENTER(goCatalogDropTable(&call, name));
+}
+
+paimonidx_status paimonidx_catalog_rename_table(paimonidx_catalog *catalog, const char *name, const char *new_name,
+                                                paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(catalog, token);
+    return ENTER(goCatalogRenameTable(&call, name, new_name));
+}
+
 /* ---- Indexes ---- */
 
 static void consume_partitions(const paimonidx_index_options *options) {

@@ -18,21 +18,11 @@ func goCreateTable(
 	guard(call, func(ctx context.Context) error {
 		var a arguments
 		path, schema := a.required("path", path), a.schema(schema)
-		options := core.CreateOptions{
-			PartitionBy:    list(o.partition_by),
-			PrimaryKey:     list(o.primary_key),
-			ReadableBy:     C.GoString(o.readable_by),
-			Options:        a.pairs("table_options", o.table_options),
-			StorageOptions: a.storageOptions(o.storage_options),
-		}
+		options := a.createOptions(o)
 		if a.fail(ctx.Err()); a.err != nil {
 			return a.err
 		}
-		t, err := core.Create(ctx, path, schema, options)
-		if err == nil {
-			*out = tables.add(t)
-		}
-		return err
+		return asTable(out)(core.Create(ctx, path, schema, options))
 	})
 }
 
@@ -41,23 +31,44 @@ func goOpenTable(call *C.pidx_call, path C.pidx_text, o *C.paimonidx_open_option
 	guard(call, func(ctx context.Context) error {
 		var a arguments
 		path := a.required("path", path)
-		options := core.OpenOptions{
-			Snapshot:       a.nonNegative("snapshot_id", o.snapshot_id),
-			Tag:            C.GoString(o.tag),
-			Branch:         C.GoString(o.branch),
-			AsOf:           instant(o.has_as_of, o.as_of_millis),
-			Options:        a.pairs("table_options", o.table_options),
-			StorageOptions: a.storageOptions(o.storage_options),
-		}
+		options := a.openOptions(o)
 		if a.fail(ctx.Err()); a.err != nil {
 			return a.err
 		}
-		t, err := core.Open(ctx, path, options)
+		return asTable(out)(core.Open(ctx, path, options))
+	})
+}
+
+func (a *arguments) createOptions(o *C.paimonidx_create_options) core.CreateOptions {
+	return core.CreateOptions{
+		PartitionBy:    list(o.partition_by),
+		PrimaryKey:     list(o.primary_key),
+		Options:        a.pairs("table_options", o.table_options),
+		StorageOptions: a.storageOptions(o.storage_options),
+		ReadableBy:     C.GoString(o.readable_by),
+		ExistOK:        bool(o.exist_ok),
+	}
+}
+
+func (a *arguments) openOptions(o *C.paimonidx_open_options) core.OpenOptions {
+	return core.OpenOptions{
+		Snapshot:       a.nonNegative("snapshot_id", o.snapshot_id),
+		Tag:            C.GoString(o.tag),
+		Branch:         C.GoString(o.branch),
+		AsOf:           instant(o.has_as_of, o.as_of_millis),
+		Options:        a.pairs("table_options", o.table_options),
+		StorageOptions: a.storageOptions(o.storage_options),
+	}
+}
+
+// asTable returns a function that takes the results of a call of core, and gives C a handle.
+func asTable(out *C.uintptr_t) func(*core.Table, error) error {
+	return func(t *core.Table, err error) error {
 		if err == nil {
 			*out = tables.add(t)
 		}
 		return err
-	})
+	}
 }
 
 //export goCloseTable

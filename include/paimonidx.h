@@ -215,6 +215,7 @@ typedef struct paimonidx_create_options {
     const char *const *table_options;   /* pairs, stored in the table */
     const char *const *storage_options; /* pairs for the object store, never stored */
     const char *readable_by;            /* the oldest release of Paimon that must read the table, such as "1.0" */
+    bool exist_ok;                      /* open a table that is already there, whatever its columns and options */
 } paimonidx_create_options;
 
 /* Creates an empty table at path: a directory, a file:// URL or an s3:// URL. Consumes schema. */
@@ -250,7 +251,7 @@ paimonidx_status paimonidx_table_schema(paimonidx_table *table, struct ArrowSche
 
 /*
  * {"path", "branch", "snapshot_id" (0 if none), "schema_id", "columns": [{"name", "type"}],
- *  "partition_by", "primary_key", "options"}
+ *  "partition_by", "primary_key", "options"}, and "name" if it came from a catalog
  */
 paimonidx_status paimonidx_table_info(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
                                       paimonidx_error *error);
@@ -268,6 +269,54 @@ paimonidx_status paimonidx_drop_column(paimonidx_table *table, const char *name,
 /* Stores the pairs in set and removes the list of keys in unset. Either may be NULL. */
 paimonidx_status paimonidx_set_options(paimonidx_table *table, const char *const *set, const char *const *unset,
                                        paimonidx_token *token, paimonidx_error *error);
+
+/* ---- Catalogs ---- */
+
+/*
+ * A catalog finds tables by name, as "database.table"; a part that holds a dot stands in backticks. Its tables
+ * take no storage_options. Where a split or an index plan of one is read, pass the catalog's options as those.
+ */
+typedef struct paimonidx_catalog paimonidx_catalog;
+
+/* options are pairs under Paimon's own keys: metastore (filesystem, rest, hive or jdbc), uri, warehouse, ... */
+paimonidx_status paimonidx_open_catalog(const char *const *options, paimonidx_catalog **catalog,
+                                        paimonidx_token *token, paimonidx_error *error);
+
+/* Its tables stay usable. */
+paimonidx_status paimonidx_close_catalog(paimonidx_catalog *catalog, paimonidx_error *error);
+
+/* ["name"], sorted. */
+paimonidx_status paimonidx_catalog_list_databases(paimonidx_catalog *catalog, paimonidx_bytes *json,
+                                                  paimonidx_token *token, paimonidx_error *error);
+
+paimonidx_status paimonidx_catalog_create_database(paimonidx_catalog *catalog, const char *name, bool exist_ok,
+                                                   paimonidx_token *token, paimonidx_error *error);
+
+/* The database must be empty. */
+paimonidx_status paimonidx_catalog_drop_database(paimonidx_catalog *catalog, const char *name, paimonidx_token *token,
+                                                 paimonidx_error *error);
+
+/* ["name"], sorted, without the database's. */
+paimonidx_status paimonidx_catalog_list_tables(paimonidx_catalog *catalog, const char *database, paimonidx_bytes *json,
+                                               paimonidx_token *token, paimonidx_error *error);
+
+/* Creates an empty table in a database that exists. Consumes schema. */
+paimonidx_status paimonidx_catalog_create_table(paimonidx_catalog *catalog, const char *name,
+                                                struct ArrowSchema *schema, const paimonidx_create_options *options,
+                                                paimonidx_table **table, paimonidx_token *token,
+                                                paimonidx_error *error);
+
+paimonidx_status paimonidx_catalog_open_table(paimonidx_catalog *catalog, const char *name,
+                                              const paimonidx_open_options *options, paimonidx_table **table,
+                                              paimonidx_token *token, paimonidx_error *error);
+
+/* Removes a table and, unless it is external, its files. */
+paimonidx_status paimonidx_catalog_drop_table(paimonidx_catalog *catalog, const char *name, paimonidx_token *token,
+                                              paimonidx_error *error);
+
+/* The table's directory may move, so open it again afterwards. */
+paimonidx_status paimonidx_catalog_rename_table(paimonidx_catalog *catalog, const char *name, const char *new_name,
+                                                paimonidx_token *token, paimonidx_error *error);
 
 /* ---- Indexes ---- */
 

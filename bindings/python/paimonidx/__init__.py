@@ -40,13 +40,14 @@ from ._results import (
     WriteResult,
 )
 from ._scan import Plan, Scan, Split
-from ._table import Table, create_table, list_tables, open_table
+from ._table import Catalog, Table, create_table, list_tables, open_catalog, open_table
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AlreadyExistsError",
     "CancelledError",
+    "Catalog",
     "ConflictError",
     "CorruptError",
     "ExpireResult",
@@ -75,6 +76,7 @@ __all__ = [
     "list_tables",
     "live_bytes",
     "live_handles",
+    "open_catalog",
     "open_table",
     "release_memory",
     "set_cache_limit",

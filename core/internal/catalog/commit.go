@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/wallclock"
 	"paimonidx/core/internal/format/meta"
 )
 
@@ -22,7 +23,7 @@ type PartitionChange struct {
 	Partition          *meta.Partition
 	Values             []string // see meta.Schema.PartitionTexts
 	Rows, Bytes, Files int64
-	LastCreatedMillis  int64
+	LastCreatedMillis  int64 // since the epoch
 	TotalBuckets       int32
 }
 
@@ -30,6 +31,7 @@ type PartitionChange struct {
 func (c Commit) Partitions() ([]*PartitionChange, error) {
 	var changes []*PartitionChange
 	byKey := map[string]*PartitionChange{}
+	ahead := wallclock.Offset().Milliseconds()
 	for _, e := range c.Entries {
 		f, sign := e.File, int64(1)
 		if e.Delete {
@@ -45,7 +47,7 @@ func (c Commit) Partitions() ([]*PartitionChange, error) {
 			changes, byKey[f.Partition.Key] = append(changes, p), p
 		}
 		p.Rows, p.Bytes, p.Files = p.Rows+sign*f.Rows, p.Bytes+sign*f.Size, p.Files+sign
-		p.LastCreatedMillis = max(p.LastCreatedMillis, f.CreatedMillis)
+		p.LastCreatedMillis = max(p.LastCreatedMillis, f.CreatedMillis-ahead)
 		if !e.Delete {
 			p.TotalBuckets = f.TotalBuckets
 		}

@@ -46,7 +46,12 @@ class WriteResult(Structure):
 
 class CreateOptions(Structure):
     _fields_ = _sized(
-        partition_by=_List, primary_key=_List, table_options=_List, storage_options=_List, readable_by=c_char_p
+        partition_by=_List,
+        primary_key=_List,
+        table_options=_List,
+        storage_options=_List,
+        readable_by=c_char_p,
+        exist_ok=c_bool,
     )
 
 
@@ -129,6 +134,16 @@ SIGNATURES = {
     "rename_column": "pppt",
     "drop_column": "ppt",
     "set_options": "pppt",
+    "open_catalog": "ppt",
+    "close_catalog": "p",
+    "catalog_list_databases": "ppt",
+    "catalog_create_database": "ppbt",
+    "catalog_drop_database": "ppt",
+    "catalog_list_tables": "pppt",
+    "catalog_create_table": "pppppt",
+    "catalog_open_table": "ppppt",
+    "catalog_drop_table": "ppt",
+    "catalog_rename_table": "pppt",
     "build_index": "ppppt",
     "drop_index": "ppppt",
     "list_indexes": "ppt",
@@ -171,6 +186,11 @@ SIGNATURES = {
 # The functions that change a table.
 CHANGES = {
     "create_table",
+    "catalog_create_database",
+    "catalog_drop_database",
+    "catalog_create_table",
+    "catalog_drop_table",
+    "catalog_rename_table",
     "add_columns",
     "rename_column",
     "drop_column",

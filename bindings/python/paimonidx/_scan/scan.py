@@ -16,7 +16,8 @@ from .._native.arguments import Options
 from .._results import Explanation, from_json
 from .rows import Rows
 
-_SECRET_OPTION = re.compile("secret|token|password|credential|key", re.IGNORECASE)
+# A catalog's headers, JDBC properties and address may hold a credential under any name.
+_SECRET_OPTION = re.compile(r"secret|token|password|credential|key|^header\.|^jdbc\.|^uri$", re.IGNORECASE)
 
 
 def without_secrets(storage_options: Options) -> Options:

@@ -1,8 +1,9 @@
 """The class Table, with one module for each group of its methods."""
 
 from .base import Values
+from .catalog import Catalog, open_catalog
 from .indexes import IndexKind
 from .opening import create_table, list_tables, open_table
 from .table import Table
 
-__all__ = ["IndexKind", "Table", "Values", "create_table", "list_tables", "open_table"]
+__all__ = ["Catalog", "IndexKind", "Table", "Values", "create_table", "list_tables", "open_catalog", "open_table"]

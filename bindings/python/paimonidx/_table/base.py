@@ -38,6 +38,12 @@ class TableBase:
         return str(self._describe()["path"])
 
     @property
+    def name(self) -> str | None:
+        """The table's name in its catalog, as "database.table", or None if it was opened by path."""
+        name: str | None = self._describe().get("name")
+        return name
+
+    @property
     def schema(self) -> pa.Schema:
         """The columns, with the Arrow types that scans return."""
         return self._read_schema()

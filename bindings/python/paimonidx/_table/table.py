@@ -15,7 +15,7 @@ from .writes import Writes
 
 
 class Table(Reads, Writes, Indexes, SchemaChanges, Upkeep):
-    """A Paimon table, from open_table or create_table.
+    """A Paimon table, from open_table or create_table, or those of a Catalog.
 
     Each write commits before it returns. Threads may share a table, and it pickles with its storage options.
     Data is a pyarrow, pandas, Polars or DuckDB table, any Arrow stream, a dict of lists or a list of dicts.
@@ -36,7 +36,7 @@ class Table(Reads, Writes, Indexes, SchemaChanges, Upkeep):
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(self._opener, **self._opened_with), (self.path,)
+        return functools.partial(self._opener, **self._opened_with), (self.name or self.path,)
 
     def __repr__(self) -> str:
         try:

@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from .._errors import CorruptError, InvalidInputError, PaimonIdxError
+from .._errors import AlreadyExistsError, CorruptError, InvalidInputError, PaimonIdxError
 from .._scan import Scan
 from .._table import Table, create_table, open_table
-from . import load
+from . import catalogs, load
 from .load.cells import ROW_KIND, Cells, Names
 from .output import table_lines, write_rows
 from .sql_types import check_rows, parse_schema
@@ -25,6 +25,8 @@ _INDEXES = pa.schema(
 
 def _open(args: Namespace) -> Table:
     version = {name: getattr(args, name, None) for name in ("snapshot", "tag", "as_of", "branch")}
+    if catalog := catalogs.chosen(args):
+        return catalog.open_table(args.table, **version, options=dict(args.option))
     return open_table(args.table, **version, options=dict(args.option), storage_options=dict(args.storage_option))
 
 
@@ -64,16 +66,23 @@ def create(args: Namespace) -> None:
     if cells:
         known = schema if cells.row_kind_position is None else schema.append(ROW_KIND)
         check_rows(known, load.typed_rows(cells, schema))
+    shape = {
+        "partition_by": _columns(args.partition_by, schema),
+        "primary_key": key,
+        "options": dict(args.option),
+        "readable_by": args.readable_by,
+    }
     try:
-        table = create_table(
-            args.table,
-            schema,
-            partition_by=_columns(args.partition_by, schema),
-            primary_key=key,
-            readable_by=args.readable_by,
-            options=dict(args.option),
-            storage_options=dict(args.storage_option),
-        )
+        if catalog := catalogs.chosen(args):
+            table = catalog.create_table(args.table, schema, **shape)
+        else:
+            table = create_table(args.table, schema, **shape, storage_options=dict(args.storage_option))
+    except AlreadyExistsError:
+        if not args.exist_ok:
+            raise
+        _open(args)
+        confirm(printable(f"{args.table} already exists, and is left as it is"))
+        return
     except InvalidInputError as error:
         if str(error).endswith("pass it in storage_options"):  # the wrong flag, so a usage error
             args.parser.error(str(error).replace("in storage_options", "with --storage-option"))

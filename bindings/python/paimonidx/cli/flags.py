@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 
 from .output import FORMATS
 
+CATALOG = "this catalog, from ~/.config/paimonidx/catalogs.ini or PAIMONIDX_CATALOG_<NAME>__<KEY>"
+
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _AGE = re.compile(r"(\d{1,9}) ?(s|sec|second|m|min|minute|h|hour|d|day|w|week)(?:(?<=[a-z]{3})s)?")
 
@@ -74,8 +76,11 @@ def encoding(text: str) -> str:
 
 
 def add_table(parser: ArgumentParser) -> None:
-    parser.add_argument("table", metavar="TABLE", help="the table's directory, or its file:// or s3:// URL")
+    parser.add_argument(
+        "table", metavar="TABLE", help="the table's directory, or its file:// or s3:// URL; with --catalog, its name"
+    )
     group = parser.add_argument_group("table access")
+    group.add_argument("--catalog", metavar="NAME", help=f"take TABLE for DATABASE.TABLE in {CATALOG}")
     for flag, purpose in (
         ("--option", "a Paimon table option: stored by create, for this run only elsewhere"),
         ("--storage-option", "a setting of the object store, such as s3.endpoint"),

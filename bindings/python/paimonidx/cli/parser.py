@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .. import __version__
-from . import commands, flags
+from . import catalogs, commands, flags
 from .terminal import printable
 
 _TABLE = "wh/shop.db/orders"
-_SECRET = re.compile(r"((?:secret|token)[\w.-]*=)[^\s']+", re.IGNORECASE)
+_SECRET = re.compile(r"((?:secret|token|password)[\w.-]*=)[^\s']+", re.IGNORECASE)
 _EXIT_CODES = """
 exit codes:
   0 success            3 not found         6 write conflict     70 a bug
@@ -63,6 +63,7 @@ def _add_writes(group: Any) -> None:
     add("--partition-by", type=flags.names, action="extend", metavar="A,B", help="the partition columns")
     add("--readable-by", metavar="RELEASE", help="the oldest release of Paimon that must read it, such as 1.0")
     add("--empty", action="store_true", help="take only the columns from FILE, and none of its rows")
+    add("--exist-ok", action="store_true", help="if the table exists, load nothing and succeed")
 
     append = _command(
         group,
@@ -142,6 +143,37 @@ def _add_upkeep(group: Any) -> None:
     _command(group, commands.verify, "check the metadata, the files, and each index against the data", "verify TABLE")
 
 
+def _add_catalogs(group: Any) -> None:
+    commands_of = {
+        "database": [
+            (catalogs.list_databases, "list the databases", "list", []),
+            (catalogs.create_database, "create a database", "create shop", ["database"]),
+            (catalogs.drop_database, "drop an empty database", "drop shop", ["database"]),
+        ],
+        "table": [
+            (catalogs.list_tables, "list a database's tables", "list shop", ["database"]),
+            (catalogs.drop_table, "drop a table and, unless it is external, its files", "drop shop.orders", ["table"]),
+            (catalogs.rename_table, "rename a table", "rename shop.orders shop.sales", ["table", "new_name"]),
+        ],
+    }
+    purposes = {"database": "the database's name", "table": "DATABASE.TABLE", "new_name": "the new DATABASE.TABLE"}
+    for noun, listed in commands_of.items():
+        examples = [f"{noun} {example} --catalog prod" for _, _, example, _ in listed]
+        verbs = [example.split()[1] for example in examples]
+        summary = f"{verbs[0]}, {verbs[1]} or {verbs[2]} a catalog's {noun}s"
+        parent = group.add_parser(noun, help=summary, epilog=_examples(*examples))
+        actions = parent.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        for (run, summary, _, names), verb, example in zip(listed, verbs, examples, strict=True):
+            description = f"{summary.capitalize()}."
+            parser = actions.add_parser(verb, help=summary, description=description, epilog=_examples(example))
+            parser.set_defaults(run=run, parser=parser, words=2)
+            for name in names:
+                parser.add_argument(name, metavar=name.upper(), help=purposes[name])
+            parser.add_argument("--catalog", metavar="NAME", required=True, help=f"work in {flags.CATALOG}")
+            if run is catalogs.create_database:
+                parser.add_argument("--exist-ok", action="store_true", help="succeed if it exists")
+
+
 def parse(arguments: list[str]) -> Namespace:
     tour = _examples(
         "create TABLE orders.csv",
@@ -153,7 +185,7 @@ def parse(arguments: list[str]) -> Namespace:
     parser = _Parser(prog="paimonidx", description=description, epilog=f"{tour}\n{_EXIT_CODES}")
     parser.add_argument("--version", action="version", version=f"paimonidx {__version__}")
     group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_add_writes, _add_reads, _add_indexes, _add_upkeep):
+    for add in (_add_writes, _add_reads, _add_indexes, _add_upkeep, _add_catalogs):
         add(group)
     if not arguments:
         parser.exit(2, parser.format_help())

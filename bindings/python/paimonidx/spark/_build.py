@@ -12,7 +12,7 @@ from .._distributed import IndexPlan, IndexTask
 from .._errors import ConflictError, InvalidInputError, NotFoundError, PaimonIdxError
 from .._native.arguments import Location, Names, Options
 from .._results import WriteResult
-from .._table import IndexKind, Values, open_table
+from .._table import IndexKind, Table, Values, open_table
 from ._source import INDEX_LOCATION
 
 Batches = Iterator[pa.RecordBatch]
@@ -23,7 +23,7 @@ _FEW_TASKS, _TASKS_PER_PARTITION = 256, 16
 
 def build_index(
     spark: SparkSession,
-    path: Location,
+    path: Location | Table,
     columns: Names,
     *,
     kind: IndexKind = "btree",
@@ -33,12 +33,17 @@ def build_index(
 ) -> WriteResult:
     """Does what Table.build_index does, on the executors, and commits once.
 
-    options may also have paimonidx.index.location. storage_options, credentials included, travel to the
-    executors with the job.
+    options may also have paimonidx.index.location. path may be an open Table instead, such as a catalog's, which
+    has its own. The storage options or the catalog's, credentials included, travel to the executors with the job.
     """
     of_build = dict(options or {})
     of_table = {INDEX_LOCATION: of_build.pop(INDEX_LOCATION)} if INDEX_LOCATION in of_build else None
-    table = open_table(path, options=of_table, storage_options=storage_options)
+    if not isinstance(path, Table):
+        table = open_table(path, options=of_table, storage_options=storage_options)
+    elif of_table:
+        raise InvalidInputError(f"give {INDEX_LOCATION} when opening the table, not to its build")
+    else:
+        table, storage_options = path, {**(path._opened_with["storage_options"] or {}), **(storage_options or {})}
     plan = table.plan_index(columns, kind=kind, partitions=partitions, options=of_build)
     messages = None
     try:

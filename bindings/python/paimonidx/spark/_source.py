@@ -15,10 +15,23 @@ from .._expressions import from_spark
 from .._expressions.conditions import ANY_ROW, Bound
 from .._scan import Scan, Split
 from .._table import open_table
+from .._table.catalog import open_named
+from .._table.configured import configured_options
 
 INDEX_LOCATION = "paimonidx.index.location"
-_OPTIONS = ("path", "filter", "columns", "snapshot", "tag", "branch", "search_mode", "pushdown", INDEX_LOCATION)
-_STORAGE = "storage."
+_OPTIONS = (
+    "path",
+    "filter",
+    "columns",
+    "snapshot",
+    "tag",
+    "branch",
+    "search_mode",
+    "pushdown",
+    "catalog",
+    INDEX_LOCATION,
+)
+_STORAGE, _CATALOG = "storage.", "catalog."
 _HAS_PUSHDOWN = hasattr(DataSourceReader, "pushFilters")
 
 
@@ -36,10 +49,16 @@ class Query:
         self.options = dict(options)
         self.storage_options = {k.removeprefix(_STORAGE): v for k, v in options.items() if k.startswith(_STORAGE)}
         for name in self.options:
-            if name not in _OPTIONS and not name.startswith(_STORAGE):
-                raise InvalidInputError(f"unknown option {name!r}; the options are {', '.join(_OPTIONS)} and storage.*")
+            if name not in _OPTIONS and not name.startswith((_STORAGE, _CATALOG)):
+                known = ", ".join(_OPTIONS)
+                raise InvalidInputError(f"unknown option {name!r}; the options are {known}, catalog.* and storage.*")
+        catalog = configured_options(options["catalog"]) if "catalog" in options else {}
+        catalog |= {k.removeprefix(_CATALOG): v for k, v in options.items() if k.startswith(_CATALOG)}
+        # The executors read a catalog's table with the catalog's options.
+        self.storage_options |= catalog
+        self.by_name = bool(catalog)
         if "path" not in self.options:
-            raise InvalidInputError("give the table's directory, as in load(path)")
+            raise InvalidInputError("give the table's directory, or with a catalog its name, as in load(path)")
         if not self.options.get("snapshot", "1").isdecimal():
             raise InvalidInputError("the option snapshot must be a snapshot's id")
         # Not the default: Spark 4.1 keeps one plan for each load(), so a pushed filter also narrows its other uses.
@@ -52,7 +71,7 @@ class Query:
 
     def scan(self, columns: list[str] | None, pushed: Bound = ANY_ROW) -> Scan:
         option = self.options.get
-        table = open_table(
+        table = (open_named if self.by_name else open_table)(
             self.options["path"],
             snapshot=int(self.options["snapshot"]) if "snapshot" in self.options else None,
             tag=option("tag"),

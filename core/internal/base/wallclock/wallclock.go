@@ -12,6 +12,12 @@ import (
 // Now returns the local clock's reading, labelled as UTC.
 func Now() time.Time { return reading(time.Now(), os.Getenv("TZ")) }
 
+// Offset returns how far the local clock is ahead of UTC.
+func Offset() time.Duration {
+	now := time.Now()
+	return reading(now, os.Getenv("TZ")).Sub(now)
+}
+
 func reading(t time.Time, tz string) time.Time {
 	_, offset := t.In(zone(strings.TrimPrefix(tz, ":"))).Zone()
 	return t.UTC().Add(time.Duration(offset) * time.Second)

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/wallclock"
 	"paimonidx/core/internal/catalog"
 )
 
@@ -101,15 +102,14 @@ func postgreSQL(a address, config catalog.Config) (driver.Connector, error) {
 	zone := config.Get("paimonidx.jdbc.time-zone")
 	return stdlib.GetConnector(*parsed, stdlib.OptionBeforeConnect(func(_ context.Context, c *pgx.ConnConfig) error {
 		*c = *c.Copy()
-		c.RuntimeParams["timezone"] = cmp.Or(zone, posixZone(time.Now()))
+		c.RuntimeParams["timezone"] = cmp.Or(zone, posixZone(wallclock.Offset()))
 		return nil
 	})), nil
 }
 
-// posixZone names the offset of a moment, with POSIX's inverted sign.
-func posixZone(now time.Time) string {
-	_, east := now.Zone()
-	return "UTC" + now.In(time.FixedZone("", -east)).Format("-07:00")
+// posixZone names the zone that is so far ahead of UTC, with POSIX's inverted sign.
+func posixZone(ahead time.Duration) string {
+	return "UTC" + time.Now().In(time.FixedZone("", -int(ahead.Seconds()))).Format("-07:00")
 }
 
 func mySQL(a address, _ catalog.Config) (driver.Connector, error) {
