@@ -5,6 +5,8 @@
 #   make test-s3, make test-spark-4.0   tests against an S3 server, and on a Spark cluster
 #   make test-s3-all, make test-spark   also every table test on S3, and the data source on the newest Spark
 #   make test-polars   lazy frames on older versions of Polars
+#   make test-catalogs   against Paimon's REST server, Hive 2.3 and 4, PostgreSQL and MySQL (the last two need micromamba)
+#   make test-catalogs-rest   its quick part
 #   make test-release   the release's tables, splits, index plans and programs, on today's code
 #   make test-old-releases   Paimon 0.8 to 1.3 read, continue and compact tables after our writes
 #   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
@@ -41,6 +43,7 @@ S3_ENV := $(OUT)/venv-s3/.installed
 SPARK_ENV := $(OUT)/venv-spark/.installed
 NEWEST_SPARK_ENV := $(OUT)/venv-spark-newest/.installed
 SPARK_JAR := $(OUT)/spark/paimon-spark-4.0_2.13-2.1.0.jar
+CATALOGS := $(OUT)/catalogs
 RELEASE := $(OUT)/release/.built-$(RELEASE_COMMIT)
 OLD_PEERS := $(patsubst %,$(OUT)/old-releases/%/OldPeer.class,0.8.2 0.9.0 1.0.1 1.3.1)
 JAVA_JARS := $(OUT)/java/.fetched
@@ -56,6 +59,7 @@ unexport MAKEFLAGS MFLAGS
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
 .PHONY: sdist install test-packages test-release test-old-releases
 .PHONY: fuzz torture soak test-s3-all test-polars test-memory
+.PHONY: test-catalogs test-catalogs-rest
 .DELETE_ON_ERROR:
 
 # Go decides what is out of date. The rename leaves running programs their old copy.
@@ -104,6 +108,13 @@ test-polars: lib $(DEV_ENV) $(POLARS_VERSIONS:%=$(OUT)/polars-%/.installed)
 	set -e; for version in $(POLARS_VERSIONS); do \
 		PYTHONPATH=$(OUT)/polars-$$version $(BIN)/python -m pytest tests/test_binding_polars.py $(PYTEST_ARGS); \
 	done
+
+test-catalogs: lib $(DEV_ENV) $(S3_ENV) peers $(CATALOGS)/sql/.installed $(CATALOGS)/drivers/.installed \
+		$(foreach server,rest hive hive4,$(CATALOGS)/$(server)/.compiled) $(CATALOGS)/client/.fetched $(CATALOGS)/s3a/.fetched
+	$(BIN)/python -m pytest tests/catalogs $(PYTEST_ARGS)
+
+test-catalogs-rest: lib $(DEV_ENV) peers $(CATALOGS)/rest/.compiled
+	$(BIN)/python -m pytest tests/catalogs -k "(rest or filesystem) and not on_s3" $(PYTEST_ARGS)
 
 test-packages: $(DEV_ENV)
 	$(BIN)/python -m pytest tests/packaging/fresh_environments.py $(PYTEST_ARGS)
@@ -207,6 +218,24 @@ $(OUT)/old-releases/%/OldPeer.class: tests/old_releases/OldPeer.java $(JAVA_JARS
 	[ -f $(@D)/paimon-bundle-$*.jar ] || mvn --batch-mode --quiet dependency:copy \
 		-Dartifact=org.apache.paimon:paimon-bundle:$* -DoutputDirectory=$(CURDIR)/$(@D)
 	javac -proc:none -cp '$(@D)/*:$(OUT)/java/lib/*' -d $(@D) $<
+
+.PRECIOUS: $(CATALOGS)/%/.fetched
+$(CATALOGS)/%/.fetched: tests/catalogs/servers/%/pom.xml
+	rm -rf $(@D)/lib
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$(@D)/lib
+	@touch $@
+
+$(CATALOGS)/%/.compiled: $(CATALOGS)/%/.fetched $(wildcard tests/catalogs/servers/*/*.java)
+	javac -proc:none -cp '$(@D)/lib/*' -d $(@D)/classes tests/catalogs/servers/$*/*.java
+	@touch $@
+
+$(CATALOGS)/drivers/.installed: tests/requirements-catalogs.txt | $(PYPAIMON_ENV)
+	$(OUT)/venv-pypaimon/bin/python -m pip install --quiet --disable-pip-version-check --upgrade --target $(@D) --requirement $<
+	@touch $@
+
+$(CATALOGS)/sql/.installed:
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge postgresql mysql-server
+	@touch $@
 
 $(GOLANGCI_STAMP):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

@@ -76,6 +76,10 @@ class Peer:
             raise PeerError(f"{self.name} {op}: {reply['error']}")
         return reply["result"]
 
+    def use_catalog(self, options):
+        """From now on, take a path for the name `<db>.<table>` in this catalog."""
+        self.call("use_catalog", ".", options=options)
+
     def create(self, path, schema, *, types=None, partition_by=(), primary_key=(), options=None):
         """Create a table with only the given options. `types` maps columns to Paimon types such as CHAR(4)."""
         fields = schemas.paimon_fields(schema, types)
@@ -171,13 +175,14 @@ class JavaPeer(Peer):
     name = "java"
     pack_table = staticmethod(values.encode_table)
 
-    def __init__(self, *, quick_start=True, zone="UTC"):
+    def __init__(self, *, quick_start=True, zone="UTC", jars=()):
         """`quick_start` gives up the optimising compiler, which only a benchmark repays."""
         java = BUILD / "java"
         if not (java / ".compiled").exists() or not shutil.which("java"):
             raise PeerMissingError("Paimon Java needs a JDK and Maven: install them and run `make peers`")
         flags = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if quick_start else ["-XX:+UseParallelGC"]
-        super().__init__(["java", *flags, "-cp", f"{java}/classes{os.pathsep}{java}/lib/*", "PaimonPeer"], zone)
+        classes = os.pathsep.join([f"{java}/classes", f"{java}/lib/*", *jars])
+        super().__init__(["java", *flags, "-cp", classes, "PaimonPeer"], zone)
 
     @staticmethod
     def unpack_table(value):

@@ -9,11 +9,20 @@ from pypaimon.schema.data_types import AtomicInteger, DataTypeParser
 from pypaimon.schema.schema_change import SchemaChange
 from wire import serve
 
+CATALOG = {}
+
+
+def use_catalog(path, options):
+    CATALOG.clear()
+    CATALOG.update(options)
+
 
 def locate(path):
     """Return the catalog and the name of the table at `path`."""
     path = Path(path)
-    return CatalogFactory.create({"warehouse": str(path.parents[1])}), f"{path.parent.stem}.{path.name}"
+    return CatalogFactory.create(
+        dict(CATALOG) or {"warehouse": str(path.parents[1])}
+    ), f"{path.parent.stem}.{path.name}"
 
 
 def open_table(path, options):
@@ -111,4 +120,4 @@ def create_branch(path, branch, tag):
 
 
 if __name__ == "__main__":
-    serve([create, append, read, index, upsert, delete, alter, set_option, create_tag, create_branch])
+    serve([use_catalog, create, append, read, index, upsert, delete, alter, set_option, create_tag, create_branch])

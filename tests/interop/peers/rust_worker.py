@@ -8,12 +8,20 @@ from pypaimon_rust.datafusion import PaimonCatalog, SQLContext
 from wire import serve
 
 
+CATALOG = {}
+
+
+def use_catalog(path, options):
+    CATALOG.clear()
+    CATALOG.update(options)
+
+
 def table_name(path):
     return f"{Path(path).parent.stem}.{Path(path).name}"
 
 
 def catalog_options(path):
-    return {"warehouse": str(Path(path).parents[1])}
+    return dict(CATALOG) or {"warehouse": str(Path(path).parents[1])}
 
 
 def sql(path, statement):
@@ -122,4 +130,4 @@ def create_tag(path, tag, snapshot):
 
 
 if __name__ == "__main__":
-    serve([create, append, read, index, upsert, delete, alter, set_option, create_tag])
+    serve([use_catalog, create, append, read, index, upsert, delete, alter, set_option, create_tag])

@@ -39,6 +39,7 @@ public class PaimonPeer {
         if (op.equals("list_options")) return OptionList.list();
         Map<String, String> options = new HashMap<>();
         request.path("options").fields().forEachRemaining(o -> options.put(o.getKey(), o.getValue().asText()));
+        if (op.equals("use_catalog")) return Catalogs.use(options);
         if (op.equals("create")) {
             create(path, request, options);
             return null;
@@ -57,9 +58,15 @@ public class PaimonPeer {
             case "index" -> Indexes.build(table, request.get("kind").asText(), texts(request, "columns"));
             case "plan_compaction" -> Compactions.plan(table);
             case "commit_compaction" -> Compactions.commit(table);
-            case "alter" -> table.schemaManager().commitChanges(schemaChange(request));
-            case "set_option" -> table.schemaManager()
-                    .commitChanges(SchemaChange.setOption(request.get("key").asText(), request.get("value").asText()));
+            case "alter" -> alter(path, table, schemaChange(request));
+            case "set_option" ->
+                    alter(path, table, SchemaChange.setOption(request.get("key").asText(), request.get("value").asText()));
+            case "rollback" -> table.rollbackTo(request.get("snapshot").asLong());
+            case "list_partitions" -> {
+                return Catalogs.partitions(path);
+            }
+            case "hold_lock" -> Catalogs.hold(path, table);
+            case "release_lock" -> Catalogs.release();
             case "create_tag" -> table.createTag(request.get("tag").asText(), request.get("snapshot").asLong());
             case "create_branch" -> table.createBranch(request.get("branch").asText(), request.get("tag").asText());
             case "retention" -> Retention.run(table, request);
@@ -69,9 +76,10 @@ public class PaimonPeer {
         return null;
     }
 
-    static FileStoreTable open(Path path, Map<String, String> options) {
-        FileStoreTable table = FileStoreTableFactory.create(LocalFileIO.create(), path);
+    static FileStoreTable open(Path path, Map<String, String> options) throws Exception {
         String branch = options.remove("branch");
+        if (Catalogs.current != null) return Catalogs.open(path, branch).copy(options);
+        FileStoreTable table = FileStoreTableFactory.create(LocalFileIO.create(), path);
         return (branch == null ? table : table.switchToBranch(branch)).copy(options);
     }
 
@@ -80,7 +88,13 @@ public class PaimonPeer {
         request.get("fields").forEach(field -> fields.add(DataTypeJsonParser.parseDataField(field)));
         List<String> partitionBy = texts(request, "partition_by"), primaryKey = texts(request, "primary_key");
         Schema schema = new Schema(fields, partitionBy, primaryKey, options, null);
-        new FileSystemSchemaManager(LocalFileIO.create(), path).createTable(schema);
+        if (Catalogs.current != null) Catalogs.create(path, schema);
+        else new FileSystemSchemaManager(LocalFileIO.create(), path).createTable(schema);
+    }
+
+    static void alter(Path path, FileStoreTable table, SchemaChange change) throws Exception {
+        if (Catalogs.current != null) Catalogs.current.alterTable(Catalogs.name(path), change, false);
+        else table.schemaManager().commitChanges(change);
     }
 
     static SchemaChange schemaChange(JsonNode request) {
