@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/base/storage/locate"
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/catalog/filesystem"
@@ -112,6 +113,7 @@ func (c *Catalog) OpenTable(ctx context.Context, name string, o OpenOptions) (*T
 	if err != nil {
 		return nil, err
 	}
+	o.StorageOptions = c.metastore.Config().Options // see accessBeside
 	return open(ctx, c.metastore, ref, o)
 }
 
@@ -144,6 +146,14 @@ func (c *Catalog) RenameTable(ctx context.Context, name, newName string) error {
 		return err
 	}
 	return c.metastore.RenameTable(ctx, from, to)
+}
+
+// accessBeside returns the way to a directory outside a table's. For a table that came from a catalog, options are the catalog's.
+func accessBeside(ref catalog.Ref, options map[string]string) storage.Access {
+	if ref.Table == "" {
+		return storage.Access{Options: options}
+	}
+	return catalog.Config{Options: options}.Access(false, nil)
 }
 
 // worker finds the files of a split or an index plan, which commit nothing.

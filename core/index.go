@@ -45,7 +45,7 @@ func chooseIndexLocation(ctx context.Context, branch *metadata.Branch, location 
 	if location == "" {
 		return nil
 	}
-	fs, dir, err := locate.Resolve(ctx, location, storageOptions)
+	fs, dir, err := locate.ResolveWith(ctx, location, accessBeside(branch.Ref(), storageOptions))
 	if err != nil {
 		return fmt.Errorf("option %s: %w", options.IndexLocation, err)
 	}
