@@ -1,5 +1,6 @@
 """The executors reach S3 with the credentials that the driver was given."""
 
+import paimonidx as pi
 import paimonidx.spark
 import s3_server
 from helpers import create, shuffled
@@ -21,4 +22,11 @@ def test_a_build_and_a_read(spark, capsys):
         frame.explain(extended=True)
         plan = capsys.readouterr().out
         assert "paimonidx" in plan and s3_server.SECRET_KEY not in plan
+
+        named = {"warehouse": f"s3://{s3_server.BUCKET}", **proxy.options}
+        t.append({"k": [1000]})
+        t.drop_index("k")
+        assert paimonidx.spark.build_index(spark, pi.open_catalog(named).open_table("db.t"), "k").rows == 1001
+        by_name = spark.read.format("paimonidx").options(**{f"catalog.{key}": value for key, value in named.items()})
+        assert [row.k for row in by_name.option("filter", "k = 1000").load("db.t").collect()] == [1000]
         proxy.stop()
