@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -48,7 +49,17 @@ func OpenCatalog(ctx context.Context, options map[string]string) (*Catalog, erro
 		// Taken for a directory, a managed warehouse would be written behind its catalog's back.
 		return nil, errs.Invalid("the catalog has a uri but no metastore; set that option to one of %s", kinds)
 	}
-	m, err := metastores[kind](ctx, config)
+	// Something that takes the connection and stays silent is most likely not the catalog.
+	wait, err := config.Duration(catalog.TimeoutOption, 15*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	m, err := metastores[kind](bounded, config)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		return nil, errs.Storage("the catalog does not answer within %s; check the option uri, or raise %s", wait, catalog.TimeoutOption)
+	}
 	if err != nil {
 		return nil, err
 	}

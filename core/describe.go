@@ -16,7 +16,7 @@ import (
 
 // Schema returns the table's columns. One that we cannot read, such as a BLOB, has Arrow's null type.
 func (t *Table) Schema(ctx context.Context) (*arrow.Schema, error) {
-	layout, _, err := t.handle.Head(ctx)
+	layout, err := t.handle.Layout(ctx)
 	if err != nil {
 		return nil, err
 	}

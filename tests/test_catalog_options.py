@@ -50,6 +50,17 @@ def test_bad_options(closed, options, uri, kind, message):
     assert "s3cr3t" not in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("options", "uri"),
+    [(REST, "AT"), (HIVE, "thrift://AT"), (JDBC, "jdbc:postgresql://AT/d"), (JDBC, "jdbc:mysql://AT/d")],
+)
+def test_a_server_that_stays_silent(options, uri):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        uri = uri.replace("AT", f"127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(pi.StorageError, match=r"does not answer.*option uri"):
+            pi.open_catalog(options | {"uri": uri, "paimonidx.catalog.timeout": "100 ms"})
+
+
 def test_a_metastore_that_asks_for_sasl(tmp_path):
     def refuse():
         with server.accept()[0] as connection:
@@ -61,7 +72,7 @@ def test_a_metastore_that_asks_for_sasl(tmp_path):
         site = f"<configuration><property><name>hive.metastore.uris</name><value>{uri}</value></property>"
         (tmp_path / "hive-site.xml").write_text(site + "</configuration>")
         threading.Thread(target=refuse, daemon=True).start()
-        with pytest.raises(pi.UnsupportedError, match="Kerberos.*asks for SASL"):
+        with pytest.raises(pi.UnsupportedError, match=r"Kerberos.*asks for SASL"):
             pi.open_catalog(HIVE | {"hive-conf-dir": str(tmp_path)})
 
 

@@ -33,7 +33,10 @@ def test_our_table(place, name, peer_in):
     t = place.catalog.create_table(place.name, SCHEMA)
     t.append(rows([1, 2]))
     peer = peer_in(place, name)
-    peer.index(place.path, ["id"])
+    if name == "rust":  # which indexes no table with deletion vectors
+        t.build_index("id")
+    else:
+        peer.index(place.path, ["id"])
     peer.upsert(place.path, rows([2, 3], "theirs"), on=["id"])
     assert t.scan("id = 2").explain().indexes == [["id"]]
     t.upsert(rows([3, 4], "ours"), on="id")
@@ -70,6 +73,8 @@ def test_their_tags_and_branches(place, peer_in):
 
 @on("rest", "hive2")
 def test_the_catalog_learns_of_partitions(place, peer_in):
+    # Paimon's test server adds the partitions of the tables of that name in other databases.
+    place.name, place.path = f"{place.database}.parted", place.path.with_name("parted")
     options = {"metastore.partitioned-table": "true"}
     t = place.catalog.create_table(place.name, SCHEMA, partition_by="v", options=options)
     t.append({"id": [1, 2, 3], "v": ["a/b", "a/b", None]})

@@ -57,9 +57,12 @@ func (c Config) Duration(key string, absent time.Duration) (time.Duration, error
 	return d, nil
 }
 
+// TimeoutOption is the key of Timeout.
+const TimeoutOption = "paimonidx.catalog.timeout"
+
 // Timeout returns how long the catalog's server may take over one request.
 func (c Config) Timeout() (time.Duration, error) {
-	return c.Duration("paimonidx.catalog.timeout", time.Minute)
+	return c.Duration(TimeoutOption, time.Minute)
 }
 
 // Under returns the options whose keys have a prefix, without it.

@@ -47,6 +47,19 @@ func (t *Table) Head(ctx context.Context) (*view.Layout, *meta.Snapshot, error) 
 	return layout, snapshot, err
 }
 
+// Layout returns the current layout without asking for the latest snapshot.
+func (t *Table) Layout(ctx context.Context) (*view.Layout, error) {
+	if t.Pinned != nil {
+		layout, _, err := t.Head(ctx)
+		return layout, err
+	}
+	schema, err := t.Meta.LatestSchema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.layoutOf(schema)
+}
+
 // headAndManifests is Head. The first time on a store of high latency, it meanwhile reads the manifests
 // of the snapshot that the table was opened at, which most likely still is the latest.
 func (t *Table) headAndManifests(ctx context.Context) (*view.Layout, *meta.Snapshot, error) {

@@ -7,7 +7,6 @@ import pyarrow as pa
 from pypaimon_rust.datafusion import PaimonCatalog, SQLContext
 from wire import serve
 
-
 CATALOG = {}
 
 
