@@ -22,7 +22,7 @@ const (
 )
 
 // fold combines the value so far with the next one. It may reuse the memory of the first.
-type fold func(sofar, next Value) (Value, error)
+type fold func(acc, next Value) (Value, error)
 
 // Function folds one column. Copy it for each goroutine, and Reset it for each key.
 type Function struct {
@@ -50,7 +50,7 @@ func New(name string, field types.Field, m options.Map) (Function, error) {
 		return f, fmt.Errorf("aggregate function %s of column %q: %w", name, field.Name, err)
 	}
 	if o.flag(options.IgnoreRetract) {
-		f.retract, f.appendsOlder = func(sofar, _ Value) (Value, error) { return sofar, nil }, false
+		f.retract, f.appendsOlder = func(acc, _ Value) (Value, error) { return acc, nil }, false
 	}
 	return f, nil
 }
@@ -105,31 +105,31 @@ func (f *Function) define(t *types.Type, o fieldOptions) (err error) {
 func (f *Function) Reset() { f.started = false }
 
 // Add folds in a newer value.
-func (f *Function) Add(sofar, next Value) (Value, error) {
+func (f *Function) Add(acc, next Value) (Value, error) {
 	if f.takes == nil {
-		return f.blame(f.add(sofar, next))
+		return f.blame(f.add(acc, next))
 	}
 	if !f.started && f.takes(next) {
 		f.started = true
 		return next, nil
 	}
-	return sofar, nil
+	return acc, nil
 }
 
 // AddOlder folds in a value that belongs before those so far.
-func (f *Function) AddOlder(sofar, older Value) (Value, error) {
+func (f *Function) AddOlder(acc, older Value) (Value, error) {
 	if f.appendsOlder {
-		return f.Add(sofar, older)
+		return f.Add(acc, older)
 	}
-	return f.Add(older, sofar)
+	return f.Add(older, acc)
 }
 
 // Retract takes a value out again.
-func (f *Function) Retract(sofar, gone Value) (Value, error) {
+func (f *Function) Retract(acc, gone Value) (Value, error) {
 	if f.retract == nil {
-		return f.blame(sofar, fmt.Errorf("it cannot retract a value; set fields.%s.ignore-retract=true", f.column))
+		return f.blame(acc, fmt.Errorf("it cannot retract a value; set fields.%s.ignore-retract=true", f.column))
 	}
-	return f.blame(f.retract(sofar, gone))
+	return f.blame(f.retract(acc, gone))
 }
 
 func (f *Function) blame(v Value, err error) (Value, error) {
@@ -164,42 +164,42 @@ func (o fieldOptions) members(option options.PerColumn[[]string], row *types.Typ
 
 func newer(_, next Value) (Value, error) { return next, nil }
 
-func forget(sofar, gone Value) (Value, error) {
+func forget(acc, gone Value) (Value, error) {
 	if gone.IsNull() {
-		return sofar, nil
+		return acc, nil
 	}
 	return Value{}, nil
 }
 
 // skippingNulls calls both only for two values.
 func skippingNulls(both fold) fold {
-	return func(sofar, next Value) (Value, error) {
+	return func(acc, next Value) (Value, error) {
 		switch {
 		case next.IsNull():
-			return sofar, nil
-		case sofar.IsNull():
+			return acc, nil
+		case acc.IsNull():
 			return next, nil
 		}
-		return both(sofar, next)
+		return both(acc, next)
 	}
 }
 
 // unlessNull leaves the value so far as it is if either is NULL.
 func unlessNull(both fold) fold {
-	return func(sofar, gone Value) (Value, error) {
-		if sofar.IsNull() || gone.IsNull() {
-			return sofar, nil
+	return func(acc, gone Value) (Value, error) {
+		if acc.IsNull() || gone.IsNull() {
+			return acc, nil
 		}
-		return both(sofar, gone)
+		return both(acc, gone)
 	}
 }
 
 func extreme(sign int) fold {
-	return skippingNulls(func(sofar, next Value) (Value, error) {
-		if next.Scalar().Compare(sofar.Scalar())*sign > 0 {
+	return skippingNulls(func(acc, next Value) (Value, error) {
+		if next.Scalar().Compare(acc.Scalar())*sign > 0 {
 			return next, nil
 		}
-		return sofar, nil
+		return acc, nil
 	})
 }
 
@@ -209,20 +209,20 @@ func listAgg(o fieldOptions) fold {
 	if len(delimiter) == 0 {
 		separator = []byte(" ") // as Java splits
 	}
-	return func(sofar, next Value) (Value, error) {
+	return func(acc, next Value) (Value, error) {
 		if next.IsNull() || isBlank(next.bytes()) {
-			return sofar, nil
+			return acc, nil
 		}
-		if sofar.IsNull() || isBlank(sofar.bytes()) {
+		if acc.IsNull() || isBlank(acc.bytes()) {
 			return next, nil
 		}
-		text, tokens := sofar.bytes(), [][]byte{next.bytes()}
-		if sofar.made == nil {
+		text, tokens := acc.bytes(), [][]byte{next.bytes()}
+		if acc.made == nil {
 			text = bytes.Clone(text)
 		}
 		var seen map[string]bool
 		if distinct {
-			seen = tokensOf(sofar, separator)
+			seen = tokensOf(acc, separator)
 			tokens = newTokens(seen, next.bytes(), separator)
 		}
 		for _, token := range tokens {
@@ -231,7 +231,7 @@ func listAgg(o fieldOptions) fold {
 		if len(delimiter) == 0 && tokens != nil {
 			seen = nil // the new tokens have run into the last one
 		}
-		return sofar.become(made{bytes: text, tokens: seen}), nil
+		return acc.become(made{bytes: text, tokens: seen}), nil
 	}
 }
 
@@ -263,17 +263,17 @@ func isBlank(text []byte) bool {
 	return !bytes.ContainsFunc(text, func(r rune) bool { return !strings.ContainsRune(spaces, r) })
 }
 
-func uniteBitmaps(sofar, next Value) (Value, error) {
-	if sofar.made == nil || sofar.made.bitmap == nil {
-		first, _, err := roaringbytes.Cut(sofar.bytes())
+func uniteBitmaps(acc, next Value) (Value, error) {
+	if acc.made == nil || acc.made.bitmap == nil {
+		first, _, err := roaringbytes.Cut(acc.bytes())
 		if err != nil {
-			return sofar, err
+			return acc, err
 		}
-		sofar = sofar.become(made{bitmap: first.Clone()})
+		acc = acc.become(made{bitmap: first.Clone()})
 	}
 	more, _, err := roaringbytes.Cut(next.bytes())
 	if err == nil {
-		sofar.made.bitmap.Or(more.Clone()) // the union outlives the bytes that more refers to
+		acc.made.bitmap.Or(more.Clone()) // the union outlives the bytes that more refers to
 	}
-	return sofar, err
+	return acc, err
 }

@@ -14,12 +14,12 @@ import (
 // operation computes with two numbers that are not NULL. Its result may be.
 type operation func(x, y types.Value) (types.Value, error)
 
-func (op operation) fold(sofar, next Value) (Value, error) {
-	result, err := op(sofar.Scalar(), next.Scalar())
+func (op operation) fold(acc, next Value) (Value, error) {
+	result, err := op(acc.Scalar(), next.Scalar())
 	if err != nil || result.Null {
 		return Value{}, err
 	}
-	return sofar.become(made{number: result}), nil
+	return acc.become(made{number: result}), nil
 }
 
 func (f *Function) defineArithmetic(t *types.Type, o fieldOptions) {
@@ -41,11 +41,11 @@ func (f *Function) defineArithmetic(t *types.Type, o fieldOptions) {
 	}
 	subtract := unlessNull(operation(n.subtract).fold)
 	f.add = skippingNulls(operation(n.add).fold)
-	f.retract = func(sofar, gone Value) (Value, error) {
-		if sofar.IsNull() && !gone.IsNull() {
-			sofar = sofar.become(made{number: zero})
+	f.retract = func(acc, gone Value) (Value, error) {
+		if acc.IsNull() && !gone.IsNull() {
+			acc = acc.become(made{number: zero})
 		}
-		return subtract(sofar, gone)
+		return subtract(acc, gone)
 	}
 }
 

@@ -14,40 +14,40 @@ import (
 func (f *Function) defineCollect(element *types.Type, o fieldOptions) {
 	distinct := o.flag(options.Distinct)
 	f.appendsOlder, f.Associative = true, !distinct
-	f.add = skippingNulls(func(sofar, next Value) (Value, error) {
-		if e := sofar.entries(false); e != nil {
+	f.add = skippingNulls(func(acc, next Value) (Value, error) {
+		if e := acc.entries(false); e != nil {
 			e.addAll(element, next.items())
-			return sofar, nil
+			return acc, nil
 		}
-		return sofar.become(made{items: append(sofar.items(), next.items()...)}), nil
+		return acc.become(made{items: append(acc.items(), next.items()...)}), nil
 	})
 	if distinct {
-		f.add = func(sofar, next Value) (Value, error) {
-			if sofar.IsNull() && next.IsNull() {
-				return sofar, nil
+		f.add = func(acc, next Value) (Value, error) {
+			if acc.IsNull() && next.IsNull() {
+				return acc, nil
 			}
-			e := distinctEntries(element, 1, sofar)
+			e := distinctEntries(element, 1, acc)
 			e.putAll(element, 1, next)
-			return sofar.holding(e), nil
+			return acc.holding(e), nil
 		}
 	}
-	f.retract = unlessNull(func(sofar, gone Value) (Value, error) {
-		e := allEntries(element, sofar)
+	f.retract = unlessNull(func(acc, gone Value) (Value, error) {
+		e := allEntries(element, acc)
 		e.removeEach(element, 1, gone)
-		return sofar.holding(e), nil
+		return acc.holding(e), nil
 	})
 }
 
 func (f *Function) defineMergeMap(key *types.Type) {
-	f.add = skippingNulls(func(sofar, next Value) (Value, error) {
-		e := distinctEntries(key, 2, sofar)
+	f.add = skippingNulls(func(acc, next Value) (Value, error) {
+		e := distinctEntries(key, 2, acc)
 		e.putAll(key, 2, next)
-		return sofar.holding(e), nil
+		return acc.holding(e), nil
 	})
-	f.retract = unlessNull(func(sofar, gone Value) (Value, error) {
-		e := distinctEntries(key, 2, sofar)
+	f.retract = unlessNull(func(acc, gone Value) (Value, error) {
+		e := distinctEntries(key, 2, acc)
 		e.removeEach(key, 2, gone)
-		return sofar.holding(e), nil
+		return acc.holding(e), nil
 	})
 }
 
@@ -64,8 +64,8 @@ func mergeMapByTime(t *types.Type, o fieldOptions) (fold, error) {
 	// Java compares the times in UTF-16.
 	timeOf := func(row Value) []uint16 { return utf16.Encode([]rune(row.items()[at].Scalar().Bytes)) }
 	timed := func(row Value) bool { return !row.IsNull() && !row.items()[at].IsNull() }
-	return skippingNulls(func(sofar, next Value) (Value, error) {
-		e := distinctEntries(keyType, 2, sofar)
+	return skippingNulls(func(acc, next Value) (Value, error) {
+		e := distinctEntries(keyType, 2, acc)
 		for entry := range slices.Chunk(next.items(), 2) {
 			key, row := identity(keyType, entry[0]), entry[1]
 			if old := e.get(key); row.IsNull() {
@@ -74,7 +74,7 @@ func mergeMapByTime(t *types.Type, o fieldOptions) (fold, error) {
 				e.put(key, entry...)
 			}
 		}
-		return sofar.holding(e), nil
+		return acc.holding(e), nil
 	}), nil
 }
 
@@ -112,32 +112,32 @@ func (f *Function) defineNested(row *types.Type, o fieldOptions) error {
 
 func rowsOf(array Value) []Value { return slices.DeleteFunc(array.items(), Value.IsNull) }
 
-func (n *nestedRows) append(sofar, next Value) (Value, error) {
-	room := n.limit - int64(sofar.length())
-	if next.IsNull() || room <= 0 && !sofar.IsNull() {
-		return sofar, nil
+func (n *nestedRows) append(acc, next Value) (Value, error) {
+	room := n.limit - int64(acc.length())
+	if next.IsNull() || room <= 0 && !acc.IsNull() {
+		return acc, nil
 	}
 	more := rowsOf(next)
 	more = more[:min(int64(len(more)), max(room, 0))]
-	if e := sofar.entries(false); e != nil {
+	if e := acc.entries(false); e != nil {
 		e.addAll(n.row, more)
-		return sofar, nil
+		return acc, nil
 	}
-	rows := sofar.items()
-	if sofar.made == nil {
-		rows = rowsOf(sofar)
+	rows := acc.items()
+	if acc.made == nil {
+		rows = rowsOf(acc)
 	}
-	return sofar.become(made{items: append(rows, more...)}), nil
+	return acc.become(made{items: append(rows, more...)}), nil
 }
 
-func (n *nestedRows) removeEqual(sofar, gone Value) (Value, error) {
-	e := allEntries(n.row, sofar)
+func (n *nestedRows) removeEqual(acc, gone Value) (Value, error) {
+	e := allEntries(n.row, acc)
 	for _, row := range append(gone.items(), Value{}) { // NULL rows go too
 		for key := identity(n.row, row); e.get(key) != nil; {
 			e.remove(key)
 		}
 	}
-	return sofar.holding(e), nil
+	return acc.holding(e), nil
 }
 
 // each visits the rows of an array with their keys.
@@ -158,11 +158,11 @@ func (n *nestedRows) each(array Value, visit func(key string, row Value)) error 
 	return nil
 }
 
-func (n *nestedRows) upsert(sofar, next Value) (Value, error) {
+func (n *nestedRows) upsert(acc, next Value) (Value, error) {
 	if next.IsNull() {
-		return sofar, nil
+		return acc, nil
 	}
-	e, kept := sofar.entries(true), true
+	e, kept := acc.entries(true), true
 	if e == nil {
 		e, kept = newEntries(), false
 	}
@@ -176,11 +176,11 @@ func (n *nestedRows) upsert(sofar, next Value) (Value, error) {
 		}
 	}
 	if !kept {
-		if err := n.each(sofar, into(math.MaxInt64)); err != nil {
-			return sofar, err
+		if err := n.each(acc, into(math.MaxInt64)); err != nil {
+			return acc, err
 		}
 	}
-	return sofar.holding(e), n.each(next, into(n.limit))
+	return acc.holding(e), n.each(next, into(n.limit))
 }
 
 // update returns what becomes of a row when another with its key arrives.
@@ -201,13 +201,13 @@ func (n *nestedRows) update(old, row Value) Value {
 	return nested(after)
 }
 
-func (n *nestedRows) removeByKey(sofar, gone Value) (Value, error) {
-	e := sofar.entries(true)
+func (n *nestedRows) removeByKey(acc, gone Value) (Value, error) {
+	e := acc.entries(true)
 	if e == nil {
 		e = newEntries()
-		if err := n.each(sofar, func(key string, row Value) { e.put(key, row) }); err != nil {
-			return sofar, err
+		if err := n.each(acc, func(key string, row Value) { e.put(key, row) }); err != nil {
+			return acc, err
 		}
 	}
-	return sofar.holding(e), n.each(gone, func(key string, _ Value) { e.remove(key) })
+	return acc.holding(e), n.each(gone, func(key string, _ Value) { e.remove(key) })
 }

@@ -48,11 +48,11 @@ func TestARecordCostsItsOwnSizeAndNotTheAccumulators(t *testing.T) {
 		f, err := New(c.function, types.Field{Name: "v", Type: c.t}, c.options)
 		allocated := func(records int) uint64 {
 			var before, after runtime.MemStats
-			var sofar Value
+			var acc Value
 			runtime.ReadMemStats(&before)
 			for i := 0; i < records && err == nil; i++ {
-				if sofar, err = f.Add(sofar, c.value(i)); err == nil && f.retract != nil && i%4 == 3 {
-					sofar, err = f.Retract(sofar, c.value(i-2))
+				if acc, err = f.Add(acc, c.value(i)); err == nil && f.retract != nil && i%4 == 3 {
+					acc, err = f.Retract(acc, c.value(i-2))
 				}
 			}
 			runtime.ReadMemStats(&after)
