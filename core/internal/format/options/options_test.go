@@ -125,7 +125,10 @@ func TestSecrets(t *testing.T) {
 		AWS_SECRET_ACCESS_KEY fs.s3a.session.token fs.s3a.bucket.b.secret.key fs.s3a.encryption.key fs.oss.securityToken
 		fs.azure.account.key.acct.dfs.core.windows.net fs.azure.sas.container.acct.blob.core.windows.net
 		fs.azure.account.oauth2.client.secret.acct azure_storage_account_key sas_token client_secret jdbc.password
-		google_service_account_key fs.gs.auth.service.account.private.key dlf.access-key-secret credential api-key`) {
+		google_service_account_key fs.gs.auth.service.account.private.key dlf.access-key-secret credential api-key
+		AZURE_STORAGE_KEY spark.hadoop.fs.azure.account.key.acct.dfs.core.windows.net adls.sas-token.acct s3.sse.key
+		spark.hadoop.fs.azure.account.oauth2.client.secret.acct header.Authorization gcs.credentials-json jdbc.pwd
+		properties.sasl.jaas.config`) {
 		if err := RefuseSecrets(Map{key: "hunter2"}); !errors.Is(err, errs.ErrInvalidInput) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", key, err)
 		}

@@ -13,9 +13,12 @@ import (
 // so these are compared in lower case and without punctuation.
 const (
 	secretEndings = `secret secretkey accesskey accesskeyid secretid token password passwd passphrase credential
-		credentials accountkey privatekey apikey saskey masterkey encryptionkey customerkey connectionstring`
+		credentials accountkey privatekey apikey saskey masterkey encryptionkey customerkey connectionstring
+		storagekey ssekey pwd authorization credentialsjson serviceaccountjson jaasconfig`
+	// These are followed by the name of an account, and may come after any prefix, such as Spark's.
+	accountSecrets = "azureaccountkey azuresas clientsecret sastoken connectionstring"
 	// A store's settings may end in the name of an account or bucket.
-	storeSecrets = "secret token password accountkey privatekey customerkey azuresas"
+	storeSecrets = "secret token password accountkey privatekey customerkey"
 )
 
 const storePrefixes = "fs. s3. s3a. s3_ aws_ aws. oss. azure. azure_ gs. gcs. google_ dlf. hadoop."
@@ -40,6 +43,7 @@ func IsSecret(key string) bool {
 	ends := func(word string) bool { return strings.HasSuffix(plain, word) }
 	holds := func(word string) bool { return strings.Contains(plain, word) }
 	return slices.ContainsFunc(strings.Fields(secretEndings), ends) ||
+		slices.ContainsFunc(strings.Fields(accountSecrets), holds) ||
 		IsStorageSetting(key) && slices.ContainsFunc(strings.Fields(storeSecrets), holds)
 }
 
