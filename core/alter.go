@@ -78,5 +78,5 @@ func checkRowsStay(ctx context.Context, a *table.Attempt, next *meta.Schema) err
 	if err != nil {
 		return err
 	}
-	return e.CheckOptionChange(v, next)
+	return e.CheckOptionChange(ctx, v, next)
 }

@@ -28,7 +28,7 @@ type Engine interface {
 	Compact(full bool) (Mutation, error)
 
 	// CheckOptionChange refuses the next schema if its options would make other rows of the files of v.
-	CheckOptionChange(v *view.View, next *meta.Schema) error
+	CheckOptionChange(ctx context.Context, v *view.View, next *meta.Schema) error
 
 	BuildIndex(r IndexRequest) (Mutation, error)
 	DropIndex(r IndexRequest) (Mutation, error)

@@ -56,7 +56,7 @@ func restorable(ctx context.Context, l *view.Layout, id int64) (*meta.State, err
 	if then.MergeChanges(now) != nil {
 		v, err := view.New(ctx, l, state)
 		if err == nil {
-			rule, err = primarykey.ChangedRule(v, then)
+			rule, err = primarykey.ChangedRule(ctx, v, then)
 		}
 		if err != nil {
 			return nil, err

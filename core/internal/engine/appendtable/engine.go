@@ -29,7 +29,7 @@ func (Engine) Changes(context.Context, *meta.Snapshot, int64, int64) (*query.Sca
 }
 
 // CheckOptionChange implements table.Engine.
-func (Engine) CheckOptionChange(v *view.View, next *meta.Schema) error {
+func (Engine) CheckOptionChange(_ context.Context, v *view.View, next *meta.Schema) error {
 	if v.Schema.DeletionVectors() && !next.DeletionVectors() &&
 		slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Deletion != nil }) {
 		return errs.Invalid("switching option %s off would bring deleted rows back; overwrite the table with its rows first",

@@ -1,22 +1,29 @@
 package primarykey
 
 import (
+	"context"
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
 )
 
 // CheckOptionChange implements table.Engine. After a full compaction each key has one record, which no rule can change.
-func (*Engine) CheckOptionChange(v *view.View, next *meta.Schema) error {
+func (*Engine) CheckOptionChange(ctx context.Context, v *view.View, next *meta.Schema) error {
 	tv, err := treeViewOf(v)
 	if err != nil {
 		return err
 	}
-	option := tv.ruleInUse(v.Schema.MergeChanges(next))
+	option, err := tv.ruleInUse(ctx, v.Schema.MergeChanges(next))
+	if err != nil {
+		return err
+	}
 	if v.Schema.DeletionVectors() != next.DeletionVectors() && slices.ContainsFunc(tv.trees, (*tree).needsFullCompaction) {
 		option = options.DeletionVectors.Key()
 	}
@@ -28,28 +35,52 @@ func (*Engine) CheckOptionChange(v *view.View, next *meta.Schema) error {
 }
 
 // ChangedRule returns an option under whose value in an earlier schema the files of v may hold other rows, or "".
-func ChangedRule(v *view.View, earlier *meta.Schema) (string, error) {
+func ChangedRule(ctx context.Context, v *view.View, earlier *meta.Schema) (string, error) {
 	tv, err := treeViewOf(v)
 	if err != nil {
 		return "", err
 	}
-	return tv.ruleInUse(earlier.MergeChanges(v.Schema)), nil
+	return tv.ruleInUse(ctx, earlier.MergeChanges(v.Schema))
 }
 
 // ruleInUse returns the first changed option that some stored records depend on, or "".
-func (tv *treeView) ruleInUse(changes []meta.MergeChange) string {
+func (tv *treeView) ruleInUse(ctx context.Context, changes []meta.MergeChange) (string, error) {
 	for _, c := range changes {
 		// Retracts that a function cannot take have no row to keep, and ignoring them is the remedy.
 		if c.OnlyRetracts && c.Columns != nil && !tv.rules.Retracts(c.Columns[0]) {
 			continue
 		}
-		if slices.ContainsFunc(tv.trees, func(t *tree) bool {
-			return t.countsRetracts() || !c.OnlyRetracts && t.overlaps() && (c.Columns == nil || t.hasValues(c.Columns))
-		}) {
-			return c.Option
+		for _, t := range tv.trees {
+			inUse, err := t.countsRetracts(), error(nil)
+			switch {
+			case inUse || !t.overlaps():
+			case c.OnlyRetracts:
+				inUse, err = tv.reader(ctx).findsRetracts(t.files)
+			default:
+				inUse = c.Columns == nil || t.hasValues(c.Columns)
+			}
+			if inUse || err != nil {
+				return c.Option, err
+			}
 		}
 	}
-	return ""
+	return "", nil
+}
+
+// findsRetracts reads the kinds of the files whose count of retracts cannot be trusted.
+func (r *reader) findsRetracts(files []*file) (bool, error) {
+	for _, f := range files {
+		if !f.mayRetract() {
+			continue
+		}
+		a := vec.Scratch()
+		kinds, err := r.read(a, f, []int{r.format.KindAt()}, datafile.Rows{End: f.Rows})
+		found := err == nil && slices.ContainsFunc(vec.Values[mergetree.Kind](kinds[0]), mergetree.Kind.Retracts)
+		if a.Free(); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
 }
 
 func (t *tree) countsRetracts() bool { return slices.ContainsFunc(t.files, (*file).countsRetracts) }

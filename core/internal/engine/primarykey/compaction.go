@@ -236,8 +236,8 @@ func (c *compaction) changedIndexTypes() []string {
 	return kinds
 }
 
-// check returns a conflict if the tree has changed by more than new level-0 files. The
-// commit itself makes sure that the files we delete are still there.
+// check returns a conflict if the tree has changed by more than new level-0 files that cannot matter to it.
+// The commit itself makes sure that the files we delete are still there.
 func (c *compaction) check(now *tree) error {
 	above := func(t *tree) []*file {
 		return slices.DeleteFunc(slices.Clone(t.files), func(f *file) bool { return f.Level == 0 })
@@ -245,5 +245,17 @@ func (c *compaction) check(now *tree) error {
 	if !sameFiles(above(c.tree), above(now)) || slices.ContainsFunc(c.changedIndexTypes(), func(kind string) bool { return !sameIndexes(c.tree, now, kind) }) {
 		return errs.Conflict("another writer compacted or overwrote a bucket during this compaction")
 	}
+	if c.losesOrder() && !sameFiles(c.tree.files, now.files) {
+		return errs.Conflict("another writer added records to a bucket during this compaction, " +
+			"and sequence.field may order them before the compacted ones")
+	}
 	return nil
+}
+
+// losesOrder reports whether a record that shows already, but that the compaction did not see, could come to
+// another row after it: sequence.field may put that record between two that were folded, or before a dropped -D.
+func (c *compaction) losesOrder() bool {
+	rules := c.view.rules
+	return len(rules.Sequence) > 0 && !c.view.hidesLevelZero &&
+		(rules.Engine.Folds() || c.dropsRetracts() && slices.ContainsFunc(c.inputs, (*file).countsRetracts))
 }

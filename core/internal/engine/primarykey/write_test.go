@@ -1,6 +1,7 @@
 package primarykey
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -148,5 +149,42 @@ func TestFullCompactionLogsEachCommitUnlessToldOtherwise(t *testing.T) {
 		s.write("(1,a)")
 		s.write("(1,b)")
 		s.expect("changes", s.changesSince(0), want)
+	}
+}
+
+func TestACompactionChangesNoRowOfAWriteThatItRacesWith(t *testing.T) {
+	for _, c := range []struct{ engine, second, rows string }{
+		{"deduplicate", "-D(1,5,_)", ""},
+		{"partial-update", "(1,5,_)", "(1,5,late)"},
+	} {
+		s := newScripted(t, "k,n,s", meta.Options{"merge-engine": c.engine, "sequence.field": "n"})
+		s.write("(1,1,early)")
+		s.write(c.second)
+		compaction, raced := must(s.engine().Compact(true)), false
+		must(s.run(table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
+			if !raced {
+				raced = true
+				s.write("(1,3,late)")
+				s.expect("rows before", s.rows(), c.rows)
+			}
+			return compaction.Attempt(ctx, a)
+		}}, nil))
+		s.expect("rows after", s.rows(), c.rows)
+	}
+}
+
+func TestDeletesCannotBeIgnoredWhereAManifestDoesNotCountThem(t *testing.T) {
+	for second, want := range map[string]error{"-D(1,a)": errs.ErrInvalidInput, "(1,b)": nil} {
+		s := newScripted(t, "k,s")
+		s.write("(1,a)")
+		s.write(second)
+		tv := s.view()
+		for _, f := range tv.trees[0].files {
+			f.DeleteRows = 0 // as pypaimon writes it
+		}
+		next := must(tv.Schema.SetOptions(meta.Options{"ignore-delete": "true"}, nil))
+		if err := s.engine().CheckOptionChange(t.Context(), tv.View, next); !errors.Is(err, want) {
+			t.Errorf("after %s: got %v, want %v", second, err, want)
+		}
 	}
 }
