@@ -113,13 +113,13 @@ def test_an_unknown_format_version_is_refused(table, path, name):
         pi.open_table(path).scan()
 
 
-def test_a_plain_table_only_reads_appends_and_compacts(path):
-    t = create(path, {"id": [1]}, options={"data-evolution.enabled": False})
-    for call in (lambda: t.upsert({"id": [1]}, on=["id"]), lambda: t.delete("id = 1")):
+def test_row_tracking_without_data_evolution_only_reads_and_appends(path):
+    t = create(path, {"id": [1]}, options={"row-tracking.enabled": True, "data-evolution.enabled": False})
+    for call in (lambda: t.upsert({"id": [1]}, on=["id"]), lambda: t.delete("id = 1"), t.compact):
         with unchanged(path), pytest.raises(pi.UnsupportedError, match=r"data-evolution\.enabled"):
             call()
     t.append({"id": [2]})
-    assert t.compact().files == 1 and rows(t) == [(1,), (2,)]
+    assert rows(t) == [(1,), (2,)]
 
 
 def test_without_deletion_vectors_rows_neither_move_nor_go_singly(path):
