@@ -157,6 +157,9 @@ func (e *encoder) plan() (plan, error) {
 // which every lookup must load first and the cache must hold.
 func (e *encoder) buildDictionary() bool {
 	values := e.values()
+	if e.needsDictionary() {
+		return e.dictionary.build(&e.shredded, dictionaryLimit{entries: values + 1})
+	}
 	if e.options.noDictionary || values < minPacked || e.leaf.Physical == format.Boolean {
 		return false
 	}

@@ -2,9 +2,11 @@ package parquet
 
 import (
 	"cmp"
+	"slices"
 
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
+	"paimonidx/core/internal/format/fileindex"
 	"paimonidx/core/internal/format/options"
 )
 
@@ -30,6 +32,7 @@ type Options struct {
 	pageRows     int
 	noDictionary bool
 	oldest       options.Release // that must read the file
+	rowIndexes   bool            // the table has per-file indexes that select rows
 }
 
 var codecsByName = map[string]codec.ID{
@@ -48,6 +51,7 @@ func ParseOptions(m options.Map) Options {
 		pageRows:     int(min(options.ParquetPageRows.Get(m), maxGroupRows)),
 		noDictionary: !options.ParquetDictionary.Get(m),
 		oldest:       options.ReadableBy.Get(m),
+		rowIndexes:   slices.ContainsFunc(options.FileIndex.Columns(m), func(kind string) bool { return kind != fileindex.Bloom }),
 	}
 }
 

@@ -33,3 +33,10 @@ func (o *output) alignedPageRows(rows int64, sizes []int64) int {
 	fitting := int64(cmp.Or(o.options.pageBytes, mostAlignedBytes)) / (slices.Max(sizes)/rows + 1)
 	return min(1<<(bits.Len64(uint64(max(fitting, 1)))-1), mostAlignedRows, o.options.pageRows)
 }
+
+// needsDictionary reports whether a chunk must have a dictionary, however large. A per-file index has readers skip
+// to any row, aligned pages or not, and within INT96 those before 1.4 get that right only by a dictionary.
+func (e *encoder) needsDictionary() bool {
+	o := &e.options
+	return e.leaf.Physical == format.Int96 && o.rowIndexes && o.oldest < options.Paimon1_4 && !o.noDictionary
+}
