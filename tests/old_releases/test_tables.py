@@ -76,7 +76,9 @@ BLOOM_FILTERS = {"file-index.bloom-filter.columns": "text,number"}
 
 # For each kind of table: the first release that has it, its key, its options, and our writes.
 KINDS = {
-    "append": ("0.8", [], {"fields.flag.stats-mode": "none", **BLOOM_FILTERS}, [append, compact, overwrite]),
+    "append": ("0.8", [], {"fields.flag.stats-mode": "none", **BLOOM_FILTERS}, EVERY_WRITE),
+    "append-vectors": ("0.9", [], VECTORS, [upsert, update, delete]),
+    "bucketed-append": ("0.8", [], {"bucket": "2", "bucket-key": "id"}, EVERY_WRITE),
     "bitmaps": ("0.9", [], {"file-index.bitmap.columns": "few_text,mark"}, [append]),
     "fixed-buckets": ("0.8", ["id"], {"bucket": "2"}, EVERY_WRITE),
     "dynamic-buckets": ("0.8", ["part", "id"], {}, [upsert, compact]),
