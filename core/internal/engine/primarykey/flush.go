@@ -172,14 +172,24 @@ func (l *load) slices(groups keys.Groups, batchRows int) (parts []keys.Groups) {
 }
 
 // storedPerBatch returns how many keys' stored values make a batch, if the write reads any: they may be far wider than its own.
-func (w *flusher) storedPerBatch(t *treeWrite) (int, error) {
-	switch {
-	case w.upsert != nil && w.upsert.kept != nil:
-		return w.view.reader(w.ctx, w.upsert.kept...).keysPerBatch(t.files)
-	case w.format.Fallible:
-		return w.keysPerBatch(t.files)
+// It opens only files that the write would probe anyway.
+func (w *flusher) storedPerBatch(t *treeWrite, runs []*mergetree.Run, groups keys.Groups) (int, error) {
+	keeps := w.upsert != nil && w.upsert.kept != nil
+	if len(groups.Ends) <= fewRows || !keeps && !w.format.Fallible {
+		return query.MaxBatchRows, nil
 	}
-	return query.MaxBatchRows, nil
+	written := func(i int) key {
+		ref := groups.Rows(i)[0]
+		return keyAt(runs[ref.Part].Columns[:len(w.format.Key)], int(ref.Row))
+	}
+	probed := slices.DeleteFunc(slices.Clone(t.files), func(f *file) bool {
+		i := sort.Search(len(groups.Ends), func(i int) bool { return written(i).compare(f.min) >= 0 })
+		return i == len(groups.Ends) || written(i).compare(f.max) > 0
+	})
+	if keeps {
+		return w.view.reader(w.ctx, w.upsert.kept...).keysPerBatch(probed)
+	}
+	return w.keysPerBatch(probed)
 }
 
 func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
@@ -187,7 +197,7 @@ func (w *flusher) flushTree(l *load, t *treeWrite, width int) error {
 	if err != nil {
 		return err
 	}
-	storedRows, err := w.storedPerBatch(t)
+	storedRows, err := w.storedPerBatch(t, l.runs, groups)
 	if err != nil {
 		return err
 	}
