@@ -19,7 +19,7 @@ import (
 
 // checkDataFiles decodes every live file of a format that we read. Of the others, only the size is checked.
 func (c *checker) checkDataFiles(l *view.Layout, state *meta.State) {
-	c.ok(par.EachOn(c.ctx, storage.Workers(c.branch.FS), len(state.Files), func(i int) error {
+	c.ok(par.EachOn(c.ctx, l.Memory.Writers(storage.Workers(c.branch.FS)), len(state.Files), func(i int) error {
 		if entry := state.Files[i]; formats.CanRead(entry.Format()) && c.sound(entry.Name) {
 			c.okFile(entry.Name, c.readDataFile(l, entry))
 		}
