@@ -16,6 +16,7 @@ import paimonidx as pi
 LIMIT = 64 << 20
 ROWS, WIDTH = 20_000, 10_000
 SCHEMA = pa.schema([pa.field("id", pa.int64(), False), pa.field("p", pa.int64(), False), ("s", pa.string())])
+NESTED = SCHEMA.set(2, pa.field("s", pa.list_(pa.struct([("text", pa.string())]))))
 KINDS = {
     "append": {},
     "partitioned": {"partition_by": ["p"]},
@@ -38,11 +39,16 @@ def repeated(i):
     return "xyz"[i % 3] * WIDTH
 
 
-def stream(value, key=lambda i: i):
-    def batch(rows):
-        return pa.record_batch([[key(i) for i in rows], [key(i) % 7 for i in rows], [value(i) for i in rows]], SCHEMA)
+def in_parts(value):
+    """Makes values of the nested column."""
+    return lambda i: [{"text": text[at : at + 1000]} for text in [value(i)] for at in range(0, WIDTH, 1000)]
 
-    return pa.RecordBatchReader.from_batches(SCHEMA, (batch(range(i, i + 100)) for i in range(0, ROWS, 100)))
+
+def stream(value, key=lambda i: i, schema=SCHEMA):
+    def batch(rows):
+        return pa.record_batch([[key(i) for i in rows], [key(i) % 7 for i in rows], [value(i) for i in rows]], schema)
+
+    return pa.RecordBatchReader.from_batches(schema, (batch(range(i, i + 100)) for i in range(0, ROWS, 100)))
 
 
 def narrow(t, rows=ROWS):
@@ -51,6 +57,10 @@ def narrow(t, rows=ROWS):
 
 def wide(value):
     return lambda t: t.append(stream(value))
+
+
+def nested(value):
+    return lambda t: t.append(stream(in_parts(value), schema=NESTED))
 
 
 def skewed(t):
@@ -81,6 +91,16 @@ def read(t, *args, **options):
     return sum(int((some == WIDTH).sum()) for some in lengths)
 
 
+def read_nested(t, **options):
+    """Counts the values that have all their parts."""
+    lengths = (pc.list_value_length(batch["s"]).to_numpy() for batch in t.scan(**options).to_reader())
+    return sum(int((some == WIDTH // 1000).sum()) for some in lengths)
+
+
+def upsert_nested(t):
+    return t.upsert(stream(in_parts(distinct), schema=NESTED), on="id").updated
+
+
 def same_key(t):
     t.append({"id": np.zeros(ROWS, np.int64), "p": np.zeros(ROWS, np.int64)})
 
@@ -94,7 +114,7 @@ def fill(t):
     return t.upsert({"id": np.arange(ROWS), "p": np.full(ROWS, -1)}, on="id").updated
 
 
-Case = namedtuple("Case", "kinds prepare call answer", defaults=[ROWS])
+Case = namedtuple("Case", "kinds prepare call answer schema", defaults=[ROWS, SCHEMA])
 BOTH = ["append", "keyed"]
 CASES = {
     "append": Case(KINDS, None, lambda t: t.append(stream(distinct)).rows),
@@ -126,6 +146,10 @@ CASES = {
     "order beside text": Case(["append"], wide(distinct), lambda t: read(t, order_by="p, id DESC")),
     "top rows": Case(["append"], wide(distinct), lambda t: read(t, order_by="s", limit=10), 10),
     "many top rows": Case(["append"], wide(distinct), lambda t: read(t, order_by="s", limit=ROWS - 1), ROWS - 1),
+    "append nested": Case(BOTH, None, lambda t: nested(distinct)(t).rows, schema=NESTED),
+    "upsert nested": Case(BOTH, nested(repeated), upsert_nested, schema=NESTED),
+    "scan nested": Case(BOTH, nested(repeated), read_nested, schema=NESTED),
+    "order beside nested": Case(["append"], nested(distinct), lambda t: read_nested(t, order_by="p"), schema=NESTED),
 }
 
 
@@ -144,7 +168,7 @@ def growth(path, name):
 
 def measure(path, name, kind):
     """Prepares a table here, and makes the call in a fresh process."""
-    t = pi.create_table(path, SCHEMA, **KINDS[kind])
+    t = pi.create_table(path, CASES[name].schema, **KINDS[kind])
     if CASES[name].prepare:
         CASES[name].prepare(t)
     return int(subprocess.check_output([sys.executable, __file__, str(path), name]))

@@ -134,17 +134,12 @@ def test_a_full_spill_disk_is_named(path, spill, operation):
         ("append a dictionary", "partitioned"),
         ("update", "append"),
         ("update", "keyed"),
-        ("upsert", "append"),
         ("upsert one key", "append"),
-        ("upsert beside wide values", "keyed"),
-        ("compact skewed", "keyed"),
-        ("index", "append"),
-        ("scan by index", "append"),
         ("order by text", "append"),
-        ("top rows", "append"),
     ],
 )
 def test_wide_values_take_at_most_twice_the_limit(path, name, kind):
+    """The cheap cases. `make test-memory` has them all."""
     assert peak_memory.measure(path, name, kind) <= 2 * peak_memory.LIMIT
 
 
