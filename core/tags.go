@@ -36,8 +36,8 @@ func (t *Table) CreateTag(ctx context.Context, name string, snapshotID int64) er
 		}
 		a.Schema.WarnOf(a.Schema.Options, options.Tagging, "table", a.Meta.Root)
 		tag := snapshot
-		if o := a.Schema.Options; options.TagTimeRetained.IsSet(o) {
-			tag = snapshot.RetainedFor(options.TagTimeRetained.Get(o))
+		if lifetime := options.TagTimeRetained.Get(a.Schema.Options); lifetime > 0 {
+			tag = snapshot.RetainedFor(lifetime)
 		}
 		return a.Apply(ctx, func(ctx context.Context, c catalog.Committer) error {
 			if err := c.CreateTag(ctx, name, tag); err != nil || snapshot == t.handle.Pinned {

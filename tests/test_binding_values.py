@@ -1,5 +1,6 @@
 """A value is the same on its way in and out, whichever container carries it."""
 
+import pickle
 from decimal import Decimal
 
 import duckdb
@@ -57,6 +58,24 @@ def test_a_tuple_meets_other_names_by_position(path):
     t = create(path, {"tenant": [1, 2], "id": [2, 1]})
     assert rows(t.scan("(tenant, id) IN $keys", params={"keys": pa.table({"b": [1], "a": [2]})})) == [(1, 2)]
     assert rows(t.scan("(tenant, id) = $key", params={"key": {"id": 2, "tenant": 1}})) == [(1, 2)]
+
+
+def test_a_frame_with_one_of_the_names_out_of_place_is_refused(path):
+    t = create(path, {"tenant": [1, 2], "id": [2, 1]})
+    with pytest.raises(pi.InvalidInputError, match="in another place"):
+        t.delete("(tenant, id) IN $keys", params={"keys": pa.table({"id": [2], "tenant_id": [1]})})
+    assert t.delete("(tenant, id) IN $keys", params={"keys": pa.table({"tenant_id": [1], "id": [2]})}).rows == 1
+    assert rows(t) == [(2, 1)]
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["connection_string", "fs.azure.sas.c.a", "passphrase", "pwd", "Authorization", "service_account_json", "token"],
+)
+def test_a_pickled_split_drops_what_a_table_refuses(path, key):
+    with pytest.raises(pi.InvalidInputError, match="credential"):
+        pi.create_table(path, {"id": "int64"}, options={key: "hidden"})
+    assert b"hidden" not in pickle.dumps(pi.Split(b"{}", {key: "hidden"}))
 
 
 HIDING = pa.StructArray.from_arrays([[1, 2, 3], [10, 20, 30]], ["id", "n"], mask=pa.array([False, True, False]))

@@ -157,3 +157,11 @@ def test_what_a_cross_partition_table_refuses(peer, path):
     t.append(rows, mode="overwrite")
     t.upsert(as_table([(1, 5, 9, "c")]), update=["n"])
     assert_has(peer.read(path), [(1, 2, 9, "b")])
+
+
+def test_a_lone_retract_keeps_its_key_in_its_partition(path):
+    options = {"merge-engine": "aggregation", "fields.n.aggregate-function": "sum"}
+    t = pi.create_table(path, SCHEMA.remove(3), partition_by=["part"], primary_key=["id"], options=options)
+    t.append({"id": [1], "part": [1], "n": [1], "_ROW_KIND": ["-U"]})
+    t.append({"id": [1], "part": [2], "n": [5]})
+    assert_has(t.scan().to_arrow(), [(1, 1, 4)])

@@ -17,7 +17,7 @@ type Follower interface {
 	AfterCommit(ctx context.Context, l *view.Layout, committed func() (*view.View, error), outcome errs.Outcome)
 }
 
-// run is commit.Run with the attempt's files, under the eyes of the write's follower.
+// run is commit.Run with the attempt's files. It tells the write's follower, if there is one.
 func (a *Attempt) run(ctx context.Context, prepare func(latest *meta.State) (*commit.Change, error)) (*meta.State, bool, error) {
 	follower, staged := a.start.Follower, []*commit.Staging{a.start.Staging, a.Staging}
 	if follower == nil {

@@ -19,7 +19,7 @@ type Scope uint8
 const (
 	// Files is a change that commits a snapshot or removes files.
 	Files Scope = iota
-	// Metadata is one that touches only tags, or files that no snapshot has.
+	// Metadata is one that touches only tags, or the files of a build that was never committed.
 	Metadata
 	// Schema is judged by the schema that it commits, so that a refused option can be taken back.
 	Schema

@@ -17,7 +17,12 @@ from .._results import Explanation, from_json
 from .rows import Rows
 
 # A catalog's headers, JDBC properties and address may hold a credential under any name.
-_SECRET_OPTION = re.compile(r"secret|token|password|credential|key|^header\.|^jdbc\.|^uri$", re.IGNORECASE)
+# This drops more than the library refuses, and must work in a forked child, which cannot call the library.
+_SECRET_OPTION = re.compile(
+    r"secret|token|pass(w|phrase)|pwd|credential|key|sas|authorization|connection.?string|account.?json|jaas"
+    r"|^header\.|^jdbc\.|^uri$",
+    re.IGNORECASE,
+)
 
 
 def without_secrets(storage_options: Options) -> Options:

@@ -39,7 +39,7 @@ func (p Policy) plan(o options.Map, h past, now time.Time) plan {
 	var todo plan
 	unread := int64(math.MaxInt64)
 	for name, c := range h.consumers {
-		if options.ConsumerExpiry.IsSet(o) && now.Sub(c.Modified) > options.ConsumerExpiry.Get(o) {
+		if lifetime := options.ConsumerExpiry.Get(o); lifetime > 0 && now.Sub(c.Modified) > lifetime {
 			todo.consumers = append(todo.consumers, name)
 		} else {
 			unread = min(unread, c.Next)

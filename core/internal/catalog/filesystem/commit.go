@@ -84,26 +84,26 @@ func (t *table) confirm(ctx context.Context, c catalog.Commit) (hint bool, err e
 	if after == len(ids) && present {
 		return true, nil
 	}
-	doubt := errs.WithOutcome(errs.Unknown, errs.Storage("the snapshots around it expired during the commit"))
+	unknown := errs.WithOutcome(errs.Unknown, errs.Storage("the snapshots around it expired during the commit"))
 	if after == len(ids) {
-		return false, doubt
+		return false, unknown
 	}
 	later, err := t.Snapshot(ctx, ids[after])
 	if err != nil {
-		return false, doubt
+		return false, unknown
 	}
 	outcome, adjacent := c.OutcomeIn(ctx, t, later), later.ID == id+1
 	switch outcome {
 	case errs.NotCommitted:
 		return false, t.withdraw(ctx, id, catalog.ErrStale)
 	case errs.Committed:
-		doubt = nil
+		unknown = nil
 	}
 	if !adjacent {
 		// Its successor has expired, so this file does not belong, even if an earlier request landed in time.
-		return false, t.withdraw(ctx, id, doubt)
+		return false, t.withdraw(ctx, id, unknown)
 	}
-	return false, doubt
+	return false, unknown
 }
 
 // withdraw removes a snapshot that is no part of the history, and returns result if that works.

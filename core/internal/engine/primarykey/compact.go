@@ -17,6 +17,7 @@ import (
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
+	"paimonidx/core/internal/table/view"
 )
 
 // upkeep is the options that say when trees are compacted.
@@ -57,7 +58,7 @@ func (t *treeWrite) addsToLevelZero() bool {
 }
 
 // compactionAfter returns the compaction that a write on top of tv has made due, or nil.
-func (tv *treeView) compactionAfter(touched map[place]*treeWrite) *table.Upkeep {
+func (tv *treeView) compactionAfter(touched map[view.Place]*treeWrite) *table.Upkeep {
 	u := tv.upkeep()
 	if refusal := tv.checkCompactable(); u.writeOnly || refusal != nil {
 		if tv.hidesLevelZero && slices.ContainsFunc(slices.Collect(maps.Values(touched)), (*treeWrite).addsToLevelZero) {
@@ -67,7 +68,7 @@ func (tv *treeView) compactionAfter(touched map[place]*treeWrite) *table.Upkeep 
 		return nil
 	}
 	attempt := func(ctx context.Context, a *table.Attempt) (result table.Result, err error) {
-		var recent map[place]bool
+		var recent map[view.Place]bool
 		if u.fullEvery > 0 {
 			if recent, err = tv.recentlyWhole(ctx, u); err != nil {
 				return result, err
@@ -104,7 +105,7 @@ func compact(ctx context.Context, a *table.Attempt, choose func(*tree) (consider
 	if err != nil {
 		return table.Result{}, err
 	}
-	for unfit := map[place]bool{}; ; a.Staging.Discard(ctx) {
+	for unfit := map[view.Place]bool{}; ; a.Staging.Discard(ctx) {
 		jobs, err := tv.pick(ctx, a.Staging, func(t *tree) (consider, whole bool) {
 			consider, whole = choose(t)
 			return consider, whole || unfit[t.place()]
@@ -124,7 +125,7 @@ func compact(ctx context.Context, a *table.Attempt, choose func(*tree) (consider
 
 // runAll runs compactions. It adds to unfit the trees whose newer runs cannot merge without
 // the older: they would change a row, or overflow between them.
-func runAll(ctx context.Context, jobs []*compaction, unfit map[place]bool) error {
+func runAll(ctx context.Context, jobs []*compaction, unfit map[view.Place]bool) error {
 	var mu sync.Mutex
 	return par.Each(ctx, len(jobs), func(i int) error {
 		err := jobs[i].run(widthFor(len(jobs)))
@@ -140,8 +141,8 @@ func runAll(ctx context.Context, jobs []*compaction, unfit map[place]bool) error
 
 // recentlyWhole returns the trees that were fully compacted within the last u.fullEvery
 // appends, or nil if the table's history is shorter than that.
-func (tv *treeView) recentlyWhole(ctx context.Context, u upkeep) (map[place]bool, error) {
-	recent := map[place]bool{}
+func (tv *treeView) recentlyWhole(ctx context.Context, u upkeep) (map[view.Place]bool, error) {
+	recent := map[view.Place]bool{}
 	// The append that we follow comes after tv's snapshot.
 	for id, appends := tv.State.ID(), int64(1); appends < u.fullEvery; id-- {
 		if id == 0 {
@@ -164,7 +165,7 @@ func (tv *treeView) recentlyWhole(ctx context.Context, u upkeep) (map[place]bool
 		}
 		for _, e := range entries {
 			if e.File.Level >= u.Top {
-				recent[place{e.File.Partition.Key, e.File.Bucket}] = true
+				recent[view.Place{Partition: e.File.Partition.Key, Bucket: e.File.Bucket}] = true
 			}
 		}
 	}

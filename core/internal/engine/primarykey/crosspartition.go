@@ -59,14 +59,14 @@ type mover struct {
 	*flusher
 	upsert *upsert // applied here, to all trees at once
 
-	target int64            // keys in a bucket
-	rows   map[place]int64  // about how many keys each bucket has
-	open   map[string]int32 // by partition, the first bucket that may have room
+	target int64                // keys in a bucket
+	rows   map[view.Place]int64 // about how many keys each bucket has
+	open   map[string]int32     // by partition, the first bucket that may have room
 }
 
 // acrossPartitions returns the function that flushes a load in w's stead.
 func (w *flusher) acrossPartitions(mode input.Mode) (func([]vec.Batch) error, error) {
-	m := &mover{w, w.upsert, options.BucketTargetRows.Get(w.view.Schema.Options), map[place]int64{}, map[string]int32{}}
+	m := &mover{w, w.upsert, options.BucketTargetRows.Get(w.view.Schema.Options), map[view.Place]int64{}, map[string]int32{}}
 	w.upsert = nil
 	switch {
 	case mode == input.OverwritePartitions:
@@ -127,7 +127,7 @@ func (m *mover) flushKeys(runs []*mergetree.Run, groups keys.Groups) (err error)
 			return err
 		}
 	}
-	homes, err := m.homesOf(a, runs, groups)
+	known, err := m.treesOf(a, runs, groups)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (m *mover) flushKeys(runs []*mergetree.Run, groups keys.Groups) (err error)
 	if err != nil {
 		return err
 	}
-	routed, touched, err := m.route(a, records, groups.Ends, homes)
+	routed, touched, err := m.route(a, records, groups.Ends, known)
 	if err != nil {
 		return err
 	}
@@ -174,14 +174,20 @@ func (m *mover) match(a *vec.Arena, runs []*mergetree.Run, groups keys.Groups) (
 	return m.upsert.apply(a, m.flusher, r, flushed, sought, stored, runs, groups)
 }
 
-// home is a tree that has had a key. Only an expired entry of Java's index gives a key several that are live.
-type home struct {
+// keyInTree is a tree that has had a key. Only an expired entry of Java's index gives a key several that are live.
+type keyInTree struct {
 	tree *tree
 	live bool
 }
 
-// homesOf returns the trees in which each key has a row, after the loads before this one.
-func (m *mover) homesOf(a *vec.Arena, runs []*mergetree.Run, groups keys.Groups) ([][]home, error) {
+// holdsKeyAfter reports whether a key stays in its tree after a record. A retract that later records fold with keeps it there.
+func (m *mover) holdsKeyAfter(kind mergetree.Kind) bool {
+	rules := m.view.rules
+	return !kind.Retracts() || rules.Engine.Folds() && (kind != mergetree.Delete || !rules.RemovesOnDelete)
+}
+
+// treesOf returns the trees that have records of each key, after the loads before this one.
+func (m *mover) treesOf(a *vec.Arena, runs []*mergetree.Run, groups keys.Groups) ([][]keyInTree, error) {
 	sought, err := mergetree.Rows{Runs: runs, Refs: groups.Firsts()}.Gather(a, m.keyColumns())
 	if err != nil {
 		return nil, err
@@ -192,29 +198,29 @@ func (m *mover) homesOf(a *vec.Arena, runs []*mergetree.Run, groups keys.Groups)
 			trees = append(trees, t.tree)
 		}
 	}
-	r, homes := m.view.reader(m.ctx), make([][]home, sought.Len)
+	r, known := m.view.reader(m.ctx), make([][]keyInTree, sought.Len)
 	for _, t := range trees {
 		files := t.files
 		if written := m.trees[t.place()]; written != nil {
 			files = slices.Concat(written.flushed, files)
 		}
 		scratch := vec.Scratch()
-		found, err := r.stored(scratch, files, sought, mergetree.Task{DropRetracts: true})
+		found, err := r.stored(scratch, files, sought, mergetree.Task{})
 		for i, ref := range found.Refs {
 			if ref.Part >= 0 {
-				homes[i] = append(homes[i], home{t, true})
+				known[i] = append(known[i], keyInTree{t, m.holdsKeyAfter(kindAt(r.format, found.Runs, ref))})
 			}
 		}
 		if scratch.Free(); err != nil {
 			return nil, err
 		}
 	}
-	return homes, nil
+	return known, nil
 }
 
 // route gives each record its tree, and returns the records as they are written: with that
 // tree's partition, and after a -D wherever a row moves. Ends divides the records by key.
-func (m *mover) route(a *vec.Arena, records vec.Batch, ends []int32, homes [][]home) (vec.Batch, []*treeWrite, error) {
+func (m *mover) route(a *vec.Arena, records vec.Batch, ends []int32, known [][]keyInTree) (vec.Batch, []*treeWrite, error) {
 	fields, last := m.view.Schema.Fields, len(records.Columns)-1
 	wanted := make([]*meta.Partition, records.Len)
 	partitions, rows := view.SplitByPartition(m.view.PartitionFields, fields, records)
@@ -237,10 +243,10 @@ func (m *mover) route(a *vec.Arena, records vec.Batch, ends []int32, homes [][]h
 	}
 	moves, row := m.view.rules.Engine == mergetree.Deduplicate, int32(0)
 	for key, end := range ends {
-		for own := homes[key]; row < end; row++ {
+		for own := known[key]; row < end; row++ {
 			kind := vec.Values[mergetree.Kind](records.Columns[last])[row]
-			at := slices.IndexFunc(own, func(h home) bool { return h.tree.partition.Key == wanted[row].Key })
-			if other := slices.IndexFunc(own, func(h home) bool { return h.live }); other >= 0 && (at < 0 || !own[at].live) {
+			at := slices.IndexFunc(own, func(h keyInTree) bool { return h.tree.partition.Key == wanted[row].Key })
+			if other := slices.IndexFunc(own, func(h keyInTree) bool { return h.live }); other >= 0 && (at < 0 || !own[at].live) {
 				if moves && !kind.Retracts() {
 					emit(own[other].tree, row, mergetree.Delete)
 					own[other].live, m.source.retracts = false, true
@@ -249,10 +255,10 @@ func (m *mover) route(a *vec.Arena, records vec.Batch, ends []int32, homes [][]h
 				}
 			}
 			if at < 0 {
-				at, own = len(own), append(own, home{tree: m.treeWithRoom(wanted[row])})
+				at, own = len(own), append(own, keyInTree{tree: m.treeWithRoom(wanted[row])})
 			}
 			emit(own[at].tree, row, kind)
-			own[at].live = !kind.Retracts() || !moves && (kind != mergetree.Delete || !m.view.rules.RemovesOnDelete)
+			own[at].live = m.holdsKeyAfter(kind)
 		}
 	}
 	routed, err := vec.TakeBatch(a, records, from)
@@ -275,10 +281,10 @@ func (m *mover) treeWithRoom(p *meta.Partition) *tree {
 	if trees := m.router.trees[p.Key]; trees != nil {
 		p = trees[0].partition // Java tells partitions apart by their stored bytes
 	}
-	at := place{p.Key, m.open[p.Key]}
+	at := view.Place{Partition: p.Key, Bucket: m.open[p.Key]}
 	for m.rows[at] >= m.target {
-		at.bucket++
+		at.Bucket++
 	}
-	m.open[p.Key], m.rows[at] = at.bucket, m.rows[at]+1
-	return m.treeWrite(p, at.bucket).tree
+	m.open[p.Key], m.rows[at] = at.Bucket, m.rows[at]+1
+	return m.treeWrite(p, at.Bucket).tree
 }

@@ -12,6 +12,7 @@ import (
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -26,7 +27,7 @@ type flusher struct {
 	logsInput bool
 	deletes   bool
 
-	trees map[place]*treeWrite
+	trees map[view.Place]*treeWrite
 	order []*treeWrite
 }
 
@@ -83,7 +84,7 @@ func (w *flusher) flushTrees(l *load, touched []*treeWrite) error {
 }
 
 func (w *flusher) treeWrite(p *meta.Partition, bucket int32) *treeWrite {
-	tv, at := w.view, place{p.Key, bucket}
+	tv, at := w.view, view.Place{Partition: p.Key, Bucket: bucket}
 	if w.trees[at] == nil {
 		t := &treeWrite{tree: tv.byPlace[at]}
 		if t.tree == nil {

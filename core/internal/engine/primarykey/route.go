@@ -159,7 +159,7 @@ func (r *router) writeIndexes(staging *commit.Staging, change *commit.Change) er
 				return err
 			}
 			change.AddIndexes = append(change.AddIndexes, entry)
-			change.RemoveIndexes = append(change.RemoveIndexes, tv.treeAt(place{p.Key, bucket}).indexesOf(meta.HashType)...)
+			change.RemoveIndexes = append(change.RemoveIndexes, tv.treeAt(view.Place{Partition: p.Key, Bucket: bucket}).indexesOf(meta.HashType)...)
 		}
 	}
 	return nil

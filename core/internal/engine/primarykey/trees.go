@@ -33,12 +33,6 @@ func (f *file) countsRetracts() bool { return f.DeleteRows != 0 }
 // mayRetract reports whether the file can hold a -U or -D. pypaimon, which never compacts, always counts none.
 func (f *file) mayRetract() bool { return f.countsRetracts() || f.Source != meta.FromCompact }
 
-// place names a tree.
-type place struct {
-	partition string // its Key
-	bucket    int32
-}
-
 // tree is one bucket of one partition.
 type tree struct {
 	partition     *meta.Partition
@@ -47,7 +41,7 @@ type tree struct {
 	indexes       []*meta.IndexFile
 }
 
-func (t *tree) place() place { return place{t.partition.Key, t.bucket} }
+func (t *tree) place() view.Place { return view.Place{Partition: t.partition.Key, Bucket: t.bucket} }
 
 // runs returns the sorted runs, newest first.
 func (t *tree) runs() (runs [][]*file) {
@@ -97,7 +91,7 @@ type treeView struct {
 	*view.View
 	rules   *mergetree.Rules
 	trees   []*tree
-	byPlace map[place]*tree
+	byPlace map[view.Place]*tree
 
 	buckets   int32
 	bucketKey []types.Field
@@ -111,7 +105,7 @@ type treeView struct {
 
 func treeViewOf(v *view.View) (*treeView, error) {
 	tv := view.Attached(v, func(v *view.View) *treeView {
-		tv := &treeView{View: v, byPlace: map[place]*tree{}}
+		tv := &treeView{View: v, byPlace: map[view.Place]*tree{}}
 		if tv.err = tv.readOptions(); tv.err == nil {
 			tv.err = tv.arrangeTrees()
 		}
@@ -143,7 +137,7 @@ func hidesLevelZero(l *view.Layout, rules *mergetree.Rules) bool {
 
 func (tv *treeView) arrangeTrees() error {
 	treeAt := func(p *meta.Partition, bucket int32) *tree {
-		t := tv.byPlace[place{p.Key, bucket}]
+		t := tv.byPlace[view.Place{Partition: p.Key, Bucket: bucket}]
 		if t == nil {
 			t = &tree{partition: p, bucket: bucket, total: tv.buckets}
 			tv.byPlace[t.place()], tv.trees = t, append(tv.trees, t)
@@ -208,7 +202,7 @@ func (tv *treeView) filesOf(ctx context.Context, entries []*meta.DataFile) ([]*f
 }
 
 // treeAt returns the tree of a place, which may be empty.
-func (tv *treeView) treeAt(at place) *tree {
+func (tv *treeView) treeAt(at view.Place) *tree {
 	if t := tv.byPlace[at]; t != nil {
 		return t
 	}

@@ -13,6 +13,7 @@ import (
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -62,7 +63,7 @@ func readInput(ctx context.Context, start *table.Start, rows array.RecordReader,
 // write returns the mutation that commits the records of an operation, and then compacts the trees that are due.
 func write(plan func(context.Context, *treeView) (operation, error)) table.Mutation {
 	var tv *treeView
-	var touched map[place]*treeWrite
+	var touched map[view.Place]*treeWrite
 	return table.Mutation{
 		Attempt: func(ctx context.Context, a *table.Attempt) (result table.Result, err error) {
 			if tv, err = writable(ctx, a.View); err != nil {
@@ -87,7 +88,7 @@ func write(plan func(context.Context, *treeView) (operation, error)) table.Mutat
 	}
 }
 
-func (tv *treeView) attempt(ctx context.Context, a *table.Attempt, o operation) (table.Result, map[place]*treeWrite, error) {
+func (tv *treeView) attempt(ctx context.Context, a *table.Attempt, o operation) (table.Result, map[view.Place]*treeWrite, error) {
 	w, err := tv.flushAll(ctx, a.Staging, o)
 	if err != nil {
 		return table.Result{}, nil, err
@@ -135,7 +136,7 @@ func (tv *treeView) flushAll(ctx context.Context, staging *commit.Staging, o ope
 		tv = &empty
 	}
 	w := &flusher{
-		router: newRouter(ctx, tv), source: o.source, upsert: o.upsert, trees: map[place]*treeWrite{},
+		router: newRouter(ctx, tv), source: o.source, upsert: o.upsert, trees: map[view.Place]*treeWrite{},
 		logsInput: tv.rules.Producer == mergetree.FromInput && !o.mode.Overwrites(), deletes: o.deletes,
 	}
 	var err error

@@ -62,6 +62,3 @@ func (d *Directory) NoteCommit(state *State) {
 	d.NoteLatest(state.Snapshot)
 	d.learnState(state)
 }
-
-// LatestKnownID returns the id of the snapshot that was last noted, or 0. It reads nothing.
-func (d *Directory) LatestKnownID() int64 { return d.recall().latest.IDOrZero() }

@@ -163,9 +163,10 @@ var (
 	ChangelogsMax  = honour("changelog.num-retained.max", count, "", Writing)
 	ChangelogsTime = honour("changelog.time-retained", duration, "", Writing)
 
-	ExpireLimit     = honour("snapshot.expire.limit", count, "50", Writing).orElse("2147483647")
-	ConsumerExpiry  = honour("consumer.expiration-time", duration, "", Writing)
-	TagTimeRetained = honour("tag.default-time-retained", duration, "", Altering)
+	ExpireLimit = honour("snapshot.expire.limit", count, "50", Writing).orElse("2147483647")
+	// A stored value of these two that does not parse reads as 0, which expires nothing.
+	ConsumerExpiry  = honour("consumer.expiration-time", duration, "", 0)
+	TagTimeRetained = honour("tag.default-time-retained", duration, "", 0)
 )
 
 // Global indexes.

@@ -57,7 +57,7 @@ var (
 	_ = refuse("postpone.merge-on-read", boolean, "false", Reading, "it merges files that have no bucket yet")
 
 	QueryAuth = refuse("query-auth.enabled", boolean, "false", Reading, "open it through its REST catalog, which must allow each query")
-	MapLayout = perColumn(refuse("fields.*.map.storage-layout", format, "default", Reading,
+	_         = perColumn(refuse("fields.*.map.storage-layout", format, "default", Reading,
 		"it stores a map as separate columns"))
 )
 
@@ -96,9 +96,9 @@ var (
 	StreamOverwrites = warn("streaming-read-overwrite", boolean, "false", Reading, "our changes leave out overwrites")
 	_                = warn("streaming-read-append-overwrite", boolean, "false", Reading, "our changes leave out overwrites")
 
-	RecordExpiry    = warn("record-level.expire-time", duration, "", keyedWrite, "our compactions drop no expired rows")
-	AutomaticTags   = warn("tag.automatic-creation", tagMode, "none", Writing, "our commits create no tags")
-	PartitionExpiry = warn("partition.expiration-time", duration, "", Writing, "we drop no expired partitions")
+	RecordExpiry  = warn("record-level.expire-time", duration, "", keyedWrite, "our compactions drop no expired rows")
+	AutomaticTags = warn("tag.automatic-creation", tagMode, "none", Writing, "our commits create no tags")
+	_             = warn("partition.expiration-time", duration, "", Writing, "we drop no expired partitions")
 
 	_ = warn("dynamic-partition-overwrite", boolean, "true", Writing, "our overwrite replaces every partition", "false")
 	_ = warn("partition.timestamp-format.strict", boolean, "false", Writing, "we do not check partition values")

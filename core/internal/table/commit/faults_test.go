@@ -164,7 +164,7 @@ func TestASnapshotNeverTakesAnExpiredID(t *testing.T) {
 					for range commits {
 						must(appendRows(ctx, rival, nil, nothing))
 					}
-					check(rival.RemoveSnapshots(ctx, 1, rival.LatestKnownID()))
+					check(rival.RemoveSnapshots(ctx, 1, must(rival.Latest(ctx)).ID))
 				})
 			}
 			_, err := appendRows(ctx, s, nil, nothing)

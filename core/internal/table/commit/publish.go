@@ -17,9 +17,9 @@ const (
 // publish asks the catalog to commit, and settles a try whose reply was lost. It returns
 // catalog.ErrStale if another writer came first, and an unknown outcome if nothing can tell.
 func (c *committer) publish(ctx context.Context, request catalog.Commit) error {
-	doubt := c.branch.Commit(ctx, request)
-	if errs.OutcomeOf(doubt) != errs.Unknown {
-		return doubt
+	first := c.branch.Commit(ctx, request)
+	if errs.OutcomeOf(first) != errs.Unknown {
+		return first
 	}
 	for range publishTries - 1 {
 		err := c.branch.Commit(ctx, request)
@@ -38,7 +38,7 @@ func (c *committer) publish(ctx context.Context, request catalog.Commit) error {
 	}
 	// The cause is flattened, so that no caller takes this for a conflict and writes its rows again.
 	return errs.WithOutcome(errs.Unknown, errs.Storage("snapshot %d may or may not be committed, so its files are kept; "+
-		"look at the table before you write again: %s", request.Snapshot.ID, doubt.Error()))
+		"look at the table before you write again: %s", request.Snapshot.ID, first.Error()))
 }
 
 // outcome looks for a commit in a history that has moved past its base.

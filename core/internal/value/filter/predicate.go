@@ -38,7 +38,7 @@ func (p *parser) requireValue(t *term) {
 
 // pairwise returns the conjunction of test over the members of two rows, or nil if they are not rows of one length.
 func (p *parser) pairwise(left, right *term, test func(left, right *term) condition) condition {
-	lefts, rights := membersFor(right, left), membersFor(left, right)
+	lefts, rights := p.membersFor(right, left), p.membersFor(left, right)
 	if lefts == nil || len(lefts) != len(rights) {
 		return nil
 	}
@@ -51,7 +51,7 @@ func (p *parser) pairwise(left, right *term, test func(left, right *term) condit
 
 // membersFor returns the members of a row in the order in which they meet a tuple. That is by name
 // if the row comes from a parameter and has a member for each of the tuple's columns, else by position.
-func membersFor(tuple, row *term) []term {
+func (p *parser) membersFor(tuple, row *term) []term {
 	if row.rowType == nil || tuple.row == nil {
 		return row.row
 	}
@@ -62,6 +62,7 @@ func membersFor(tuple, row *term) []term {
 			at = memberNamed(row.rowType.Children, f.Name)
 		}
 		if at < 0 || slices.Contains(positions, at) {
+			p.refuseMisplaced(tuple, row)
 			return row.row
 		}
 		positions = append(positions, at)
@@ -74,6 +75,20 @@ func membersFor(tuple, row *term) []term {
 		members[i] = row.row[at]
 	}
 	return members
+}
+
+// refuseMisplaced refuses to match by position where a name shows that the order is another.
+func (p *parser) refuseMisplaced(tuple, row *term) {
+	members := row.rowType.Children
+	for i, t := range tuple.row {
+		if t.field == nil || i < len(members) && strings.EqualFold(members[i].Name, t.field.Name) {
+			continue
+		}
+		if memberNamed(members, t.field.Name) >= 0 {
+			panic(p.refuse(t.at, "the parameter has this column in another place, and lacks others of the tuple; "+
+				"give its columns the tuple's names, or the tuple's order"))
+		}
+	}
 }
 
 // memberNamed finds a name exactly, or else in any letter case. It returns -1 if there is none.

@@ -49,17 +49,17 @@ func (t *Txn) Replace(groups []*view.Group, files []*meta.DataFile) {
 	t.merged = append(t.merged, files...)
 }
 
-// sharesBucket reports whether f holds the deletion vectors of a bucket in which t changes some.
-func (t *Txn) sharesBucket(f *meta.IndexFile) bool {
-	if f.Type != meta.DeletionVectorsType || !t.bucketed() {
-		return false
-	}
-	for _, d := range t.deletions {
-		if d.anchor.Bucket == f.Bucket && d.anchor.Partition.Key == f.Partition.Key {
-			return true
+// sharesBucket returns the test for a file that holds the deletion vectors of a bucket in which t changes some.
+func (t *Txn) sharesBucket() func(*meta.IndexFile) bool {
+	changed := map[view.Place]bool{}
+	if t.bucketed() {
+		for _, d := range t.deletions {
+			changed[view.PlaceOf(d.anchor)] = true
 		}
 	}
-	return false
+	return func(f *meta.IndexFile) bool {
+		return f.Type == meta.DeletionVectorsType && changed[view.Place{Partition: f.Partition.Key, Bucket: f.Bucket}]
+	}
 }
 
 // checkBuckets makes sure that on top of latest, each partition that t adds to has one count of
@@ -84,8 +84,8 @@ func (t *Txn) checkBuckets(latest *meta.State) error {
 			return bucket.ErrRescaled(f.TotalBuckets, buckets)
 		}
 	}
-	dropped := commit.IndexNames(t.dropIndexes)
-	if slices.ContainsFunc(latest.Indexes, func(f *meta.IndexFile) bool { return t.sharesBucket(f) && !dropped[f.Name] }) {
+	dropped, shared := commit.IndexNames(t.dropIndexes), t.sharesBucket()
+	if slices.ContainsFunc(latest.Indexes, func(f *meta.IndexFile) bool { return shared(f) && !dropped[f.Name] }) {
 		return errs.Conflict("another writer deleted rows in a bucket that this write deletes from")
 	}
 	return nil

@@ -58,8 +58,9 @@ func (t *Txn) writeDeletionFiles(ctx context.Context) error {
 		}
 	}
 	changes := func(r meta.DeletionRange) bool { return t.deletions[r.DataFile].anchor != nil }
+	shared := t.sharesBucket()
 	for _, old := range t.Base.State.Indexes {
-		if !slices.ContainsFunc(old.Deletions, changes) && !t.sharesBucket(old) {
+		if !slices.ContainsFunc(old.Deletions, changes) && !shared(old) {
 			continue
 		}
 		t.dropIndexes = append(t.dropIndexes, old)
