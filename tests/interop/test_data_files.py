@@ -105,8 +105,9 @@ def test_plain_append_tables(peer, path, partition_by):
     assert_finds(table, data)
     assert_finds(table, data, [("id", "in", [5, 15, 25])])
     assert_rows(peer.read(path), data)
-    with pytest.raises(pi.PaimonIdxError, match=r"row-tracking|data-evolution"):
-        table.build_index(["id"])
+    assert table.build_index(["id"]).rows == 30
+    assert_finds(table, data, [("id", "in", [5, 15, 25])])
+    assert_rows(peer.read(path), data)
 
 
 def test_a_plain_table_after_javas_compaction(java, path):
