@@ -180,7 +180,7 @@ def test_no_peer_notices_it_and_javas_orphan_removal_leaves_it(java, pypaimon, r
     table.append(numbers(50, 100))
     (orphan := path / "manifest" / "manifest-of-no-snapshot").write_text("x")
     index = files(path / "_paimonidx")
-    java.call("remove_orphans", path)
+    java.retention(path, "remove_orphans")
     assert not orphan.exists() and files(path / "_paimonidx") == index
     assert table.scan("n = 70").explain().indexes == [["n"]] and table.indexes()[0].uncovered_rows == 0
     for peer in (java, pypaimon, rust):
