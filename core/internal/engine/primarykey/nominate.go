@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/keys"
@@ -47,6 +48,8 @@ func (s *scanner) nominating(current section) ([]query.Job, error) {
 			return nil, err
 		}
 	}
+	// Each key costs a page of every column, so even a few are worth sharing among the cores.
+	batch = min(batch, max(count/int64(par.Cores())+1, fewRows/2))
 	nominees := sync.OnceValues(func() (vec.Batch, error) { return s.nominate(candidates, current.conditions) })
 	var jobs []query.Job
 	for start := 0; start < int(count); start += int(batch) {

@@ -80,7 +80,16 @@ func (r *reader) match(s selection, sought vec.Batch, visit func(position int64,
 	if start > end {
 		return disorder(s.file)
 	}
-	if !eachMatch(sought.Slice(start, end).Columns, stored, func(soughtRow, storedRow int32) {
+	// A merge takes a step for each stored key, and a search as long as about this many.
+	const stepsPerSearch = 128
+	if (end-start)*stepsPerSearch < run.Len {
+		for row := start; row < end; row++ {
+			k := keyAt(sought.Columns, row)
+			for at := search(stored, k, false); at < run.Len && keyAt(stored, at).compare(k) == 0; at++ {
+				visit(run.position(int32(at)), int32(row))
+			}
+		}
+	} else if !eachMatch(sought.Slice(start, end).Columns, stored, func(soughtRow, storedRow int32) {
 		visit(run.position(storedRow), int32(start)+soughtRow)
 	}) {
 		return disorder(s.file)
@@ -153,9 +162,10 @@ func (r *reader) bloomFilter(f *file) (*bloom.BloomFilter, error) {
 
 // rowsNear returns the rows of a file among which the sought keys lie, if it has them.
 func (r *reader) rowsNear(f *file, sought vec.Batch) (rowset.Set, error) {
-	// Fences cost a pass over the file's keys, which a few keys would not repay.
+	// Fences cost a pass over the file's keys, which a few keys repay only if they keep coming.
 	const rowsPerPage = 8 * widestStride
-	if _, known := cache.Get[[]key](r.cacheKey(f, widestStride)); !known && int64(sought.Len)*rowsPerPage < f.Rows {
+	_, known := cache.Get[[]key](r.cacheKey(f, widestStride))
+	if !known && int64(sought.Len)*rowsPerPage < f.Rows && r.probed(f).Load() < f.Rows {
 		source := f.group.Open(r.ctx)
 		defer source.Close()
 		return source.Matching(query.NewKeySet(r.format.Key, sought.Columns).Envelope(anyField))
