@@ -28,7 +28,12 @@ KEYED_KINDS = {
     "deduplicate dynamic": {},
     "deduplicate lookup": {"bucket": "1", "changelog-producer": "lookup"},
     "deduplicate merging-vectors": {"bucket": "1", **VECTORS, "deletion-vectors.merge-on-read": "true"},
-    "deduplicate pk-indexes": {"bucket": "2", **VECTORS, "pk-btree.index.columns": "n", "pk-bitmap.index.columns": "ts"},
+    "deduplicate pk-indexes": {
+        "bucket": "2",
+        **VECTORS,
+        "pk-btree.index.columns": "n",
+        "pk-bitmap.index.columns": "ts",
+    },
 }
 SAMPLE = ["plain vectors", "bucketed", "deduplicate dynamic", "partial-removing", "deduplicate pk-indexes"]
 INDEXES = [(["n"], "btree"), (["m"], "btree"), (["s"], "bitmap"), (["s", "n"], "btree"), (["m", "k"], "btree")]

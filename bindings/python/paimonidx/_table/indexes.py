@@ -39,6 +39,8 @@ class Indexes(TableBase):
     ) -> WriteResult:
         """Indexes the rows that the index on columns does not cover yet. Later writes keep it up to date.
 
+        A data-evolution table gets one of Paimon's global indexes. Any other gets a side index, without a snapshot.
+
         partitions, such as [{"day": 1}], limits the build. progress is called with (done, total), and cancels the
         build if it raises. By default a long build draws a bar on a terminal; True always does, False never.
 
