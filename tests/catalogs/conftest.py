@@ -51,7 +51,8 @@ class Place:
         self.catalog.create_database(self.database)
 
     def open(self, more=None):
-        return pi.open_catalog(self.options | (more or {}))
+        # A JVM that has just started may be slow to give its first answer.
+        return pi.open_catalog({"paimonidx.catalog.timeout": "5 min"} | self.options | (more or {}))
 
 
 class Servers:

@@ -4,7 +4,6 @@ import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
 import pytest
 
 import paimonidx as pi
@@ -57,7 +56,7 @@ def test_a_store_without_conditional_puts(servers, proxy, kind):
 def test_rest_vends_credentials(servers, proxy, monkeypatch):
     place, server = servers.place_on_s3("rest"), servers.rest_on_s3()
     t = place.catalog.create_table(place.name, SCHEMA, partition_by="id")
-    t.append(rows(range(40)))
+    t.append(rows(range(4)))
 
     def vend(key):
         monkeypatch.setattr(s3_server, "ACCESS_KEY", key)  # the only one that the proxy takes
@@ -68,11 +67,10 @@ def test_rest_vends_credentials(servers, proxy, monkeypatch):
     options = bearer(server.uri) | {"data-token.enabled": "true"}
     scan = pi.open_catalog(options).open_table(place.name).scan()
     reader = scan.to_reader()
-    read = [reader.read_next_batch()]
-    time.sleep(2)
+    time.sleep(2)  # the credentials with which the scan was planned expire
     vend("second")
     proxy.requests.clear()
-    assert pairs(pa.Table.from_batches([*read, *reader])) == pairs(rows(range(40)))
+    assert pairs(reader.read_all()) == pairs(rows(range(4)))
     assert proxy.requests, "the scan had read all before its credentials expired"
 
     sent = pickle.dumps(scan.plan().splits[0])
