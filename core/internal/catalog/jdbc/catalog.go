@@ -150,7 +150,7 @@ func (m *metastore) DropDatabase(ctx context.Context, database string) error {
 	if err != nil {
 		return err
 	}
-	if held := append(tables, views...); len(held) > 0 {
+	if held := slices.Concat(tables, views); len(held) > 0 {
 		return catalog.NotEmpty(database, held[0])
 	}
 	_, err = m.db.change(ctx, stmt("DELETE FROM paimon_database_properties"+ofDatabase, m.key, database))
