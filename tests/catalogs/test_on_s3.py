@@ -102,4 +102,6 @@ def test_no_commit_is_lost_beside_java(servers, peer_in, kind):
         racing.result()
     expected = [(i, writer) for i in range(COMMITS) for writer in ("java", "ours")]
     assert pairs(t.scan().to_arrow()) == pairs(java.read(place.path)) == expected
-    assert [snapshot.id for snapshot in t.snapshots()] == list(range(1, 2 * COMMITS + 1))
+    history = t.snapshots()  # compactions are among them
+    assert [snapshot.id for snapshot in history] == list(range(1, len(history) + 1))
+    assert sum(snapshot.kind == "APPEND" for snapshot in history) == 2 * COMMITS
