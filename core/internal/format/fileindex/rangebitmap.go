@@ -46,7 +46,7 @@ func parseRangeBitmap(body []byte, k keyType, rows int) (Index, error) {
 	c.require(c.at == end && len(b.offsets) == keys)
 	b.parseSlices(c)
 	if !c.done() || !b.ascends() ||
-		keys > 0 && !(bytes.Equal(least, b.at(b.offsets[0])) && bytes.Equal(greatest, b.at(b.offsets[keys-1]))) {
+		keys > 0 && (!bytes.Equal(least, b.at(b.offsets[0])) || !bytes.Equal(greatest, b.at(b.offsets[keys-1]))) {
 		return nil, errLayout
 	}
 	// Without keys, Java writes 64 empty slices.
@@ -107,7 +107,8 @@ func (b *rangeBitmap) parseSlices(c *cursor) {
 	for range count {
 		at := c.at
 		b.slices = append(b.slices, c.set(b.rows))
-		c.require(table.int() == at-start && table.int() == c.at-at)
+		offset, length := table.int(), table.int()
+		c.require(offset == at-start && length == c.at-at)
 	}
 }
 

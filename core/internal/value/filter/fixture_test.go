@@ -91,6 +91,7 @@ var testParams = Params{
 	"ba_row":   namedRows("b", "a").Children[0],
 	"ba_upper": namedRows("B", "A"),
 	"bxa":      namedRows("b", "x", "a"),
+	"ax":       namedRows("a", "x"),
 	"bx":       namedRows("b", "x"),
 	"twins":    namedRows("twiN", "Twin"),
 	"name":     vectorLike("s", types.BytesValue("two words")),

@@ -55,7 +55,7 @@ a NOT IN $nothing → FALSE
 (a, b) NOT IN $ba → a <> 2 OR b <> 1
 (a, b) IN $ba_upper → a = 2 AND b = 1
 (a, b) IN $bxa → a = 3 AND b = 1
-(a, b) IN $bx → a = 1 AND b = 2
+(a, b) IN $ax → a = 1 AND b = 2
 (Twin, twiN) IN $twins → Twin = 2 AND twiN = 1
 (a, b) IN ($ba_row, (5, 6)) → (a = 2 AND b = 1) OR (a = 5 AND b = 6)
 (a, b) = $ba_row → a = 2 AND b = 1
@@ -233,6 +233,7 @@ func TestRefusals(t *testing.T) {
 	for _, c := range cases(refusals) {
 		wantInvalid(t, c[0], testParams, c[1])
 	}
+	wantInvalid(t, "(a, b) IN $bx", testParams, "in another place")
 	wantInvalid(t, "s = '\xff'", nil, "not valid UTF-8")
 	if _, err := Parse("blob IS NULL", testFields, nil); !errors.Is(err, errs.ErrUnsupported) {
 		t.Errorf("a BLOB column gave %v", err)

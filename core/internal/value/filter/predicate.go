@@ -61,8 +61,10 @@ func (p *parser) membersFor(tuple, row *term) []term {
 		if f := tuple.row[i].field; f != nil {
 			at = memberNamed(row.rowType.Children, f.Name)
 		}
-		if at < 0 || slices.Contains(positions, at) {
+		if at < 0 {
 			p.refuseMisplaced(tuple, row)
+		}
+		if at < 0 || slices.Contains(positions, at) {
 			return row.row
 		}
 		positions = append(positions, at)

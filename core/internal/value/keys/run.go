@@ -55,7 +55,8 @@ func (r *run) offset(row int) int {
 func (r *run) takeSamples(gap, ordinal int) {
 	r.size = len(r.data)
 	var keys []byte
-	rows, last, size := r.rows(), 0, 0
+	var last, size int
+	rows := r.rows()
 	for next := 1 + int(uint64(ordinal+1)*goldenHash>>32)%gap; ; next = last + max(gap, sampleGaps*(size-minSampleSize)) {
 		row := sort.Search(rows, func(row int) bool { return r.offset(row) >= next })
 		if row == rows {
