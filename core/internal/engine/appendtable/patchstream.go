@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/scan"
+	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/spill"
@@ -31,7 +32,7 @@ func (e *editor) streamPatch(ctx context.Context, g *editedGroup) (*meta.DataFil
 	defer out.Close()
 	var edits query.Stream = storedEdits{e.edits.Read(g.Rows.Start)}
 	if g.unordered {
-		byRowID := query.Query{Columns: e.fields, Order: []filter.SortKey{{Field: types.RowID}}, Memory: e.txn.Base.Memory / 2}
+		byRowID := query.Query{Columns: e.fields, Order: []filter.SortKey{{Field: view.RowNumber}}, Memory: e.txn.Base.Memory / 2}
 		edits = query.Sort(ctx, edits, e.fields, byRowID, query.OnHeap)
 	}
 	defer edits.Close()
