@@ -147,6 +147,11 @@ func (s *scanner) begin() (err error) {
 		return err
 	}
 	if len(selections) > 1 {
+		// For one key, only the key columns of these rows are read, so the width of the others does not matter.
+		if s.current.point != nil && rowsOf(selections) <= query.MaxBatchRows {
+			s.sweep = &sweep{reader: s.reader, pending: selections, oneWindow: true}
+			return nil
+		}
 		s.sweep, err = s.newSweep(selections)
 		return err
 	}
