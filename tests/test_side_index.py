@@ -218,3 +218,16 @@ def test_a_write_that_stays_hidden_is_warned_of(path, caplog, options):
     table = create(path, {"id": [1], "text": ["a"]}, primary_key=["id"], options=options)
     assert rows(table) == []
     assert [warning for warning in warnings(caplog) if "no reader shows it" in warning and [*options][-1] in warning]
+
+
+@pytest.mark.parametrize("deferred", [False, True])
+def test_splits_find_a_row_whose_columns_come_from_different_writes(path, deferred):
+    options = {"merge-engine": "partial-update", "bucket": "1"}
+    t = pi.create_table(path, {"id": "int64", "a": "int64", "b": "int64"}, primary_key="id", options=options)
+    t.build_index("a")
+    t.build_index("b")
+    t.append({"id": [1, 2], "a": [10, 10]})
+    t.append({"id": [1, 2], "b": [20, 21]})
+    for condition in ("a = 10 AND b = 20", "b = 20 AND a = 10", "a = 99 OR a = 10 AND b = 20"):
+        splits = t.scan(condition, deferred=deferred).plan().splits
+        assert [row for split in splits for row in split.to_arrow().to_pylist()] == [{"id": 1, "a": 10, "b": 20}]

@@ -139,7 +139,7 @@ func (p *Plan) askIndexes(ctx context.Context) (err error) {
 	switch {
 	case p.indexes == nil || p.indexes.Root == nil:
 	case q.Deferred:
-		p.answer = p.indexes.Outline(fast)
+		p.answer = p.indexes.Outline(planner.Search{CoveredOnly: fast})
 	case p.top:
 		p.answer, p.outcomes, err = p.indexes.RunTop(ctx, q.Order, int(*q.Limit), fast)
 	case fast:

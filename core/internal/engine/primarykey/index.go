@@ -97,7 +97,7 @@ func (p *Plan) askIndexes(ctx context.Context) (err error) {
 		return err
 	}
 	if q.Deferred {
-		x.answer = x.chosen.Outline(false)
+		x.answer = x.chosen.Outline(planner.Search{Unintersected: folds})
 		return nil
 	}
 	start, search := time.Now(), planner.Search{MaxMatches: planner.Affordable(scope.Count()), Unintersected: folds}
