@@ -138,7 +138,7 @@ func (c *checker) checkGroups(v *view.View) {
 		}
 		for _, field := range v.Schema.Fields {
 			_, partitioned := v.PartitionValue(g.Partition, field.ID)
-			if field.Type.NotNull && g.Winner(field.ID) < 0 && !partitioned && v.Check(field) == nil {
+			if field.Type.NotNull && g.Winner(field.ID) < 0 && !g.InSide(field.ID) && !partitioned && v.Check(field) == nil {
 				c.damaged(g.Anchor().Name, "no file of its rows holds the NOT NULL column %q", field.Name)
 			}
 		}

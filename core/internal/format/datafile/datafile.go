@@ -47,6 +47,11 @@ type Reader interface {
 	Close()
 }
 
+// Sparse is a Reader whose file leaves the values of some rows to older files. Read gives NULL for those.
+type Sparse interface {
+	IsPlaceholder(row int64) bool
+}
+
 // Options are a table's settings for new files, as their format has parsed them.
 type Options interface {
 	// Within returns options under which a writer holds about that many bytes of rows at most.

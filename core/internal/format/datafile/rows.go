@@ -23,11 +23,14 @@ func (r Rows) Len() int {
 }
 
 // First returns the first row of a selection that is not empty.
-func (r Rows) First() int64 {
+func (r Rows) First() int64 { return r.At(0) }
+
+// At returns the file row of the selection's row i.
+func (r Rows) At(i int) int64 {
 	if r.Picks != nil {
-		return r.Start + int64(r.Picks[0])
+		return r.Start + int64(r.Picks[i])
 	}
-	return r.Start
+	return r.Start + int64(i)
 }
 
 // Cut splits a selection into the rows before row and the others.

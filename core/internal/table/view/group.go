@@ -17,7 +17,7 @@ type Group struct {
 	Rows      rowset.Range
 	Partition *meta.Partition
 	Files     []*File   // newest first; never empty
-	Side      []*File   // blob and vector files
+	Side      []*File   // blob and vector files, newest first
 	Deletion  *Deletion // nil if no row is deleted
 
 	layout *Layout
@@ -35,7 +35,7 @@ func (g *Group) Anchor() *File { return g.Files[len(g.Files)-1] }
 // Winner returns the position in Files of the newest file that holds a field, or -1.
 func (g *Group) Winner(fieldID int) int {
 	for i, f := range g.Files {
-		if f.positions.Of(fieldID) >= 0 {
+		if f.Holds(fieldID) {
 			return i
 		}
 	}

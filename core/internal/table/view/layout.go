@@ -94,9 +94,8 @@ func (l *Layout) Check(field types.Field) error {
 	if err := field.Type.Check(field.Name); err != nil {
 		return err
 	}
-	if l.Schema.InSideFiles(field) {
-		return errs.Unsupported("column %q is stored in BLOB or VECTOR side files, which are not supported; "+
-			"leave it out", field.Name)
+	if field.Type.HoldsBlob() {
+		return errs.Unsupported("column %q holds BLOB values, which are not supported; leave it out", field.Name)
 	}
 	return nil
 }

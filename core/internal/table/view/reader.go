@@ -22,19 +22,22 @@ type Reader struct {
 	ctx   context.Context
 	group *Group
 	files []datafile.Reader // parallel to group.Files
+	side  []datafile.Reader // parallel to group.Side
 }
 
 // Open returns a reader of the group.
 func (g *Group) Open(ctx context.Context) *Reader {
-	return &Reader{ctx: ctx, group: g, files: make([]datafile.Reader, len(g.Files))}
+	return &Reader{ctx: ctx, group: g, files: make([]datafile.Reader, len(g.Files)), side: make([]datafile.Reader, len(g.Side))}
 }
 
 // Close closes the files, and returns the number of pages read from them.
 func (r *Reader) Close() (pages int64) {
-	for _, f := range r.files {
-		if f != nil {
-			pages += f.Pages()
-			f.Close()
+	for _, files := range [...][]datafile.Reader{r.files, r.side} {
+		for _, f := range files {
+			if f != nil {
+				pages += f.Pages()
+				f.Close()
+			}
 		}
 	}
 	return pages
@@ -47,7 +50,7 @@ func (r *Reader) file(i int) (f datafile.Reader, err error) {
 	return r.files[i], err
 }
 
-// Source returns the file that supplies a field and the field's form there, or nil if none does.
+// Source returns the normal file that supplies a field and the field's form there, or nil if none does.
 func (r *Reader) Source(fieldID int) (datafile.Reader, datafile.Column, error) {
 	i := r.group.Winner(fieldID)
 	if i < 0 {
@@ -141,7 +144,7 @@ func (r *Reader) readFile(a *vec.Arena, i int, q request, rows datafile.Rows, fi
 	return nil
 }
 
-// derive makes a column that is not read from a file.
+// derive makes a column that is not read from a normal file.
 func (r *Reader) derive(a *vec.Arena, field types.Field, rows datafile.Rows) (*vec.Vector, error) {
 	g := r.group
 	switch field.ID {
@@ -155,6 +158,9 @@ func (r *Reader) derive(a *vec.Arena, field types.Field, rows datafile.Rows) (*v
 	}
 	if value, ok := g.layout.PartitionValue(g.Partition, field.ID); ok {
 		return vec.Take(a, vec.FromValues(field.Type, []types.Value{value}), make([]int32, rows.Len()))
+	}
+	if g.InSide(field.ID) {
+		return r.readSide(a, field, rows)
 	}
 	if field.Type.NotNull {
 		return nil, errs.Corrupt(g.Anchor().Name, "no file of its rows holds the NOT NULL column %q", field.Name)
@@ -220,6 +226,8 @@ func (r *Reader) RowBytes(fields []types.Field) (int64, error) {
 		if f != nil {
 			_, decoded := f.ColumnBytes(column.Name)
 			total += decoded / r.group.Rows.Len()
+		} else {
+			total += r.group.sideBytes(field.ID) / r.group.Rows.Len()
 		}
 	}
 	return max(total, 1), nil

@@ -102,6 +102,7 @@ func (v *View) groupByRange(normal, side []*File) error {
 		}
 		g.Files = append(g.Files, f)
 	}
+	sortNewestFirst(side)
 	for _, f := range side {
 		for _, g := range v.Overlapping(f.Range()) {
 			g.Side = append(g.Side, f)

@@ -24,7 +24,7 @@ var testFields = func() (fields []types.Field) {
 	}
 	return append(fields, types.RowID,
 		types.Field{ID: 100, Name: "tags", Type: types.ArrayOf(fields[0].Type)},
-		types.Field{ID: 101, Name: "blob", Type: &types.Type{Source: `"BLOB"`}})
+		types.Field{ID: 101, Name: "shape", Type: &types.Type{Source: `"GEOMETRY"`}})
 }()
 
 func field(name string) types.Field {

@@ -235,8 +235,8 @@ func TestRefusals(t *testing.T) {
 	}
 	wantInvalid(t, "(a, b) IN $bx", testParams, "in another place")
 	wantInvalid(t, "s = '\xff'", nil, "not valid UTF-8")
-	if _, err := Parse("blob IS NULL", testFields, nil); !errors.Is(err, errs.ErrUnsupported) {
-		t.Errorf("a BLOB column gave %v", err)
+	if _, err := Parse("shape IS NULL", testFields, nil); !errors.Is(err, errs.ErrUnsupported) {
+		t.Errorf("a GEOMETRY column gave %v", err)
 	}
 }
 

@@ -28,6 +28,9 @@ func ToArrow(t *Type) arrow.DataType {
 	case Char, VarChar:
 		return arrow.BinaryTypes.String
 	case Binary, VarBinary:
+		if t.IsBlob() {
+			return arrow.BinaryTypes.LargeBinary // as in Paimon's other Arrow readers
+		}
 		return arrow.BinaryTypes.Binary
 	case Date:
 		return arrow.FixedWidthTypes.Date32

@@ -21,6 +21,8 @@ func (t *Type) SameValues(u *Type) bool {
 	switch {
 	case t == u:
 		return true
+	case t.IsBlob() != u.IsBlob():
+		return false
 	case t.IsBytes():
 		if u.Kind == Char || u.Kind == Binary { // a cast to these pads
 			return t.Kind == u.Kind && t.Length == u.Length

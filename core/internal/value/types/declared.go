@@ -32,6 +32,8 @@ func applyDeclared(t *Type, column arrow.Field) {
 // copyParameters skips the parts that disagree: metadata stays on a column whose Arrow type is changed.
 func copyParameters(t, declared *Type) {
 	switch {
+	case t.Kind == VarBinary && declared.IsBlob():
+		t.Source = declared.Source
 	case t.IsScalar() && arrow.TypeEqual(ToArrow(t), ToArrow(declared)):
 		t.Kind, t.Length, t.Precision = declared.Kind, declared.Length, declared.Precision
 	case t.Kind == declared.Kind && len(t.Children) == len(declared.Children):

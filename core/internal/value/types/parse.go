@@ -34,7 +34,7 @@ var paimonNames = map[string]Type{
 	"CHAR":    {Kind: Char, Length: 1}, "VARCHAR": {Kind: VarChar, Length: 1},
 	"BINARY": {Kind: Binary, Length: 1}, "VARBINARY": {Kind: VarBinary, Length: 1},
 	"STRING": {Kind: VarChar, Length: MaxLength}, "BYTES": {Kind: VarBinary, Length: MaxLength},
-	"DATE": {Kind: Date}, "TIME": {Kind: Time},
+	"DATE": {Kind: Date}, "TIME": {Kind: Time}, "BLOB": blobType,
 	"TIMESTAMP": {Kind: Timestamp, Precision: 6}, "TIMESTAMP_LTZ": {Kind: TimestampLTZ, Precision: 6},
 }
 
@@ -45,7 +45,7 @@ var aliases = map[string]string{
 	"TIMESTAMPTZ": "TIMESTAMP_LTZ", "TIMESTAMP_NTZ": "TIMESTAMP",
 }
 
-// castAliases cannot declare a column: Paimon has a BLOB of its own, and an alias has no precision.
+// castAliases cannot declare a column: BLOB means more there, and an alias has no precision.
 var castAliases = map[string]string{"BLOB": "BYTES", "TIMESTAMP_NS": "TIMESTAMP"}
 
 // Tokens is the text from which a type is read.

@@ -33,6 +33,8 @@ func (t *Type) bareString() string {
 	switch {
 	case t.Kind == Opaque:
 		return t.sourceName()
+	case t.IsBlob():
+		return "BLOB"
 	case t.Kind == VarChar && t.Length == MaxLength:
 		return "STRING"
 	case t.Kind == VarBinary && t.Length == MaxLength:

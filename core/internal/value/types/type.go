@@ -7,7 +7,7 @@ import "math"
 // Kind is a type without its parameters.
 type Kind uint8
 
-// The kinds. Opaque stands for one whose values we cannot read or write, such as BLOB or VARIANT.
+// The kinds. Opaque stands for one whose values we cannot read or write, such as VARIANT.
 const (
 	Opaque Kind = iota
 	Boolean
@@ -45,7 +45,7 @@ type Type struct {
 	// Only a Row's have ids.
 	Children []Field
 	// Source is the schema JSON of a type that the fields above do not describe in
-	// full: an Opaque one, a MULTISET (read as a Map to counts) or a VECTOR (an Array).
+	// full: an Opaque one, a BLOB (read as BYTES), a MULTISET (read as a Map to counts) or a VECTOR (an Array).
 	Source string
 }
 

@@ -30,7 +30,7 @@ func TestParse(t *testing.T) {
 		}
 	}
 	for _, text := range []string{
-		"", "BLOB", "INT(3)", "STRING(3)", "CHAR(0)", "CHAR(2147483648)", "CHAR(", "DECIMAL(39)", "DECIMAL(2, 3)",
+		"", "CLOB", "BLOB(3)", "INT(3)", "STRING(3)", "CHAR(0)", "CHAR(2147483648)", "CHAR(", "DECIMAL(39)", "DECIMAL(2, 3)",
 		"DECIMAL(5, -1)", "TIME(10)", "TIMESTAMP WITH TIME ZONE", "INTNULL",
 	} {
 		if got, err := types.Parse(text); !errors.Is(err, errs.ErrInvalidInput) {
@@ -221,7 +221,7 @@ func TestParseColumns(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"": "a column name", "a INT,": "a column name", `"a INT`: "a column name", "a": "a type", "a BLOB": `found "BLOB"`,
+		"": "a column name", "a INT,": "a column name", `"a INT`: "a column name", "a": "a type", "a CLOB": `found "CLOB"`,
 		"a INT b": `found "b"`, "a INT(3)": `found "("`, "a VARCHAR(0)": "a length from 1", "a STRING(3)": "VARCHAR or",
 		"a DECIMAL(2, 3)": "a scale from 0 to 2", "a ARRAY<INT": "expected >", "a INT NOT": "expected NULL",
 		"a " + strings.Repeat("ARRAY<", 1e5): "nested at most", "a INT" + strings.Repeat("[]", 1e5): "nested at most",

@@ -44,6 +44,9 @@ func (e *exporter) vector(dataType arrow.DataType, v *Vector) arrow.ArrayData {
 	switch t := v.Type; {
 	case t.Kind == types.Boolean:
 		return e.assemble(dataType, v.Len, nulls, nil, validity, e.bitmap(Values[bool](v), 0))
+	case dataType.ID() == arrow.LARGE_BINARY:
+		from, to := v.extent(0, v.Len)
+		return e.assemble(dataType, v.Len, nulls, nil, validity, e.largeOffsets(v), e.bytes(v.Data[from:to]))
 	case t.IsBytes():
 		from, to := v.extent(0, v.Len)
 		return e.assemble(dataType, v.Len, nulls, nil, validity, e.offsets(v), e.bytes(v.Data[from:to]))
@@ -109,6 +112,15 @@ func (e *exporter) offsets(v *Vector) *memory.Buffer {
 	}
 	buffer := e.allocate(4 * (v.Len + 1))
 	shiftOffsets(View[int32](buffer.Bytes())[:v.Len+1], v.Offsets, -v.Offsets[0])
+	return buffer
+}
+
+func (e *exporter) largeOffsets(v *Vector) *memory.Buffer {
+	buffer := e.allocate(8 * (v.Len + 1))
+	large := View[int64](buffer.Bytes())
+	for i, offset := range v.Offsets[:v.Len+1] {
+		large[i] = int64(offset - v.Offsets[0])
+	}
 	return buffer
 }
 
