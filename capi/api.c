@@ -383,6 +383,13 @@ paimonidx_status paimonidx_read_split(const void *split, size_t size, const char
 
 /* ---- Writing ---- */
 
+paimonidx_status paimonidx_last_commit_id(paimonidx_table *table, const char *job, int64_t *commit_id,
+                                          paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(commit_id);
+    return ENTER(goLastCommitID(&call, job, commit_id));
+}
+
 paimonidx_status paimonidx_append(paimonidx_table *table, struct ArrowArrayStream *rows,
                                   const paimonidx_append_options *options, paimonidx_write_result *result,
                                   paimonidx_token *token, paimonidx_error *error) {

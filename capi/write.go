@@ -21,6 +21,7 @@ func asResult(call *C.pidx_call) func(written core.WriteResult, err error) error
 			inserted:    C.int64_t(written.Inserted),
 			updated:     C.int64_t(written.Updated),
 			snapshot_id: C.int64_t(written.SnapshotID),
+			skipped:     C.bool(written.Skipped),
 		}
 		for i := range min(len(written.Strategy), len(result.strategy)-1) {
 			result.strategy[i] = C.char(written.Strategy[i])
@@ -30,12 +31,32 @@ func asResult(call *C.pidx_call) func(written core.WriteResult, err error) error
 	}
 }
 
+// under returns the handle whose writes obey c.
+func under(t *core.Table, c C.paimonidx_conditions) *core.Table {
+	conditions := core.Conditions{Job: C.GoString(c.job), CommitID: int64(c.commit_id)}
+	if c.has_if_snapshot {
+		conditions.IfSnapshot = new(int64(c.if_snapshot))
+	}
+	return t.If(conditions)
+}
+
+//export goLastCommitID
+func goLastCommitID(call *C.pidx_call, job C.pidx_text, out *C.int64_t) {
+	with(call, tables, func(ctx context.Context, t *core.Table) error {
+		id, found, err := t.LastCommitID(ctx, C.GoString(job))
+		if *out = C.int64_t(id); err == nil && !found {
+			*out = -1
+		}
+		return err
+	})
+}
+
 //export goAppend
 func goAppend(call *C.pidx_call, rows *C.struct_ArrowArrayStream, o *C.paimonidx_append_options) {
 	onTable(call, func(a *arguments) step {
 		rows := a.rows("rows", rows)
 		return func(ctx context.Context, t *core.Table) error {
-			return asResult(call)(t.Append(ctx, rows, core.AppendOptions{Mode: C.GoString(o.mode)}))
+			return asResult(call)(under(t, o.conditions).Append(ctx, rows, core.AppendOptions{Mode: C.GoString(o.mode)}))
 		}
 	})
 }
@@ -50,7 +71,9 @@ func goUpsert(call *C.pidx_call, rows *C.struct_ArrowArrayStream, o *C.paimonidx
 			Duplicates: C.GoString(o.duplicates),
 			Strategy:   C.GoString(o.strategy),
 		}
-		return func(ctx context.Context, t *core.Table) error { return asResult(call)(t.Upsert(ctx, rows, options)) }
+		return func(ctx context.Context, t *core.Table) error {
+			return asResult(call)(under(t, o.conditions).Upsert(ctx, rows, options))
+		}
 	})
 }
 
@@ -64,7 +87,7 @@ func goUpdate(call *C.pidx_call, values *C.struct_ArrowArrayStream, filter C.pid
 	onTable(call, func(a *arguments) step {
 		values, filter := a.oneRow("values", values), a.writeFilter(filter, o.params)
 		return func(ctx context.Context, t *core.Table) error {
-			return asResult(call)(t.Update(ctx, values, filter, C.GoString(o.strategy)))
+			return asResult(call)(under(t, o.conditions).Update(ctx, values, filter, C.GoString(o.strategy)))
 		}
 	})
 }
@@ -73,6 +96,8 @@ func goUpdate(call *C.pidx_call, values *C.struct_ArrowArrayStream, filter C.pid
 func goDelete(call *C.pidx_call, filter C.pidx_text, o *C.paimonidx_delete_options) {
 	onTable(call, func(a *arguments) step {
 		filter := a.writeFilter(filter, o.params)
-		return func(ctx context.Context, t *core.Table) error { return asResult(call)(t.Delete(ctx, filter)) }
+		return func(ctx context.Context, t *core.Table) error {
+			return asResult(call)(under(t, o.conditions).Delete(ctx, filter))
+		}
 	})
 }

@@ -66,7 +66,7 @@ func (p place) open(t *testing.T, o OpenOptions) *Table {
 
 // through returns a handle on fs that has read nothing yet.
 func (p place) through(t *testing.T, fs storage.FS) *Table {
-	return &Table{&table.Table{Meta: metadata.Of(must(p.catalog(fs).Table(t.Context(), catalog.Ref{Root: p.dir})))}}
+	return &Table{handle: &table.Table{Meta: metadata.Of(must(p.catalog(fs).Table(t.Context(), catalog.Ref{Root: p.dir})))}}
 }
 
 // beforeSnapshot runs a rival's write just before the table's nth commit point.

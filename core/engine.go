@@ -36,7 +36,7 @@ func (t *Table) write(ctx context.Context, verb string, prepare func(table.Engin
 func (t *Table) writeWithin(
 	ctx context.Context, verb string, scope table.Scope, prepare func(table.Engine, *table.Start) (table.Mutation, error),
 ) (WriteResult, error) {
-	result, err := t.handle.Mutate(ctx, verb, scope, func(s *table.Start) (table.Mutation, error) {
+	result, err := t.handle.MutateIf(ctx, t.conditions, verb, scope, func(s *table.Start) (table.Mutation, error) {
 		e, err := engineOf(s.Layout)
 		if err != nil {
 			return table.Mutation{}, err
@@ -44,6 +44,9 @@ func (t *Table) writeWithin(
 		side.Follow(s)
 		return prepare(e, s)
 	})
+	if result.Skipped {
+		return t.finishReplay(ctx, verb, WriteResult(result))
+	}
 	return WriteResult(result), err
 }
 

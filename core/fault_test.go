@@ -42,6 +42,7 @@ func appendStep(pairs ...int64) step {
 func commonSteps() map[string]step {
 	return map[string]step{
 		"append":  appendStep(70, 1, 71, 2),
+		"job":     jobStep,
 		"delete":  deleteStep(10),
 		"compact": compactStep(false),
 		"full":    compactStep(true),

@@ -6,7 +6,6 @@ import (
 
 	"paimonidx/core/internal/admin/retention"
 	"paimonidx/core/internal/admin/verify"
-	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table"
 )
 
@@ -80,11 +79,9 @@ func (t *Table) Verify(ctx context.Context) (Verification, error) {
 // have expired if it is tagged. The history and the schema stay. The result counts
 // the data files that come back, which are linked or copied, and their rows.
 func (t *Table) Restore(ctx context.Context, snapshotID int64) (WriteResult, error) {
-	result, err := t.handle.Mutate(ctx, "restore", table.Files, func(s *table.Start) (table.Mutation, error) {
-		side.Follow(s)
+	return t.write(ctx, "restore", func(table.Engine, *table.Start) (table.Mutation, error) {
 		return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
 			return retention.Restore(ctx, a, snapshotID)
 		}}, nil
 	})
-	return WriteResult(result), err
 }

@@ -23,7 +23,8 @@ import (
 
 // Table is one branch of a Paimon table.
 type Table struct {
-	handle *table.Table
+	handle     *table.Table
+	conditions table.Conditions
 }
 
 // CreateOptions describes a new table.
@@ -84,7 +85,7 @@ func create(ctx context.Context, c catalog.Catalog, ref catalog.Ref, schema *arr
 	}
 	handle := &table.Table{Meta: metadata.Of(created)}
 	handle.Warned.Store(true)
-	return &Table{handle}, nil
+	return &Table{handle: handle}, nil
 }
 
 // OpenOptions selects a version of a table. At most one of Snapshot, Tag and AsOf
@@ -130,7 +131,7 @@ func open(ctx context.Context, c catalog.Catalog, ref catalog.Ref, o OpenOptions
 		return nil, err
 	}
 	layout.Schema.WarnOf(layout.Schema.Options, options.Reading, "table", handle.Meta.Root)
-	return &Table{handle}, nil
+	return &Table{handle: handle}, nil
 }
 
 // byLocation returns the catalog that finds a table by its path or URL.

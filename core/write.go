@@ -24,6 +24,7 @@ type WriteResult struct {
 	// SnapshotID is the last snapshot that the call committed, or else the current one; 0 if there is none.
 	SnapshotID int64
 	Strategy   string // how existing rows were changed: "patch" or "move"
+	Skipped    bool   // the write was a replay of its job, see Conditions, and did nothing
 }
 
 // AppendOptions says what an append replaces.

@@ -158,6 +158,7 @@ typedef struct paimonidx_write_result {
     int64_t updated;     /* rows that had one of an upsert's keys */
     int64_t snapshot_id; /* the new snapshot; the current one if nothing was committed; 0 if there is none */
     char strategy[16];   /* the one that an upsert or update took, else empty */
+    bool skipped;        /* the write was a replay, see paimonidx_conditions, and did nothing */
 } paimonidx_write_result;
 
 /* ---- Cancelling ---- */
@@ -468,9 +469,22 @@ paimonidx_status paimonidx_read_split(const void *split, size_t size, const char
  * commit. Columns match by name, and values are converted where nothing is lost.
  */
 
+/* When a write may commit. All zero, it always may. */
+typedef struct paimonidx_conditions {
+    const char *job;   /* a writer whose commits have rising ids, from 0 */
+    int64_t commit_id; /* the write is skipped if the job's last commit had this id or a higher one */
+    bool has_if_snapshot;
+    int64_t if_snapshot; /* PAIMONIDX_CONFLICT if rows have changed since this snapshot, which is 0 for none */
+} paimonidx_conditions;
+
+/* The id of a job's last commit, or -1 if it has made none. */
+paimonidx_status paimonidx_last_commit_id(paimonidx_table *table, const char *job, int64_t *commit_id,
+                                          paimonidx_token *token, paimonidx_error *error);
+
 typedef struct paimonidx_append_options {
     size_t struct_size;
     const char *mode; /* "append" (the default), "overwrite", or "overwrite_partitions" for those that rows touch */
+    paimonidx_conditions conditions;
 } paimonidx_append_options;
 
 /* Consumes rows. */
@@ -484,6 +498,7 @@ typedef struct paimonidx_upsert_options {
     const char *const *update; /* list of columns to change; NULL for all but the key; empty to only insert */
     const char *duplicates;    /* of a key repeated in rows: "last" wins (the default), or it is an "error" */
     const char *strategy;      /* "patch", "move" or "auto"; NULL for the table's choice */
+    paimonidx_conditions conditions;
 } paimonidx_upsert_options;
 
 /* Updates the table's rows whose key is in rows, and inserts the rest. Consumes rows. */
@@ -495,6 +510,7 @@ typedef struct paimonidx_update_options {
     size_t struct_size;
     struct ArrowArrayStream *params; /* as in paimonidx_scan_options; consumed */
     const char *strategy;            /* as in paimonidx_upsert_options */
+    paimonidx_conditions conditions;
 } paimonidx_update_options;
 
 /* Gives the rows that match filter ("TRUE" for all) the values of the one row in values. Consumes values. */
@@ -505,6 +521,7 @@ paimonidx_status paimonidx_update(paimonidx_table *table, struct ArrowArrayStrea
 typedef struct paimonidx_delete_options {
     size_t struct_size;
     struct ArrowArrayStream *params; /* as in paimonidx_scan_options; consumed */
+    paimonidx_conditions conditions;
 } paimonidx_delete_options;
 
 /* Deletes the rows that match filter ("TRUE" for all). */

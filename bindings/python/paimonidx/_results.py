@@ -22,8 +22,16 @@ class _Record:
         return html.record(self)
 
 
-@dataclass(frozen=True)
-class WriteResult(_Record):
+class _Skippable(_Record):
+    """The result of a write that takes a commit_id. Its field skipped is true after a replay, and shows only then."""
+
+    def __repr__(self) -> str:
+        shown = [f"{name}={value!r}" for name, value in vars(self).items() if value or name != "skipped"]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+@dataclass(frozen=True, repr=False)
+class WriteResult(_Skippable):
     """The rows that a write appended, deleted, indexed or rewrote, and its files.
 
     If there was nothing to commit, snapshot_id is that of the current snapshot.
@@ -32,25 +40,28 @@ class WriteResult(_Record):
     rows: int
     files: int
     snapshot_id: int | None
+    skipped: bool = False
 
 
-@dataclass(frozen=True)
-class UpdateResult(_Record):
+@dataclass(frozen=True, repr=False)
+class UpdateResult(_Skippable):
     """The rows that an update matched, and the strategy that it took."""
 
     rows: int
     strategy: str | None
     snapshot_id: int | None
+    skipped: bool = False
 
 
-@dataclass(frozen=True)
-class UpsertResult(_Record):
+@dataclass(frozen=True, repr=False)
+class UpsertResult(_Skippable):
     """The rows that an upsert inserted, those that had one of its keys, and the strategy that it took."""
 
     inserted: int
     updated: int
     strategy: str | None
     snapshot_id: int | None
+    skipped: bool = False
 
 
 @dataclass(frozen=True)

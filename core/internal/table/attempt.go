@@ -47,6 +47,7 @@ type Start struct {
 	// Follower, if set, sees the commits of the change and of its upkeep.
 	Follower Follower
 
+	gate       gate
 	cleanups   []func()
 	lastCommit int64
 }
@@ -76,12 +77,12 @@ type Attempt struct {
 // nil, there is nothing to commit. Whenever another writer gets in first, prepare is called again,
 // so it holds the mutation's conflict check. A changed schema is always a conflict.
 func (a *Attempt) Commit(ctx context.Context, prepare func(latest *meta.State) (*commit.Change, error)) error {
-	state, changed, err := a.run(ctx, prepare)
+	state, changed, err := a.run(ctx, a.start.gate.guard(ctx, prepare))
 	if err != nil {
 		return err
 	}
 	if a.Snapshot = state.Snapshot; changed {
-		a.committed, a.start.lastCommit = true, state.ID()
+		a.committed, a.start.gate.passed, a.start.lastCommit = true, true, state.ID()
 	}
 	return nil
 }

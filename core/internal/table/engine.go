@@ -40,6 +40,7 @@ type Result struct {
 	Inserted, Updated int64
 	SnapshotID        int64 // set by Mutate: the last that it committed, or else the one that it found
 	Strategy          string
+	Skipped           bool // set by Mutate: the job had made this commit before
 }
 
 // IndexRequest names a definition and some partitions.

@@ -55,6 +55,14 @@ type Upkeep struct {
 // caller's input, tries the mutation until it commits, removes what was staged in vain, and runs
 // the upkeep. The error's outcome says whether the change stands. Verb names the change in events.
 func (t *Table) Mutate(ctx context.Context, verb string, scope Scope, prepare func(*Start) (Mutation, error)) (Result, error) {
+	return t.MutateIf(ctx, Conditions{}, verb, scope, prepare)
+}
+
+// MutateIf is Mutate under conditions. A replay reads no input and runs no upkeep.
+func (t *Table) MutateIf(ctx context.Context, c Conditions, verb string, scope Scope, prepare func(*Start) (Mutation, error)) (Result, error) {
+	if err := c.validate(); err != nil {
+		return Result{}, err
+	}
 	if t.Pinned != nil {
 		return Result{}, errs.Invalid("the table is pinned to snapshot %d and so read-only; "+
 			"open it without snapshot, tag or as_of to change it", t.Pinned.ID)
@@ -69,13 +77,20 @@ func (t *Table) Mutate(ctx context.Context, verb string, scope Scope, prepare fu
 	if scope == Files && !t.Warned.Swap(true) {
 		h.Schema.WarnOf(h.Schema.Options, options.Writing, "table", t.Meta.Root)
 	}
-	start := &Start{head: h, Staging: commit.NewStaging(t.Meta.FS)}
+	start := &Start{head: h, Staging: commit.NewStaging(t.Meta.FS), gate: gate{Conditions: c, table: t}}
 	defer start.close(ctx)
 	w := &write{start, scope, verb}
-	m, err := prepare(start)
+	var m Mutation
 	var result Result
+	if _, err = start.gate.check(ctx, h.Snapshot); err == nil {
+		m, err = prepare(start)
+	}
 	if err == nil {
 		result, err = w.retry(ctx, m)
+	}
+	if errors.Is(err, errReplayed) {
+		w.log(ctx, slog.LevelInfo, "skipped a replay", "job", c.Job, "commit_id", c.CommitID)
+		return Result{Skipped: true, SnapshotID: start.gate.latestID}, nil
 	}
 	if errs.OutcomeOf(err) == errs.Committed {
 		return result, err
@@ -84,6 +99,7 @@ func (t *Table) Mutate(ctx context.Context, verb string, scope Scope, prepare fu
 		return Result{}, w.explain(ctx, err)
 	}
 	start.close(ctx) // the upkeep needs the memory
+	start.gate.passed = true
 	if m.Upkeep != nil {
 		if upkeep := m.Upkeep(result); upkeep != nil {
 			return w.follow(ctx, upkeep, result)
@@ -153,12 +169,18 @@ func (w *write) attempt(ctx context.Context, m Mutation, exclusive bool) (Result
 	if err == nil {
 		err = w.checkSameTable(ctx, h.Schema)
 	}
+	if err == nil {
+		_, err = w.start.gate.check(ctx, h.Snapshot)
+	}
 	if err != nil {
 		return Result{}, err
 	}
 	a := &Attempt{head: h, Staging: commit.NewStaging(t.Meta.FS), start: w.start}
 	defer a.Staging.Discard(ctx)
 	result, err := m.Attempt(ctx, a)
+	if err == nil {
+		err = a.recordID(ctx)
+	}
 	result.SnapshotID = a.Snapshot.IDOrZero()
 	switch {
 	case a.committed:

@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/view"
 )
@@ -23,6 +24,8 @@ type Table struct {
 	Overrides map[string]string
 	// Warned is set once the user has heard of the options that our writes ignore.
 	Warned atomic.Bool
+
+	ids commit.IDFinder
 
 	mu      sync.Mutex
 	stored  *meta.Schema // the source of layout

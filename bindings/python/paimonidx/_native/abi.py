@@ -40,7 +40,13 @@ class Bytes(Structure):
 
 class WriteResult(Structure):
     _fields_ = _sized(
-        rows=c_int64, files=c_int64, inserted=c_int64, updated=c_int64, snapshot_id=c_int64, strategy=c_char * 16
+        rows=c_int64,
+        files=c_int64,
+        inserted=c_int64,
+        updated=c_int64,
+        snapshot_id=c_int64,
+        strategy=c_char * 16,
+        skipped=c_bool,
     )
 
 
@@ -88,20 +94,24 @@ class ScanOptions(Structure):
     )
 
 
+class Conditions(Structure):
+    _fields_ = _fields(job=c_char_p, commit_id=c_int64, has_if_snapshot=c_bool, if_snapshot=c_int64)
+
+
 class AppendOptions(Structure):
-    _fields_ = _sized(mode=c_char_p)
+    _fields_ = _sized(mode=c_char_p, conditions=Conditions)
 
 
 class UpsertOptions(Structure):
-    _fields_ = _sized(on=_List, update=_List, duplicates=c_char_p, strategy=c_char_p)
+    _fields_ = _sized(on=_List, update=_List, duplicates=c_char_p, strategy=c_char_p, conditions=Conditions)
 
 
 class UpdateOptions(Structure):
-    _fields_ = _sized(params=c_void_p, strategy=c_char_p)
+    _fields_ = _sized(params=c_void_p, strategy=c_char_p, conditions=Conditions)
 
 
 class DeleteOptions(Structure):
-    _fields_ = _sized(params=c_void_p)
+    _fields_ = _sized(params=c_void_p, conditions=Conditions)
 
 
 class CompactOptions(Structure):
@@ -164,6 +174,7 @@ SIGNATURES = {
     "count_splits": "ppt",
     "get_split": "pipt",
     "read_split": "pzppt",
+    "last_commit_id": "pppt",
     "append": "ppppt",
     "upsert": "ppppt",
     "update": "pppppt",

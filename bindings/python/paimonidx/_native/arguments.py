@@ -8,10 +8,12 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, TypeAlias
 
 from .._errors import InvalidInputError
+from . import abi
 
 Location: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = str | Iterable[str]
 Options: TypeAlias = Mapping[str, str | bool | int | float]
+CommitId: TypeAlias = tuple[str, int]
 TextList: TypeAlias = "ctypes.Array[ctypes.c_char_p]"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -103,6 +105,20 @@ def integer(name: str, value: Any, minimum: int = 0) -> int:
 def optional_positive(name: str, value: object) -> int:
     """Gives 0, as C takes it, only for None."""
     return 0 if value is None else integer(name, value, minimum=1)
+
+
+def conditions(commit_id: object, if_snapshot: object) -> abi.Conditions:
+    found = abi.Conditions()
+    if commit_id is not None:
+        if not isinstance(commit_id, tuple | list) or len(commit_id) != 2:
+            raise wrong_type("commit_id", "a job's name and a number, such as ('etl', 42)", commit_id)
+        found.job = text("the job of commit_id", commit_id[0])
+        found.commit_id = integer("the number of commit_id", commit_id[1])
+        if not found.job:
+            raise InvalidInputError("the job of commit_id must not be empty")
+    if if_snapshot is not None:
+        found.has_if_snapshot, found.if_snapshot = True, integer("if_snapshot", if_snapshot)
+    return found
 
 
 def _millis(name: str, moment: datetime) -> int:

@@ -30,7 +30,7 @@ class TableBase:
 
     def _write(self, operation: str, *arguments: object) -> WriteResult:
         result = _native.call_for_result(operation, self._handle, *arguments)
-        return WriteResult(result.rows, result.files, result.snapshot_id or None)
+        return WriteResult(result.rows, result.files, result.snapshot_id or None, result.skipped)
 
     @property
     def path(self) -> str:

@@ -7,7 +7,7 @@ from .. import _native
 from .._display.logs import long_running
 from .._input.inputs import Inputs
 from .._native import abi, arguments
-from .._native.arguments import Names
+from .._native.arguments import CommitId, Names
 from .._results import UpdateResult, UpsertResult, WriteResult
 from .base import TableBase, Values
 
@@ -20,14 +20,26 @@ Strategy: TypeAlias = Literal["patch", "move", "auto"]
 class Writes(TableBase):
     @long_running
     def append(
-        self, data: Any, *, mode: Literal["append", "overwrite", "overwrite_partitions"] = "append"
+        self,
+        data: Any,
+        *,
+        mode: Literal["append", "overwrite", "overwrite_partitions"] = "append",
+        commit_id: CommitId | None = None,
+        if_snapshot: int | None = None,
     ) -> WriteResult:
         """Adds rows. "overwrite" replaces all the table's rows, "overwrite_partitions" those of data's partitions.
+
+        With commit_id=(job, number), a write does nothing if the job has committed that number or a higher one, and
+        its result is skipped. With if_snapshot, it raises ConflictError if rows have changed since that snapshot.
 
         >>> t.append([{"id": 4, "status": "new"}, {"id": 5}]).rows
         2
         """
-        options = _native.sized(abi.AppendOptions, mode=arguments.optional_text("mode", mode))
+        options = _native.sized(
+            abi.AppendOptions,
+            mode=arguments.optional_text("mode", mode),
+            conditions=arguments.conditions(commit_id, if_snapshot),
+        )
         with Inputs() as inputs:
             return self._write("append", inputs.rows("data", data, self._read_schema, sparse=True), byref(options))
 
@@ -40,6 +52,8 @@ class Writes(TableBase):
         update: Names | None = None,
         duplicates: Literal["last", "error"] = "last",
         strategy: Strategy | None = None,
+        commit_id: CommitId | None = None,
+        if_snapshot: int | None = None,
     ) -> UpsertResult:
         """Updates the rows whose key is in data, and inserts the rest.
 
@@ -57,16 +71,24 @@ class Writes(TableBase):
             update=arguments.names("update", update),
             duplicates=arguments.optional_text("duplicates", duplicates),
             strategy=arguments.optional_text("strategy", strategy),
+            conditions=arguments.conditions(commit_id, if_snapshot),
         )
         with Inputs() as inputs:
             rows = inputs.rows("data", data, self._read_schema)
             result = _native.call_for_result("upsert", self._handle, rows, byref(options))
         strategy_taken = result.strategy.decode() or None
-        return UpsertResult(result.inserted, result.updated, strategy_taken, result.snapshot_id or None)
+        return UpsertResult(result.inserted, result.updated, strategy_taken, result.snapshot_id or None, result.skipped)
 
     @long_running
     def update(
-        self, values: Values, filter: "Filter", *, params: Values | None = None, strategy: Strategy | None = None
+        self,
+        values: Values,
+        filter: "Filter",
+        *,
+        params: Values | None = None,
+        strategy: Strategy | None = None,
+        commit_id: CommitId | None = None,
+        if_snapshot: int | None = None,
     ) -> UpdateResult:
         """Sets columns to values in the rows that match filter, which is "TRUE" for all.
 
@@ -74,24 +96,45 @@ class Writes(TableBase):
         2
         """
         condition, params = self._condition(filter, params)
+        conditions = arguments.conditions(commit_id, if_snapshot)
         how = arguments.optional_text("strategy", strategy)
         with Inputs() as inputs:
-            options = _native.sized(abi.UpdateOptions, params=inputs.params(params), strategy=how)
+            options = _native.sized(
+                abi.UpdateOptions, params=inputs.params(params), strategy=how, conditions=conditions
+            )
             row = inputs.row("values", values, self._read_schema)
             result = _native.call_for_result("update", self._handle, row, condition, byref(options))
-        return UpdateResult(result.rows, result.strategy.decode() or None, result.snapshot_id or None)
+        return UpdateResult(result.rows, result.strategy.decode() or None, result.snapshot_id or None, result.skipped)
 
     @long_running
-    def delete(self, filter: "Filter", *, params: Values | None = None) -> WriteResult:
+    def delete(
+        self,
+        filter: "Filter",
+        *,
+        params: Values | None = None,
+        commit_id: CommitId | None = None,
+        if_snapshot: int | None = None,
+    ) -> WriteResult:
         """Deletes the rows that match filter, which is "TRUE" for all.
 
         >>> t.delete("status = 'paid'").rows
         1
         """
         condition, params = self._condition(filter, params)
+        conditions = arguments.conditions(commit_id, if_snapshot)
         with Inputs() as inputs:
-            options = _native.sized(abi.DeleteOptions, params=inputs.params(params))
+            options = _native.sized(abi.DeleteOptions, params=inputs.params(params), conditions=conditions)
             return self._write("delete", condition, byref(options))
+
+    def last_commit_id(self, job: str) -> int | None:
+        """The number in the commit_id of a job's last write, or None if it has made none.
+
+        >>> _ = t.append([{"id": 4}], commit_id=("etl", 42))
+        >>> t.last_commit_id("etl")
+        42
+        """
+        number = _native.call_for_number("last_commit_id", self._handle, arguments.text("job", job))
+        return None if number < 0 else number
 
     def _condition(self, filter: "Filter", params: Values | None) -> tuple[bytes, Values | None]:
         if not isinstance(filter, str):

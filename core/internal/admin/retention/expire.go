@@ -32,6 +32,15 @@ func Expire(ctx context.Context, a *table.Attempt, p Policy) (Expired, error) {
 		return Expired{}, err
 	}
 	todo := p.plan(a.Schema.Options, h, time.Now())
+	for h.forgetsCommitIDs(todo) {
+		if err := a.CommitLastIDs(ctx); err != nil {
+			return Expired{}, err
+		}
+		if h, err = readPast(ctx, branch); err != nil {
+			return Expired{}, err
+		}
+		todo = p.plan(a.Schema.Options, h, time.Now())
+	}
 	if len(todo.consumers)+len(todo.snapshots)+len(todo.changelogs) == 0 {
 		return Expired{}, nil
 	}
@@ -70,6 +79,11 @@ func readPast(ctx context.Context, branch *metadata.Branch) (h past, err error) 
 	}
 	h.consumers, err = branch.Consumers(ctx)
 	return h, err
+}
+
+// forgetsCommitIDs reports whether a plan leaves only other engines' snapshots, which do not list the jobs' last ids.
+func (h past) forgetsCommitIDs(p plan) bool {
+	return slices.ContainsFunc(p.snapshots, commit.ListsIDs) && !slices.ContainsFunc(h.snapshots[len(p.snapshots):], commit.ListsIDs)
 }
 
 // files returns what the snapshots and changelogs that go have needed.

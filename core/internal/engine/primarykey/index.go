@@ -24,7 +24,7 @@ func (e *Engine) BuildIndex(r table.IndexRequest) (table.Mutation, error) {
 	if err != nil {
 		return table.Mutation{}, err
 	}
-	if why := e.rules.WhyIncomplete(types.Without(d.Fields, e.layout.PartitionFields)); why != "" && !hidesLevelZero(e.layout, e.rules) {
+	if why := e.rules.WhyIncomplete(types.Without(d.Fields, e.layout.PartitionFields)); why != "" && !table.HidesLevelZero(e.layout.Schema) {
 		return table.Mutation{}, errs.Unsupported("the index %s could miss rows: %s. With deletion vectors, which store "+
 			"the merged rows, any column can be indexed", d, why)
 	}

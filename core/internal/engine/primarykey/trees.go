@@ -121,7 +121,7 @@ func (tv *treeView) readOptions() (err error) {
 		return err
 	}
 	tv.rules, tv.buckets = e.rules, int32(options.Bucket.Get(o))
-	tv.hidesLevelZero = hidesLevelZero(tv.Layout, tv.rules)
+	tv.hidesLevelZero = table.HidesLevelZero(tv.Schema)
 	if tv.bucketKey = tv.rules.Key; options.BucketKey.Get(o) != nil {
 		if tv.bucketKey, err = tv.Resolve(options.BucketKey.Get(o)); err != nil {
 			return err
@@ -129,10 +129,6 @@ func (tv *treeView) readOptions() (err error) {
 	}
 	tv.bucketOf, err = bucket.NewFunction(options.BucketFunction.Get(o), tv.bucketKey)
 	return err
-}
-
-func hidesLevelZero(l *view.Layout, rules *mergetree.Rules) bool {
-	return rules.Engine == mergetree.FirstRow || l.Schema.DeletionVectors() && !options.DeletionVectorsMergeOnRead.Get(l.Schema.Options)
 }
 
 func (tv *treeView) arrangeTrees() error {

@@ -24,6 +24,9 @@ type Change struct {
 	AddIndexes, RemoveIndexes []*meta.IndexFile // by name; removals come first
 	NextRowID                 int64             // 0 carries the counter forward
 	Properties                map[string]string // of this snapshot alone
+	// LastIDs, if set, are those of the snapshot before. An ID needs them.
+	LastIDs LastIDs
+	ID      ID
 }
 
 // Run commits what prepare makes of the latest state under schema, and returns the new state. If prepare

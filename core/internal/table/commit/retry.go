@@ -36,10 +36,13 @@ func Exclusive(ctx context.Context, branch *metadata.Branch) (held context.Conte
 // errSpent marks the conflict that ends a budget, so that an outer loop does not start another.
 var errSpent = errors.New("try again later, or raise commit.max-retries or commit.timeout")
 
+// ErrUnmet ends the conflict of a write whose caller asked for unchanged rows. No other try could succeed.
+var ErrUnmet = errors.New("nothing was written; read the rows again")
+
 // Retryable reports whether err is a conflict that committed nothing, and that no budget has been spent on.
 func Retryable(err error) bool {
 	return errors.Is(err, errs.ErrConflict) && errs.OutcomeOf(err) == errs.NotCommitted &&
-		!errors.Is(err, errSpent) && !errors.Is(err, catalog.ErrLocked)
+		!errors.Is(err, errSpent) && !errors.Is(err, ErrUnmet) && !errors.Is(err, catalog.ErrLocked)
 }
 
 // Budget counts the lost tries of one operation.

@@ -2,7 +2,6 @@ package commit
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
@@ -25,6 +24,9 @@ func (c *committer) write(
 		return nil, nil, err
 	}
 	snap := next.Snapshot
+	if err := identify(snap, latest.Snapshot, change); err != nil {
+		return nil, nil, err
+	}
 	snap.NextRowID = next.NextRowID()
 	for _, f := range next.Files {
 		snap.TotalRecordCount += f.Rows
@@ -65,8 +67,7 @@ func newSnapshot(latest *meta.State, schemaID int64, change *Change) *meta.Snaps
 	id := uuid.NewString()
 	snap := &meta.Snapshot{
 		Version: meta.SnapshotVersion, UUID: id, ID: latest.ID() + 1, SchemaID: schemaID,
-		// Java's batch commits all have this identifier, and are told apart by their user.
-		CommitUser: id, CommitIdentifier: math.MaxInt64,
+		CommitUser: id, CommitIdentifier: BatchID,
 		CommitKind: change.Kind, TimeMillis: time.Now().UnixMilli(), Properties: change.Properties,
 		DeltaRecordCount: netRows(change.Entries), NextRowID: max(change.NextRowID, latest.NextRowID()),
 	}

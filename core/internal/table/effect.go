@@ -1,0 +1,59 @@
+package table
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/table/metadata"
+)
+
+// HidesLevelZero reports whether readers of a primary-key table see only what compaction has raised above level 0.
+func HidesLevelZero(s *meta.Schema) bool {
+	return len(s.PrimaryKeys) > 0 && (options.MergeEngine.Get(s.Options) == "first-row" ||
+		s.DeletionVectors() && !options.DeletionVectorsMergeOnRead.Get(s.Options))
+}
+
+// ChangesRows reports whether a commit wrote or deleted rows, or first showed some to readers. It reads only metadata.
+func ChangesRows(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) (bool, error) {
+	if snap.CommitKind == meta.Analyze {
+		return false, nil
+	}
+	entries, err := branch.Delta(ctx, snap)
+	if err != nil {
+		return false, err
+	}
+	if snap.CommitKind == meta.Compact {
+		schema, err := branch.Schema(ctx, snap.SchemaID)
+		// A negative bucket holds the rows whose bucket is postponed.
+		return err == nil && slices.ContainsFunc(entries, func(e meta.Entry) bool {
+			return e.Delete && (e.File.Bucket < 0 || e.File.Level == 0 && HidesLevelZero(schema))
+		}), err
+	}
+	if len(entries) > 0 || snap.ID == 1 {
+		return len(entries) > 0, nil
+	}
+	previous, err := branch.Snapshot(ctx, snap.ID-1)
+	if err != nil || previous.IndexManifest == snap.IndexManifest {
+		return false, err
+	}
+	before, err := deletionFiles(ctx, branch, previous)
+	if err != nil {
+		return false, err
+	}
+	after, err := deletionFiles(ctx, branch, snap)
+	return !maps.Equal(before, after), err
+}
+
+func deletionFiles(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) (map[string]bool, error) {
+	files, err := branch.IndexManifest(ctx, snap.IndexManifest)
+	names := map[string]bool{}
+	for _, f := range files {
+		if f.Type == meta.DeletionVectorsType {
+			names[f.Name] = true
+		}
+	}
+	return names, err
+}
