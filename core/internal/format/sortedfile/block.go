@@ -13,6 +13,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"paimonidx/core/internal/format/codec"
 )
 
 // A block is stored as
@@ -104,7 +106,7 @@ func (c Compression) compress(dst, body []byte) []byte {
 	header := len(dst)
 	dst = append(dst, make([]byte, sizesHeader)...)
 	if c.ID == LZO {
-		dst = appendLZO(dst, body)
+		dst = codec.AppendLZO(dst, body)
 	} else {
 		dst = slices.Grow(dst, lz4.CompressBlockBound(len(body)))
 		n, _ := lz4.CompressBlock(body, dst[len(dst):cap(dst)], nil) // cannot fail with that much room
@@ -179,7 +181,7 @@ func decompressLZ(id byte, stored []byte, size int) (body []byte, err error) {
 	}
 	body = make([]byte, size)
 	if id == LZO {
-		size, err = decodeLZO(stored[sizesHeader:], body)
+		size, err = codec.DecompressUpTo(codec.LZO, body, stored[sizesHeader:])
 	} else {
 		size, err = lz4.UncompressBlock(stored[sizesHeader:], body)
 	}

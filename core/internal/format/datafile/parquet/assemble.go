@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -44,7 +45,7 @@ func (s *assembler) read(n *node, t *types.Type, in slots) (v *vec.Vector, l lev
 	v = &vec.Vector{Type: t}
 	switch {
 	case n.rep != in.rep:
-		return nil, l, mismatch(t)
+		return nil, l, columnar.Mismatch(t)
 	case t.Kind == types.Row:
 		l, err = s.readRow(n, v, in)
 	case t.IsNested():
@@ -82,7 +83,7 @@ func (s *assembler) readRow(n *node, v *vec.Vector, in slots) (l levels, err err
 	v.Children = make([]*vec.Vector, len(v.Type.Children))
 	found := false
 	for i, f := range v.Type.Children {
-		child, err := n.child(f.Name, s.anyCase)
+		child, err := s.child(n, f.Name)
 		if err != nil {
 			return l, err
 		}
@@ -94,7 +95,7 @@ func (s *assembler) readRow(n *node, v *vec.Vector, in slots) (l levels, err err
 		}
 	}
 	if !found {
-		return l, mismatch(v.Type)
+		return l, columnar.Mismatch(v.Type)
 	}
 	s.shape(n, v, in, l)
 	for i, child := range v.Children {
@@ -124,7 +125,7 @@ func membersOf(n *node, t *types.Type) []node {
 func (s *assembler) readCollection(n *node, v *vec.Vector, in slots) (l levels, err error) {
 	members := membersOf(n, v.Type)
 	if len(members) != len(v.Type.Children) {
-		return l, mismatch(v.Type)
+		return l, columnar.Mismatch(v.Type)
 	}
 	items := slots{n.children[0].rep, n.children[0].def}
 	v.Children = make([]*vec.Vector, len(members))
@@ -164,9 +165,9 @@ func (s *assembler) readLeaf(n *node, v *vec.Vector, in slots) (levels, error) {
 	}
 	s.shape(n, v, in, c.levels)
 	if size := v.Len * s.out.width; size > 0 {
-		s.out.fixed = append(s.arena.Bytes(size)[:0], s.out.fixed...)
+		s.out.Fixed = append(s.arena.Bytes(size)[:0], s.out.Fixed...)
 	}
-	s.out.finish(s.arena, v)
+	s.out.Finish(s.arena, v)
 	return c.levels, nil
 }
 

@@ -5,7 +5,8 @@ import (
 	"math"
 	"sync"
 
-	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
+	"paimonidx/core/internal/format/codec"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -47,26 +48,26 @@ func newBuilder(l *leaf, id codec.ID, size int) *chunkBuilder {
 	}
 	*c = chunkBuilder{
 		leaf: l, meta: format.Chunk{Physical: l.Physical, Path: l.path, Codec: id, Encodings: format.RLE.Bit()},
-		data: sized(&c.data, size)[:0], pages: c.pages[:0], bounds: c.bounds[:0], boundData: c.boundData[:0],
+		data: columnar.Sized(&c.data, size)[:0], pages: c.pages[:0], bounds: c.bounds[:0], boundData: c.boundData[:0],
 		stats: noRows, unordered: l.Physical == format.Int96,
 	}
 	return c
 }
 
 func (c *chunkBuilder) release() {
-	if c.leaf, c.stats = nil, noRows; cap(c.data) <= maxPooled {
+	if c.leaf, c.stats = nil, noRows; cap(c.data) <= columnar.MaxPooled {
 		builderClass(len(c.data)).Put(c)
 	}
 }
 
 // appendPage adds a header and a body, which is compressed if the chunk has a codec.
 func (c *chunkBuilder) appendPage(h format.PageHeader, rawSize int, body []byte) error {
-	if max(rawSize, len(body)) > math.MaxInt32-slack {
+	if max(rawSize, len(body)) > math.MaxInt32-columnar.Slack {
 		return vec.ErrTooLarge
 	}
 	h.RawSize, h.Size, h.CRC = int32(rawSize), int32(len(body)), crc32.ChecksumIEEE(body)
 	start := len(c.data)
-	c.data = h.Append(doubled(c.data, len(body)+slack))
+	c.data = h.Append(columnar.Doubled(c.data, len(body)+columnar.Slack))
 	c.meta.RawSize += int64(len(c.data) - start + rawSize)
 	c.meta.Encodings |= h.Encoding.Bit()
 	c.data = append(c.data, body...)

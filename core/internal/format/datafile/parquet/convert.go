@@ -2,10 +2,9 @@ package parquet
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math"
 
-	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -29,12 +28,10 @@ type conversion struct {
 	kernel func(c *conversion, dst, src []byte) error
 }
 
-func mismatch(t *types.Type) error { return fmt.Errorf("its stored form cannot hold a %v", t) }
-
 func newConversion(leaf *node, t *types.Type) (conversion, error) {
 	c := conversion{leaf: leaf, typ: t, stored: physicalWidth(leaf.Element), width: t.Width()}
 	if !leaf.isLeaf() || !c.choose() {
-		return c, mismatch(t)
+		return c, columnar.Mismatch(t)
 	}
 	return c, nil
 }
@@ -76,14 +73,6 @@ func (c *conversion) apply(dst, src []byte) error {
 	return nil
 }
 
-func (c *conversion) outOfRange() error {
-	if c.typ.IsTimestamp() && c.typ.TicksPerSecond() == 1e9 {
-		return errs.Unsupported("a %v value lies outside the years 1677 to 2262, which 64 bits of nanoseconds hold",
-			c.typ)
-	}
-	return fmt.Errorf("a value does not fit %v", c.typ)
-}
-
 func widenFloats(_ *conversion, dst, src []byte) error {
 	out := vec.View[float64](dst)
 	for i, v := range vec.View[float32](src) {
@@ -102,8 +91,8 @@ func widenDecimals(c *conversion, dst, src []byte) error {
 	default:
 		for i := range out {
 			var ok bool
-			if out[i], ok = bigEndianDecimal(src[i*c.stored : (i+1)*c.stored]); !ok {
-				return c.outOfRange()
+			if out[i], ok = columnar.BigEndianDecimal(src[i*c.stored : (i+1)*c.stored]); !ok {
+				return columnar.OutOfRange(c.typ)
 			}
 		}
 	}
@@ -115,26 +104,6 @@ func signExtend[T int32 | int64](dst []vec.Int128, src []T) {
 	for i, v := range src {
 		dst[i] = vec.Int128{Lo: uint64(v), Hi: int64(v) >> 63}
 	}
-}
-
-// bigEndianDecimal reads a two's-complement number of any length, and reports whether it fits.
-func bigEndianDecimal(b []byte) (vec.Int128, bool) {
-	if len(b) == 0 {
-		return vec.Int128{}, false
-	}
-	sign := int64(int8(b[0])) >> 7
-	if n := len(b); n > 8 && n <= 16 {
-		high := int64(binary.BigEndian.Uint64(b)) >> (8 * (16 - n))
-		return vec.Int128{Lo: binary.BigEndian.Uint64(b[n-8:]), Hi: high}, true
-	}
-	v := vec.Int128{Lo: uint64(sign), Hi: sign}
-	for _, digit := range b {
-		if v.Hi>>55 != sign {
-			return v, false
-		}
-		v = vec.Int128{Lo: v.Lo<<8 | uint64(digit), Hi: v.Hi<<8 | int64(v.Lo>>56)}
-	}
-	return v, true
 }
 
 // convertIntegers changes width, signedness and time unit. A finer unit is rounded down.
@@ -157,10 +126,10 @@ func convertIntegers(c *conversion, dst, src []byte) error {
 			v = int64(int32(binary.LittleEndian.Uint32(src[4*i:])))
 		}
 		if divisor > 1 {
-			v, _ = floorDiv(v, divisor)
+			v, _ = columnar.FloorDiv(v, divisor)
 		}
 		if v < low || v > high || v < 0 && c.leaf.Unsigned {
-			return c.outOfRange()
+			return columnar.OutOfRange(c.typ)
 		}
 		storeInteger(dst, i, c.width, v*multiplier)
 	}
@@ -180,30 +149,21 @@ func storeInteger(dst []byte, i, width int, v int64) {
 	}
 }
 
-// floorDiv divides by a positive number, rounding down.
-func floorDiv(v, by int64) (quotient, remainder int64) {
-	quotient, remainder = v/by, v%by
-	if remainder < 0 {
-		return quotient - 1, remainder + by
-	}
-	return quotient, remainder
-}
-
 func convertInt96(c *conversion, dst, src []byte) error {
 	ticks := c.typ.TicksPerSecond()
 	perDay, nanosPerTick := ticks*secondsPerDay, 1e9/ticks
-	firstDay, firstTick := floorDiv(math.MinInt64, perDay)
-	lastDay, lastTick := floorDiv(math.MaxInt64, perDay)
+	firstDay, firstTick := columnar.FloorDiv(math.MinInt64, perDay)
+	lastDay, lastTick := columnar.FloorDiv(math.MaxInt64, perDay)
 	out := vec.View[int64](dst)
 	for i := range out {
 		value := src[12*i : 12*i+12]
-		day, tick := floorDiv(int64(binary.LittleEndian.Uint64(value)), nanosPerDay)
+		day, tick := columnar.FloorDiv(int64(binary.LittleEndian.Uint64(value)), nanosPerDay)
 		day += int64(int32(binary.LittleEndian.Uint32(value[8:]))) - julianEpoch
 		if nanosPerTick > 1 {
 			tick /= nanosPerTick
 		}
 		if day < firstDay || day > lastDay || day == firstDay && tick < firstTick || day == lastDay && tick > lastTick {
-			return c.outOfRange()
+			return columnar.OutOfRange(c.typ)
 		}
 		out[i] = day*perDay + tick // on the first day the product wraps, and the sum wraps back
 	}

@@ -5,29 +5,23 @@ import (
 	"sync"
 
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
+	"paimonidx/core/internal/format/datafile/internal/reading"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-const (
-	// slack is spare room after a buffer, which lets kernels move short values in whole blocks.
-	slack = 2*blockSize + 8
-	// maxPooled is the size above which a scratch buffer is dropped rather than kept for reuse.
-	maxPooled = 32 << 20
-)
-
 // decoder is the state and scratch memory of one call on a Reader.
 type decoder struct {
 	*Reader
-	window  segment
-	fetched []segment // by offset
-	room    int64     // the bytes of values that it may yet decode
+	reading.Fetcher
+	room int64 // the bytes of values that it may yet decode
 
 	page       page
-	out        sink // the column being read
-	spare      text // byte strings on their way to a fixed-width column
-	dictionary *dictionary
+	out        sink          // the column being read
+	spare      columnar.Text // byte strings on their way to a fixed-width column
+	dictionary *columnar.Dictionary
 
 	entries                              []int
 	raw, physical, converted, prefixed   []byte
@@ -40,25 +34,18 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 func newDecoder(r *Reader) *decoder {
 	d := decoders.Get().(*decoder)
 	d.Reader, d.room = r, math.MaxInt64
+	d.Reset(&r.File)
+	d.Known = r.footer.indexes
 	return d
 }
 
 func (d *decoder) release() {
-	d.Reader, d.fetched, d.dictionary, d.out.fixed = nil, nil, nil, nil
-	d.window.data = d.window.data[:0]
-	if max(cap(d.window.data), cap(d.raw), cap(d.out.text.data), 4*cap(d.out.text.offsets), 4*cap(d.definitions),
-		4*cap(d.positions), cap(d.physical)) <= maxPooled {
+	d.Reader, d.dictionary, d.out.Fixed = nil, nil, nil
+	d.Reset(nil)
+	if max(cap(d.raw), cap(d.out.Text.Data), 4*cap(d.out.Text.Offsets), 4*cap(d.definitions),
+		4*cap(d.positions), cap(d.physical)) <= columnar.MaxPooled {
 		decoders.Put(d)
 	}
-}
-
-// sized makes *buf n elements long, with arbitrary content, and returns it.
-func sized[T any](buf *[]T, n int) []T {
-	if cap(*buf) < n {
-		*buf = make([]T, n, n+n/4)
-	}
-	*buf = (*buf)[:n]
-	return *buf
 }
 
 // scan calls visit for each page of a leaf that holds selected rows. It passes the
@@ -74,7 +61,7 @@ func (d *decoder) scan(leaf *node, rows datafile.Rows, visit func(p *page, rows 
 		}
 		d.dictionary = nil
 		d.entries = dir.entriesOf(d.entries[:0], part)
-		d.pages.Add(int64(len(d.entries)))
+		d.Decoded.Add(int64(len(d.entries)))
 		if dir.dictionary.Size > 0 {
 			if d.dictionary, err = d.loadDictionary(c, dir); err != nil {
 				return err
@@ -98,26 +85,26 @@ func (d *decoder) scan(leaf *node, rows datafile.Rows, visit func(p *page, rows 
 				if err := visit(p, here.From(start), int(end-start), first); err != nil {
 					return err
 				}
-				if d.out.size() > d.room {
+				if d.out.Size() > d.room {
 					return vec.ErrTooLarge
 				}
 			}
 		}
 	}
-	d.room -= d.out.size()
+	d.room -= d.out.Size()
 	return nil
 }
 
 // readFlat reads a top-level scalar column into v.
 func (d *decoder) readFlat(a *vec.Arena, leaf *node, t *types.Type, rows datafile.Rows, v *vec.Vector) error {
 	if leaf.rep > 0 {
-		return mismatch(t)
+		return columnar.Mismatch(t)
 	}
 	*v = vec.Vector{Type: t, Len: rows.Len()}
 	if err := d.out.start(leaf, t); err != nil {
 		return err
 	}
-	d.out.fixed = a.Bytes(v.Len * t.Width())[:0]
+	d.out.Fixed = a.Bytes(v.Len * t.Width())[:0]
 	done := 0
 	err := d.scan(leaf, rows, func(p *page, rows datafile.Rows, total int, first bool) error {
 		if p.count != total || !first {
@@ -139,7 +126,7 @@ func (d *decoder) readFlat(a *vec.Arena, leaf *node, t *types.Type, rows datafil
 		return d.decodeValues(p, wanted)
 	})
 	if err == nil {
-		d.out.finish(a, v)
+		d.out.Finish(a, v)
 	}
 	return err
 }
@@ -172,7 +159,7 @@ func (d *decoder) selectionOf(rows datafile.Rows) selection {
 	if rows.Picks == nil {
 		return selection{start: int(rows.Start), end: int(rows.End)}
 	}
-	picks := sized(&d.picks, len(rows.Picks))
+	picks := columnar.Sized(&d.picks, len(rows.Picks))
 	for i, pick := range rows.Picks {
 		picks[i] = int32(rows.Start + int64(pick))
 	}

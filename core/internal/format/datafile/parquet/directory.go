@@ -60,7 +60,7 @@ func (dir *directory) entriesOf(dst []int, rows datafile.Rows) []int {
 	return dst
 }
 
-func (r *Reader) chunkKey(c chunk) cache.Key { return cache.Key{File: r.file.ID(), Part: c.Offset} }
+func (r *Reader) chunkKey(c chunk) cache.Key { return cache.Key{File: r.ID(), Part: c.Offset} }
 
 // directory returns the directory of a chunk, from its offset index or else from its page headers.
 func (d *decoder) directory(c chunk) (*directory, error) {
@@ -83,7 +83,7 @@ func (d *decoder) directory(c chunk) (*directory, error) {
 }
 
 func (d *decoder) readOffsetIndex(c chunk, dir *directory) error {
-	data, err := d.fetch(c.OffsetIndex, 0)
+	data, err := d.Fetch(c.OffsetIndex, 0)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (dir *directory) check(c chunk) error {
 	}
 	offset, kept := c.Offset, 0
 	for i, page := range dir.pages {
-		if page.Offset < offset || !within(page.Extent, c.End()) || page.FirstRow > dir.endRow(i) {
+		if page.Offset < offset || !page.Extent.Within(c.End()) || page.FirstRow > dir.endRow(i) {
 			return errDirectory
 		}
 		if offset = page.End(); page.FirstRow < dir.endRow(i) {
@@ -153,11 +153,11 @@ func (d *decoder) walkPages(c chunk, dir *directory) error {
 // peekPage parses the header at an offset, whose length is unknown, and returns the extent of the page.
 func (d *decoder) peekPage(header *format.PageHeader, at, end int64) (format.Extent, error) {
 	ahead := int64(localWalkAhead)
-	if d.remote {
+	if d.Remote {
 		ahead = remoteWalkAhead
 	}
 	for size := int64(256); ; size *= 16 {
-		data, err := d.fetch(format.Extent{Offset: at, Size: min(size, end-at)}, min(at+ahead, end))
+		data, err := d.Fetch(format.Extent{Offset: at, Size: min(size, end-at)}, min(at+ahead, end))
 		if err != nil {
 			return format.Extent{}, err
 		}
@@ -173,7 +173,7 @@ func (d *decoder) peekPage(header *format.PageHeader, at, end int64) (format.Ext
 
 // countRows returns how many rows start in a page of a repeated column, and whether its first value starts one.
 func (d *decoder) countRows(c chunk, extent format.Extent) (rows int64, startsRow bool, err error) {
-	data, err := d.fetch(extent, 0)
+	data, err := d.Fetch(extent, 0)
 	if err != nil {
 		return 0, false, err
 	}

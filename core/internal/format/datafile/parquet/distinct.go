@@ -5,6 +5,8 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"unsafe"
+
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 type distinct struct {
 	positions []uint32 // the number of each value
 	words     []int64
-	strings   text
+	strings   columnar.Text
 
 	slots []uint32 // open addressing; a number plus one, or 0 if free
 	keys  []stringKey
@@ -31,14 +33,14 @@ type dictionaryLimit struct {
 	probe int
 }
 
-func (d *distinct) len() int { return len(d.words) + d.strings.len() }
+func (d *distinct) len() int { return len(d.words) + d.strings.Len() }
 
 // build numbers the values of s, and reports whether they stayed within the limit.
 func (d *distinct) build(s *shredded, limit dictionaryLimit) bool {
 	d.words, d.keys = d.words[:0], d.keys[:0]
-	d.strings.reset()
-	sized(&d.positions, s.values())
-	clear(sized(&d.slots, 1<<bits.Len(uint(3*limit.entries))))
+	d.strings.Reset()
+	columnar.Sized(&d.positions, s.values())
+	clear(columnar.Sized(&d.slots, 1<<bits.Len(uint(3*limit.entries))))
 	number := d.numberWords
 	if s.isStrings() {
 		number = d.numberStrings
@@ -100,7 +102,7 @@ var keyMasks = func() (masks [keyBytes + 1][3]uint64) {
 var hashSeed = maphash.MakeSeed()
 
 // shortKey returns the key of the string of at most keyBytes that begins a block.
-func shortKey(head *[blockSize]byte, size int) stringKey {
+func shortKey(head *[columnar.BlockSize]byte, size int) stringKey {
 	words, keep := (*[3]uint64)(unsafe.Pointer(head)), &keyMasks[size]
 	return stringKey{words[0] & keep[0], words[1] & keep[1], words[2] & keep[2], uint64(size)}
 }
@@ -116,20 +118,20 @@ func (k stringKey) equal(other *stringKey) bool {
 
 func (d *distinct) numberStrings(s *shredded, start, end int, limit dictionaryLimit) bool {
 	for i := start; ; i++ {
-		if i += findShort(d.positions[i:end], s.strings.offsets[i:], s.strings.data, d.slots, d.keys); i == end {
+		if i += findShort(d.positions[i:end], s.strings.Offsets[i:], s.strings.Data, d.slots, d.keys); i == end {
 			return true
 		}
-		value := s.strings.at(i)
-		key := shortKey(blockAt(s.strings.data, int(s.strings.offsets[i])), min(len(value), keyBytes))
+		value := s.strings.At(i)
+		key := shortKey(columnar.BlockAt(s.strings.Data, int(s.strings.Offsets[i])), min(len(value), keyBytes))
 		if len(value) > keyBytes {
 			key.c, key.size = maphash.Bytes(hashSeed, value[16:]), uint64(len(value))
 		}
 		slot := d.slotOf(key, value)
 		if *slot == 0 {
-			if len(d.keys) == limit.entries || len(d.strings.data)+len(value) > limit.bytes {
+			if len(d.keys) == limit.entries || len(d.strings.Data)+len(value) > limit.bytes {
 				return false
 			}
-			d.strings.push(value)
+			d.strings.Push(value)
 			d.keys = append(d.keys, key)
 			*slot = uint32(len(d.keys))
 		}
@@ -142,7 +144,7 @@ func (d *distinct) slotOf(key stringKey, value []byte) *uint32 {
 	mask := uint64(len(d.slots) - 1)
 	for slot := key.hash() >> bits.LeadingZeros64(mask); ; slot = (slot + 1) & mask {
 		at := int(d.slots[slot]) - 1
-		if at < 0 || key.equal(&d.keys[at]) && bytes.Equal(d.strings.at(at), value) {
+		if at < 0 || key.equal(&d.keys[at]) && bytes.Equal(d.strings.At(at), value) {
 			return &d.slots[slot]
 		}
 	}
@@ -158,7 +160,7 @@ func findShort(positions []uint32, offsets []int32, data []byte, slots []uint32,
 		if uint(size) > keyBytes {
 			return i
 		}
-		key := shortKey(blockAt(data, from), size)
+		key := shortKey(columnar.BlockAt(data, from), size)
 		at := slots[key.hash()>>shift] - 1
 		if uint(at) >= uint(len(keys)) || !key.equal(&keys[at]) {
 			return i

@@ -4,8 +4,9 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"paimonidx/core/internal/format/codec"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/bitpack"
-	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
 	"paimonidx/core/internal/format/datafile/parquet/internal/encoding"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
@@ -15,7 +16,7 @@ import (
 func (e *encoder) addDictionaryPage(c *chunkBuilder) error {
 	d := &e.dictionary
 	if e.isStrings() {
-		d.strings.data = doubled(d.strings.data, slack)
+		d.strings.Data = columnar.Doubled(d.strings.Data, columnar.Slack)
 		e.payload = e.appendPlainStrings(e.payload[:0], &d.strings, 0, d.len())
 	} else {
 		e.payload = e.appendPlainWords(e.payload[:0], d.words)
@@ -64,7 +65,7 @@ func (e *encoder) appendLevels(dst, levels []uint8, s span, highest uint8) []byt
 	if len(levels) == 0 {
 		dst = encoding.AppendRepeated(dst, uint32(highest), s.entryEnd-s.entry, bits.Len8(highest))
 	} else {
-		wide := sized(&e.numbers, s.entryEnd-s.entry)
+		wide := columnar.Sized(&e.numbers, s.entryEnd-s.entry)
 		for i, level := range levels[s.entry:s.entryEnd] {
 			wide[i] = uint32(level)
 		}
@@ -92,22 +93,22 @@ func (e *encoder) appendValues(dst []byte, enc format.Encoding, start, end int) 
 }
 
 // appendPlainStrings needs slack after the data of the values.
-func (e *encoder) appendPlainStrings(dst []byte, values *text, start, end int) []byte {
+func (e *encoder) appendPlainStrings(dst []byte, values *columnar.Text, start, end int) []byte {
 	if e.leaf.Physical == format.FixedBytes {
-		return append(dst, values.data[values.offsets[start]:values.offsets[end]]...)
+		return append(dst, values.Data[values.Offsets[start]:values.Offsets[end]]...)
 	}
-	offsets, at := values.offsets[start:end+1], len(dst)
+	offsets, at := values.Offsets[start:end+1], len(dst)
 	size := 4*(end-start) + int(offsets[end-start]-offsets[0])
-	dst = doubled(dst, size+slack)[:at+size]
+	dst = columnar.Doubled(dst, size+columnar.Slack)[:at+size]
 	from := int(offsets[0])
 	for _, to := range offsets[1:] {
 		length := int(to) - from
 		binary.LittleEndian.PutUint32(dst[at:], uint32(length))
-		if at += 4; length <= 2*blockSize {
-			copyBlock(blockAt(dst, at), blockAt(values.data, from))
-			copyBlock(blockAt(dst, at+blockSize), blockAt(values.data, from+blockSize))
+		if at += 4; length <= 2*columnar.BlockSize {
+			columnar.CopyBlock(columnar.BlockAt(dst, at), columnar.BlockAt(values.Data, from))
+			columnar.CopyBlock(columnar.BlockAt(dst, at+columnar.BlockSize), columnar.BlockAt(values.Data, from+columnar.BlockSize))
 		} else {
-			copy(dst[at:], values.data[from:to])
+			copy(dst[at:], values.Data[from:to])
 		}
 		at, from = at+length, int(to)
 	}
@@ -119,14 +120,14 @@ func (e *encoder) appendPlainWords(dst []byte, words []int64) []byte {
 	case format.Boolean:
 		return bitpack.Pack(dst, vec.View[uint64](vec.Raw(words)), 1)
 	case format.Int32, format.Float:
-		narrow := sized(&e.numbers, len(words))
+		narrow := columnar.Sized(&e.numbers, len(words))
 		for i, word := range words {
 			narrow[i] = uint32(word)
 		}
 		return append(dst, vec.Raw(narrow)...)
 	case format.Int96:
 		for _, nanos := range words {
-			day, sinceMidnight := floorDiv(nanos, nanosPerDay)
+			day, sinceMidnight := columnar.FloorDiv(nanos, nanosPerDay)
 			dst = binary.LittleEndian.AppendUint64(dst, uint64(sinceMidnight))
 			dst = binary.LittleEndian.AppendUint32(dst, uint32(day+julianEpoch))
 		}
@@ -146,18 +147,18 @@ func (e *encoder) pageBounds(s span, enc format.Encoding) (low, high types.Value
 		return stringBounds(e.leaf.typ, &e.strings, s.value, s.valueEnd)
 	}
 	// Repeated strings are slow to compare, so each entry of the dictionary is compared once.
-	seen, missing := sized(&e.seen, e.dictionary.len()), e.dictionary.len()
+	seen, missing := columnar.Sized(&e.seen, e.dictionary.len()), e.dictionary.len()
 	clear(seen)
 	members := &e.members
-	members.reset()
+	members.Reset()
 	for _, at := range e.dictionary.positions[s.value:s.valueEnd] {
 		if !seen[at] {
-			members.push(e.dictionary.strings.at(int(at)))
+			members.Push(e.dictionary.strings.At(int(at)))
 			if seen[at], missing = true, missing-1; missing == 0 {
 				break
 			}
 		}
 	}
-	members.data = doubled(members.data, slack)
-	return stringBounds(e.leaf.typ, members, 0, members.len())
+	members.Data = columnar.Doubled(members.Data, columnar.Slack)
+	return stringBounds(e.leaf.typ, members, 0, members.Len())
 }

@@ -6,7 +6,8 @@ import (
 	"sort"
 	"sync"
 
-	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
+	"paimonidx/core/internal/format/codec"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/encoding"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/vec"
@@ -32,7 +33,7 @@ type encoder struct {
 	payload, compressed []byte
 	numbers             []uint32
 	seen                []bool
-	members             text
+	members             columnar.Text
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
@@ -45,7 +46,7 @@ func newEncoder(o *output) *encoder {
 
 func (e *encoder) release() {
 	e.output, e.leaf = nil, nil
-	if max(cap(e.strings.data), cap(e.payload), 8*cap(e.words), cap(e.def)) <= 4*maxPooled {
+	if max(cap(e.strings.Data), cap(e.payload), 8*cap(e.words), cap(e.def)) <= 4*columnar.MaxPooled {
 		encoders.Put(e)
 	}
 }
@@ -96,7 +97,7 @@ func (e *encoder) encodeChunk() (*chunkBuilder, error) {
 	}
 	c := newBuilder(e.leaf, p.codec, p.size)
 	if e.leaf.Physical == format.ByteArray {
-		c.meta.TextSize = int64(len(e.strings.data))
+		c.meta.TextSize = int64(len(e.strings.Data))
 	}
 	if p.encoding == format.RLEDictionary {
 		if err := e.addDictionaryPage(c); err != nil {
@@ -148,7 +149,7 @@ func (e *encoder) plan() (plan, error) {
 	if p.pageValues = max(p.pageBytes*sampled/raw, 1); p.pageValues > encoding.DeltaBlock {
 		p.pageValues -= p.pageValues % encoding.DeltaBlock
 	}
-	p.size = min(stored*values/sampled, 12*values+len(e.strings.data))
+	p.size = min(stored*values/sampled, 12*values+len(e.strings.Data))
 	p.size += p.size / 16
 	return p, nil
 }
@@ -186,7 +187,7 @@ func (e *encoder) directEncoding(start, end int) format.Encoding {
 
 // stringsWithin returns how many strings from start on fit into size bytes, but at least one.
 func (e *encoder) stringsWithin(start, size int) int {
-	offsets := e.strings.offsets[start:]
+	offsets := e.strings.Offsets[start:]
 	return max(1, sort.Search(len(offsets)-1, func(i int) bool { return int(offsets[i+1]-offsets[0])+4*i > size }))
 }
 

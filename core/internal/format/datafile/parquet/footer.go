@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/reading"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 )
 
@@ -26,8 +27,8 @@ type footer struct {
 	*format.Footer
 	root    *node
 	columns map[string]*storedColumn
-	starts  []int64 // the first row of each row group, then the number of rows
-	indexes segment // the offset indexes of a remote file, as far as they came with the footer
+	starts  []int64         // the first row of each row group, then the number of rows
+	indexes reading.Segment // the offset indexes of a remote file, as far as they came with the footer
 }
 
 // storedColumn is a top-level column.
@@ -38,52 +39,53 @@ type storedColumn struct {
 
 var errEncrypted = errs.Unsupported("encrypted Parquet files are not supported")
 
-func (r *Reader) loadFooter() (*footer, error) {
-	return cache.Load(cache.Key{File: r.file.ID()}, func() (*footer, int64, error) {
+func (r *Reader) loadFooter() (err error) {
+	r.footer, err = cache.Load(cache.Key{File: r.ID()}, func() (*footer, int64, error) {
 		data, before, err := r.readFooter()
 		if err != nil {
 			return nil, 0, err
 		}
-		f, err := parseFooter(data, r.file.Size())
+		f, err := parseFooter(data, r.Size())
 		if err != nil {
 			return nil, 0, err
 		}
-		if r.remote {
+		if r.Remote {
 			f.keepIndexes(before)
 		}
 		perColumn := 256 + len(f.Groups)*int(unsafe.Sizeof(format.Chunk{}))
-		return f, int64(cap(data) + cap(f.indexes.data) + len(f.Schema)*perColumn), nil
+		return f, int64(cap(data) + cap(f.indexes.Data) + len(f.Schema)*perColumn), nil
 	})
+	return err
 }
 
 // keepIndexes copies the offset indexes out of bytes that were read with the footer.
-func (f *footer) keepIndexes(read segment) {
-	end := read.offset + int64(len(read.data))
+func (f *footer) keepIndexes(read reading.Segment) {
+	end := read.Offset + int64(len(read.Data))
 	start := end
 	for _, g := range f.Groups {
 		for i := range g.Chunks {
-			if e := g.Chunks[i].OffsetIndex; e.Size > 0 && e.Offset >= read.offset {
+			if e := g.Chunks[i].OffsetIndex; e.Size > 0 && e.Offset >= read.Offset {
 				start = min(start, e.Offset)
 			}
 		}
 	}
-	f.indexes = segment{start, slices.Clone(read.data[start-read.offset:])}
+	f.indexes = reading.Segment{Offset: start, Data: slices.Clone(read.Data[start-read.Offset:])}
 }
 
 // readFooter also returns what it has read of the bytes before the footer.
-func (r *Reader) readFooter() (data []byte, before segment, err error) {
-	size, guess := r.file.Size(), int64(localTail)
-	if r.remote {
+func (r *Reader) readFooter() (data []byte, before reading.Segment, err error) {
+	size, guess := r.Size(), int64(localTail)
+	if r.Remote {
 		guess = min(max(remoteTail, size/256), longestTail)
 	}
 	if size < int64(len(format.Magic))+trailerSize {
 		return nil, before, errors.New("it is too short for a Parquet file")
 	}
 	tail := make([]byte, min(size, guess))
-	if err := r.file.ReadAt(tail, size-int64(len(tail))); err != nil {
+	if err := r.ReadAt(tail, size-int64(len(tail))); err != nil {
 		return nil, before, err
 	}
-	before.offset = size - int64(len(tail))
+	before.Offset = size - int64(len(tail))
 	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
 	length := int64(binary.LittleEndian.Uint32(trailer))
 	switch magic := string(trailer[4:]); {
@@ -95,7 +97,7 @@ func (r *Reader) readFooter() (data []byte, before segment, err error) {
 		return nil, before, errors.New("its footer is longer than the file")
 	case length <= int64(len(tail)):
 		start := int64(len(tail)) - length
-		if before.data, data = tail[:start], tail[start:]; r.remote {
+		if before.Data, data = tail[:start], tail[start:]; r.Remote {
 			data = slices.Clone(data) // the cache should not hold the rest
 		}
 		return data, before, nil
@@ -103,7 +105,7 @@ func (r *Reader) readFooter() (data []byte, before segment, err error) {
 	data = make([]byte, length)
 	missing := len(data) - len(tail)
 	copy(data[missing:], tail)
-	return data, before, r.file.ReadAt(data[:missing], size-trailerSize-length)
+	return data, before, r.ReadAt(data[:missing], size-trailerSize-length)
 }
 
 func parseFooter(data []byte, fileSize int64) (*footer, error) {
@@ -127,7 +129,7 @@ func parseFooter(data []byte, fileSize int64) (*footer, error) {
 		f.starts[i+1] = f.starts[i] + g.Rows
 		for j := range g.Chunks {
 			c := &g.Chunks[j]
-			if !within(c.Extent, fileSize) || !within(c.OffsetIndex, fileSize) || !within(c.ColumnIndex, fileSize) {
+			if !c.Extent.Within(fileSize) || !c.OffsetIndex.Within(fileSize) || !c.ColumnIndex.Within(fileSize) {
 				return nil, errors.New("a column chunk lies outside the file")
 			}
 		}
@@ -143,10 +145,6 @@ func parseFooter(data []byte, fileSize int64) (*footer, error) {
 		f.columns[columns[i].node.Name] = &columns[i]
 	}
 	return f, nil
-}
-
-func within(e format.Extent, size int64) bool {
-	return e.Offset >= 0 && e.Size >= 0 && e.Size <= size && e.Offset <= size-e.Size
 }
 
 // measure adds the leaves at or below n to the size of a column.

@@ -5,6 +5,8 @@ import (
 
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
+	"paimonidx/core/internal/format/datafile/internal/reading"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
@@ -15,23 +17,16 @@ import (
 func (r *Reader) Matching(c datafile.Column, condition datafile.Condition) (rowset.Set, error) {
 	stored, err := r.column(c.Name)
 	if err != nil {
-		return nil, r.fileError(c.Name, err)
+		return nil, r.Failure(c.Name, err)
 	}
 	if stored == nil || !c.Type.IsScalar() {
-		stats := types.UnknownStats(r.NumRows())
-		if stored == nil {
-			stats = types.ConstantStats(types.Null, r.NumRows())
-		}
-		if !condition.MayMatch(stats) {
-			return nil, nil
-		}
-		return rowset.Of(rowset.Range{End: r.NumRows()}), nil
+		return reading.MatchingWhole(condition, r.NumRows(), stored != nil), nil
 	}
 	d := newDecoder(r)
 	defer d.release()
 	ranges, err := d.matching(stored.node, c.Type, condition)
 	if err != nil {
-		return nil, r.fileError(c.Name, err)
+		return nil, r.Failure(c.Name, err)
 	}
 	return rowset.Of(ranges...), nil
 }
@@ -82,7 +77,7 @@ func (d *decoder) columnIndex(c chunk) (*columnIndex, error) {
 	if err != nil || dir.gaps {
 		return nil, err
 	}
-	data, err := d.fetch(c.ColumnIndex, 0)
+	data, err := d.Fetch(c.ColumnIndex, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +138,7 @@ func (c *conversion) bound(b []byte) types.Value {
 
 // decimalValue reads a big-endian decimal, or gives NULL if it is too long.
 func decimalValue(b []byte) types.Value {
-	if v, ok := bigEndianDecimal(b); ok {
+	if v, ok := columnar.BigEndianDecimal(b); ok {
 		return types.Value{Hi: v.Hi, Lo: v.Lo}
 	}
 	return types.Null

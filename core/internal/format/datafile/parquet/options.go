@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"paimonidx/core/internal/format/codec"
 	"paimonidx/core/internal/format/datafile"
-	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
 	"paimonidx/core/internal/format/fileindex"
 	"paimonidx/core/internal/format/options"
 )

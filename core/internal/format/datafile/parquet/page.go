@@ -7,7 +7,8 @@ import (
 	"math/bits"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
+	"paimonidx/core/internal/format/codec"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/encoding"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 )
@@ -71,7 +72,7 @@ func (d *decoder) decompress(c chunk, stored []byte, size int64) ([]byte, error)
 	case size > trustedPageSize && size > min(c.RawSize, int64(len(stored))*c.Codec.MaxExpansion()):
 		return nil, errPage
 	}
-	raw := sized(&d.raw, int(size)+slack)[:size]
+	raw := columnar.Sized(&d.raw, int(size)+columnar.Slack)[:size]
 	return raw, codec.Decompress(c.Codec, raw, stored)
 }
 
@@ -101,7 +102,7 @@ func readLevels(buf *[]uint32, stream encoding.Hybrid, n int, highest uint8) ([]
 	if n > maxPageLevels || highest > 0 && n > cap(*buf) && !stream.Holds(n) {
 		return nil, errPage
 	}
-	levels := sized(buf, n)
+	levels := columnar.Sized(buf, n)
 	if highest == 0 {
 		clear(levels)
 		return levels, nil

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
@@ -69,23 +68,13 @@ func (n *node) takeChildren(elements []format.Element, depth int) (rest []format
 
 func (n *node) isLeaf() bool { return n.children == nil }
 
-// child returns the child of that name or, failing that and with anyCase, the only one that differs in letter case.
-func (n *node) child(name string, anyCase bool) (*node, error) {
-	for i := range n.children {
-		if n.children[i].Name == name {
-			return &n.children[i], nil
-		}
+// child returns the child of n that has a name, or nil.
+func (r *Reader) child(n *node, name string) (*node, error) {
+	i, err := r.Find(name, len(n.children), func(i int) string { return n.children[i].Name })
+	if i < 0 {
+		return nil, err
 	}
-	var found *node
-	for i := 0; anyCase && i < len(n.children); i++ {
-		if other := &n.children[i]; strings.EqualFold(other.Name, name) {
-			if found != nil {
-				return nil, errs.Unsupported("with case-sensitive=false, %q could be %q or %q", name, found.Name, other.Name)
-			}
-			found = other
-		}
-	}
-	return found, nil
+	return &n.children[i], nil
 }
 
 // physicalWidth is the size of a PLAIN value, counting a boolean as a byte, or 0 if that varies.

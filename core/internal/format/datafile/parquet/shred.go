@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -15,22 +16,22 @@ import (
 // NULLs, take one of two forms, so that each encoding is written only twice.
 type shredded struct {
 	leaf    *leaf
-	levels          // empty for a top-level column that has no NULLs; rep is empty for any top-level one
-	entries int     // values and NULLs
-	words   []int64 // integers, and the bits of floats
-	strings text    // byte strings, and wide decimals in their stored form; its data has slack
+	levels                // empty for a top-level column that has no NULLs; rep is empty for any top-level one
+	entries int           // values and NULLs
+	words   []int64       // integers, and the bits of floats
+	strings columnar.Text // byte strings, and wide decimals in their stored form; its data has slack
 }
 
 func (s *shredded) reset(l *leaf) {
 	s.leaf, s.entries, s.words, s.rep, s.def = l, 0, s.words[:0], s.rep[:0], s.def[:0]
-	s.strings.reset()
+	s.strings.Reset()
 }
 
 func (s *shredded) isStrings() bool {
 	return s.leaf.Physical == format.ByteArray || s.leaf.Physical == format.FixedBytes
 }
 
-func (s *shredded) values() int { return len(s.words) + s.strings.len() }
+func (s *shredded) values() int { return len(s.words) + s.strings.Len() }
 
 func (s *shredded) unexpectedNull() error {
 	return errs.Invalid("column %q is NOT NULL but holds a NULL", strings.Join(s.leaf.path, "."))
@@ -49,7 +50,7 @@ func (s *shredded) addFlat(v *vec.Vector) error {
 	}
 	if nulls != nil || len(s.def) > 0 {
 		known := len(s.def)
-		s.def = doubled(s.def, s.entries+v.Len-known)[:s.entries+v.Len]
+		s.def = columnar.Doubled(s.def, s.entries+v.Len-known)[:s.entries+v.Len]
 		for i := known; i < len(s.def)-len(nulls); i++ {
 			s.def[i] = 1
 		}
@@ -74,15 +75,15 @@ func (s *shredded) addValues(v *vec.Vector, nulls []bool) error {
 	case s.isStrings():
 		for i, d := range vec.Values[vec.Int128](v) {
 			if nulls == nil || !nulls[i] {
-				s.strings.data = appendBigEndian(s.strings.data, d.Hi, d.Lo, int(s.leaf.Length))
-				s.strings.offsets = append(s.strings.offsets, int32(len(s.strings.data)))
+				s.strings.Data = appendBigEndian(s.strings.Data, d.Hi, d.Lo, int(s.leaf.Length))
+				s.strings.Offsets = append(s.strings.Offsets, int32(len(s.strings.Data)))
 			}
 		}
-		s.strings.data = doubled(s.strings.data, slack)
+		s.strings.Data = columnar.Doubled(s.strings.Data, columnar.Slack)
 		return nil
 	}
 	start := len(s.words)
-	s.words = doubled(s.words, v.Len)[:start+v.Len]
+	s.words = columnar.Doubled(s.words, v.Len)[:start+v.Len]
 	added := s.words[start:]
 	toWords(added, v)
 	if nulls != nil {
@@ -121,7 +122,7 @@ func widen[T int8 | int16 | int32](dst []int64, src []T) {
 
 func (s *shredded) addStrings(v *vec.Vector, nulls []bool) error {
 	if nulls == nil {
-		return s.strings.addRun(v.Offsets[:v.Len+1], v.Data)
+		return s.strings.AddRun(v.Offsets[:v.Len+1], v.Data)
 	}
 	for start := 0; start < v.Len; start++ {
 		end := start
@@ -129,7 +130,7 @@ func (s *shredded) addStrings(v *vec.Vector, nulls []bool) error {
 			end++
 		}
 		if end > start {
-			if err := s.strings.addRun(v.Offsets[start:end+1], v.Data); err != nil {
+			if err := s.strings.AddRun(v.Offsets[start:end+1], v.Data); err != nil {
 				return err
 			}
 		}

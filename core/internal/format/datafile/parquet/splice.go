@@ -3,8 +3,8 @@ package parquet
 import (
 	"strings"
 
+	"paimonidx/core/internal/format/codec"
 	"paimonidx/core/internal/format/datafile"
-	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
@@ -34,7 +34,7 @@ func (e *encoder) spliceChunk(a *vec.Arena, l *leaf, p *patch, group datafile.Ro
 	defer s.source.release()
 	e.reset(l)
 	if ok, err := s.open(p); err != nil {
-		return nil, p.parquet().fileError(p.From.Name, err)
+		return nil, p.parquet().Failure(p.From.Name, err)
 	} else if !ok {
 		return nil, nil
 	}
@@ -45,7 +45,7 @@ func (e *encoder) spliceChunk(a *vec.Arena, l *leaf, p *patch, group datafile.Ro
 	}
 	c, err := s.splice(patched)
 	if err != nil {
-		return nil, p.parquet().fileError(p.From.Name, err)
+		return nil, p.parquet().Failure(p.From.Name, err)
 	}
 	return c, nil
 }
@@ -101,7 +101,7 @@ func (s *splicer) open(p *patch) (ok bool, err error) {
 			return false, err
 		}
 	}
-	s.data, err = s.source.fetch(s.old.Extent, 0)
+	s.data, err = s.source.Fetch(s.old.Extent, 0)
 	return true, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"unicode/utf8"
 
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 )
@@ -59,11 +60,11 @@ func extremes(words []int64) (least, greatest int64) {
 }
 
 // stringBounds returns the least and the greatest of the strings from start up to end, whose data has slack.
-func stringBounds(t *types.Type, values *text, start, end int) (low, high types.Value) {
+func stringBounds(t *types.Type, values *columnar.Text, start, end int) (low, high types.Value) {
 	if t.Kind == types.Decimal {
-		low, high = decimalValue(values.at(start)), decimalValue(values.at(start))
+		low, high = decimalValue(values.At(start)), decimalValue(values.At(start))
 		for i := start + 1; i < end; i++ {
-			if v := decimalValue(values.at(i)); v.Compare(low) < 0 {
+			if v := decimalValue(values.At(i)); v.Compare(low) < 0 {
 				low = v
 			} else if v.Compare(high) > 0 {
 				high = v
@@ -71,10 +72,10 @@ func stringBounds(t *types.Type, values *text, start, end int) (low, high types.
 		}
 		return low, high
 	}
-	least, greatest := values.at(start), values.at(start)
+	least, greatest := values.At(start), values.At(start)
 	lowKey, highKey := sortPrefix(least), sortPrefix(least)
 	for i := start + 1; i < end; i++ {
-		value := values.at(i)
+		value := values.At(i)
 		if key := sortPrefix(value); key <= lowKey && bytes.Compare(value, least) < 0 {
 			least, lowKey = value, key
 		} else if key >= highKey && bytes.Compare(value, greatest) > 0 {
@@ -94,7 +95,7 @@ func (l *leaf) appendBounds(dst []byte, s types.Stats) ([]byte, format.Bounds) {
 	if s.Min.Null {
 		return dst, format.Bounds{Nulls: s.Nulls}
 	}
-	dst = doubled(dst, 32) // so that an empty bound is not nil
+	dst = columnar.Doubled(dst, 32) // so that an empty bound is not nil
 	start := len(dst)
 	dst = l.appendBound(dst, s.Min, false)
 	middle := len(dst)

@@ -2,26 +2,12 @@ package parquet
 
 import (
 	"encoding/binary"
-	"unsafe"
 
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/encoding"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/vec"
 )
-
-// blockSize is what short strings are copied in: moving a fixed size is quicker than a call.
-const blockSize = 32
-
-// copyBlock moves halves, because the compiler turns a larger assignment into a call.
-func copyBlock(dst, src *[blockSize]byte) {
-	*(*[16]byte)(dst[:16]) = *(*[16]byte)(src[:16])
-	*(*[16]byte)(dst[16:]) = *(*[16]byte)(src[16:])
-}
-
-// blockAt returns the block at an offset, unchecked: the caller knows that it lies within the capacity of b.
-func blockAt(b []byte, offset int) *[blockSize]byte {
-	return (*[blockSize]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), offset))
-}
 
 // decodeStrings adds the selected byte strings of a page to d.out.
 //
@@ -30,10 +16,10 @@ func blockAt(b []byte, offset int) *[blockSize]byte {
 //	DELTA_BYTE_ARRAY         lengths of the prefixes shared with the previous value as a
 //	                         delta stream, then the suffixes as DELTA_LENGTH_BYTE_ARRAY
 func (d *decoder) decodeStrings(p *page, s selection) (err error) {
-	out := &d.out.text
+	out := &d.out.Text
 	if d.out.width > 0 {
 		out = &d.spare
-		out.reset()
+		out.Reset()
 	}
 	switch p.encoding {
 	case format.Plain:
@@ -48,17 +34,17 @@ func (d *decoder) decodeStrings(p *page, s selection) (err error) {
 	if err != nil || d.out.width == 0 {
 		return err
 	}
-	decimals := vec.View[vec.Int128](d.out.extend(out.len()))
+	decimals := vec.View[vec.Int128](d.out.Extend(out.Len()))
 	for i := range decimals {
 		var ok bool
-		if decimals[i], ok = bigEndianDecimal(out.at(i)); !ok {
-			return d.out.outOfRange()
+		if decimals[i], ok = columnar.BigEndianDecimal(out.At(i)); !ok {
+			return columnar.OutOfRange(d.out.typ)
 		}
 	}
 	return nil
 }
 
-func plainStrings(out *text, data []byte, s selection) (err error) {
+func plainStrings(out *columnar.Text, data []byte, s selection) (err error) {
 	if s.end > len(data)/4 {
 		return encoding.ErrDamaged
 	}
@@ -72,7 +58,7 @@ func plainStrings(out *text, data []byte, s selection) (err error) {
 			return err
 		}
 		if picks != nil && int(picks[0]) == i {
-			if picks = picks[1:]; out.add(value) != nil {
+			if picks = picks[1:]; out.Add(value) != nil {
 				return vec.ErrTooLarge
 			}
 		}
@@ -80,14 +66,14 @@ func plainStrings(out *text, data []byte, s selection) (err error) {
 	if s.picks != nil {
 		return nil
 	}
-	ends, dst, err := out.extend(s.len(), len(data))
+	ends, dst, err := out.Extend(s.len(), len(data))
 	if err != nil {
 		return err
 	}
-	if !copyPlain(ends, dst, len(out.data), data) {
+	if !copyPlain(ends, dst, len(out.Data), data) {
 		return encoding.ErrDamaged
 	}
-	out.finishExtend()
+	out.FinishExtend()
 	return nil
 }
 
@@ -102,9 +88,9 @@ func copyPlain(ends []int32, dst []byte, at int, src []byte) bool {
 		size := int(binary.LittleEndian.Uint32(src[from:]))
 		from += 4
 		switch {
-		case size <= 2*blockSize && from+2*blockSize <= len(src):
-			copyBlock(blockAt(dst, at), blockAt(src, from))
-			copyBlock(blockAt(dst, at+blockSize), blockAt(src, from+blockSize))
+		case size <= 2*columnar.BlockSize && from+2*columnar.BlockSize <= len(src):
+			columnar.CopyBlock(columnar.BlockAt(dst, at), columnar.BlockAt(src, from))
+			columnar.CopyBlock(columnar.BlockAt(dst, at+columnar.BlockSize), columnar.BlockAt(src, from+columnar.BlockSize))
 		case from+size <= len(src):
 			copy(dst[at:], src[from:from+size])
 		default:
@@ -117,17 +103,17 @@ func copyPlain(ends []int32, dst []byte, at int, src []byte) bool {
 }
 
 // readEnds decodes the first n lengths of a DELTA_LENGTH_BYTE_ARRAY, as offsets into its bytes.
-func (d *decoder) readEnds(data []byte, n int) (values text, err error) {
+func (d *decoder) readEnds(data []byte, n int) (values columnar.Text, err error) {
 	stream, err := encoding.OpenDelta(data)
 	if err != nil || n > stream.Count {
 		return values, encoding.ErrDamaged
 	}
-	if values.data, err = stream.Rest(); err != nil {
+	if values.Data, err = stream.Rest(); err != nil {
 		return values, err
 	}
-	values.offsets = sized(&d.lengths, n+1)
-	values.offsets[0] = 0
-	ends := values.offsets[1:]
+	values.Offsets = columnar.Sized(&d.lengths, n+1)
+	values.Offsets[0] = 0
+	ends := values.Offsets[1:]
 	if err := encoding.ReadDelta(&stream, ends); err != nil {
 		return values, err
 	}
@@ -136,45 +122,29 @@ func (d *decoder) readEnds(data []byte, n int) (values text, err error) {
 		total += int(uint32(length))
 		ends[i] = int32(total)
 	}
-	if total > len(values.data) {
+	if total > len(values.Data) {
 		return values, encoding.ErrDamaged
 	}
 	return values, nil
 }
 
-func (d *decoder) joinedStrings(out *text, data []byte, s selection) error {
+func (d *decoder) joinedStrings(out *columnar.Text, data []byte, s selection) error {
 	values, err := d.readEnds(data, s.end)
 	if err != nil {
 		return err
 	}
 	if s.picks == nil {
-		return out.addRun(values.offsets[s.start:], values.data)
+		return out.AddRun(values.Offsets[s.start:], values.Data)
 	}
 	for _, pick := range s.picks {
-		if err := out.add(values.at(int(pick))); err != nil {
+		if err := out.Add(values.At(int(pick))); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addRun adds the strings that lie between consecutive offsets in data.
-func (t *text) addRun(offsets []int32, data []byte) error {
-	run := data[offsets[0]:offsets[len(offsets)-1]]
-	ends, dst, err := t.extend(len(offsets)-1, len(run))
-	if err != nil {
-		return err
-	}
-	copy(dst[len(t.data):], run)
-	shift := int32(len(t.data)) - offsets[0]
-	for i, end := range offsets[1:] {
-		ends[i] = end + shift
-	}
-	t.finishExtend()
-	return nil
-}
-
-func (d *decoder) prefixedStrings(out *text, data []byte, s selection) error {
+func (d *decoder) prefixedStrings(out *columnar.Text, data []byte, s selection) error {
 	stream, err := encoding.OpenDelta(data)
 	if err != nil {
 		return err
@@ -186,7 +156,7 @@ func (d *decoder) prefixedStrings(out *text, data []byte, s selection) error {
 	if err != nil {
 		return err
 	}
-	prefixes := sized(&d.prefixes, s.end)
+	prefixes := columnar.Sized(&d.prefixes, s.end)
 	if err := encoding.ReadDelta(&stream, prefixes); err != nil {
 		return err
 	}
@@ -195,14 +165,14 @@ func (d *decoder) prefixedStrings(out *text, data []byte, s selection) error {
 		if shared < 0 || int(shared) > len(value) {
 			return encoding.ErrDamaged
 		}
-		value = append(value[:shared], suffixes.at(i)...)
+		value = append(value[:shared], suffixes.At(i)...)
 		if i < s.start || picks != nil && int(picks[0]) != i {
 			continue
 		}
 		if picks != nil {
 			picks = picks[1:]
 		}
-		if err := out.add(value); err != nil {
+		if err := out.Add(value); err != nil {
 			return err
 		}
 	}

@@ -2,9 +2,11 @@ package parquet
 
 import (
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/parquet/internal/bitpack"
 	"paimonidx/core/internal/format/datafile/parquet/internal/encoding"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
+	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
@@ -49,9 +51,9 @@ func (d *decoder) addStored(values []byte, s selection) error {
 	if s.picks == nil {
 		values = values[s.start*size : s.end*size]
 	} else {
-		picked := sized(&d.converted, len(s.picks)*size)
+		picked := columnar.Sized(&d.converted, len(s.picks)*size)
 		if size == 4 || size == 8 {
-			kernelsOf(size).gather(picked, values, vec.View[uint32](vec.Raw(s.picks)))
+			columnar.Gather(size, picked, values, vec.View[uint32](vec.Raw(s.picks)))
 		} else {
 			for i, pick := range s.picks {
 				copy(picked[i*size:(i+1)*size], values[int(pick)*size:])
@@ -60,10 +62,10 @@ func (d *decoder) addStored(values []byte, s selection) error {
 		values = picked
 	}
 	if d.out.width > 0 {
-		return d.out.apply(d.out.extend(s.len()), values)
+		return d.out.apply(d.out.Extend(s.len()), values)
 	}
 	for ; len(values) > 0; values = values[size:] {
-		if err := d.out.text.add(values[:size]); err != nil {
+		if err := d.out.Text.Add(values[:size]); err != nil {
 			return err
 		}
 	}
@@ -76,9 +78,9 @@ func decodeDelta[T int32 | int64](d *decoder, data []byte, s selection) error {
 		return encoding.ErrDamaged
 	}
 	if d.out.kernel == nil && s.len() == s.end {
-		return encoding.ReadDelta(&stream, vec.View[T](d.out.extend(s.end)))
+		return encoding.ReadDelta(&stream, vec.View[T](d.out.Extend(s.end)))
 	}
-	values := sized(&d.physical, s.end*d.out.stored)
+	values := columnar.Sized(&d.physical, s.end*d.out.stored)
 	if err := encoding.ReadDelta(&stream, vec.View[T](values)); err != nil {
 		return err
 	}
@@ -92,7 +94,7 @@ func (d *decoder) decodeSplit(data []byte, s selection) error {
 	if s.end > count || len(data)%size != 0 {
 		return encoding.ErrDamaged
 	}
-	values := sized(&d.physical, s.end*size)
+	values := columnar.Sized(&d.physical, s.end*size)
 	for b := range size {
 		at := s.start*size + b
 		for _, digit := range data[b*count+s.start : b*count+s.end] {
@@ -104,7 +106,7 @@ func (d *decoder) decodeSplit(data []byte, s selection) error {
 }
 
 func (d *decoder) decodeBooleans(p *page, s selection) error {
-	flags := sized(&d.positions, s.len())
+	flags := columnar.Sized(&d.positions, s.len())
 	switch p.encoding {
 	case format.RLE:
 		data, _, err := cutPrefixed(p.values)
@@ -127,7 +129,7 @@ func (d *decoder) decodeBooleans(p *page, s selection) error {
 	default:
 		return unknownEncoding(p.encoding)
 	}
-	out := d.out.extend(len(flags))
+	out := d.out.Extend(len(flags))
 	for i, flag := range flags {
 		out[i] = byte(flag & 1)
 	}
@@ -140,13 +142,25 @@ const densePicks = 16
 // readHybrid returns the selected values of a stream, in scratch memory.
 func (d *decoder) readHybrid(stream encoding.Hybrid, s selection) ([]uint32, error) {
 	if s.end-s.start > densePicks*s.len() {
-		values := sized(&d.positions, len(s.picks))
+		values := columnar.Sized(&d.positions, len(s.picks))
 		return values, stream.Pick(values, s.picks)
 	}
-	values := sized(&d.positions, s.end-s.start)
+	values := columnar.Sized(&d.positions, s.end-s.start)
 	err := stream.Read(values, s.start)
 	for i, pick := range s.picks {
 		values[i] = values[int(pick)-s.start]
 	}
 	return values[:s.len()], err
+}
+
+// sink collects the values of one leaf.
+type sink struct {
+	conversion
+	columnar.Values
+}
+
+func (s *sink) start(leaf *node, t *types.Type) (err error) {
+	s.Start(t.Width())
+	s.conversion, err = newConversion(leaf, t)
+	return err
 }

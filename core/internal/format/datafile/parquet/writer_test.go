@@ -14,8 +14,8 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/format/codec"
 	"paimonidx/core/internal/format/datafile"
-	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/rowset"

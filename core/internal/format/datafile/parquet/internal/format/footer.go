@@ -14,7 +14,8 @@ import (
 	"errors"
 	"math/bits"
 
-	"paimonidx/core/internal/format/datafile/parquet/internal/codec"
+	"paimonidx/core/internal/format/codec"
+	"paimonidx/core/internal/format/datafile/internal/reading"
 	"paimonidx/core/internal/format/datafile/parquet/internal/thrift"
 )
 
@@ -40,10 +41,7 @@ type RowGroup struct {
 }
 
 // Extent is a range of bytes in the file.
-type Extent struct{ Offset, Size int64 }
-
-// End returns the offset after the last byte.
-func (e Extent) End() int64 { return e.Offset + e.Size }
+type Extent = reading.Extent
 
 // Chunk is one column of one row group.
 type Chunk struct {

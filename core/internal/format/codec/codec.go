@@ -1,4 +1,4 @@
-// Package codec compresses and decompresses Parquet pages.
+// Package codec compresses and decompresses blocks, such as the pages of Parquet and the chunks of ORC.
 package codec
 
 import (
@@ -11,13 +11,14 @@ import (
 	"sync"
 
 	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 )
 
-// ID is a value of Parquet's CompressionCodec enum.
+// ID is a value of Parquet's CompressionCodec enum, or Deflate.
 type ID int32
 
 // The codecs. LZ4Hadoop is a series of: raw size (4, big-endian), stored size (4), LZ4 block.
@@ -30,18 +31,20 @@ const (
 	LZ4Hadoop
 	Zstd
 	LZ4Raw
+
+	Deflate ID = 1 << 16 // without a header or a checksum
 )
 
-var errSize = errors.New("its size is not the one in its header")
+var errSize = errors.New("a block does not decompress to the size that is stated for it")
 
 // MaxExpansion bounds the ratio of raw to stored size, so that a damaged size is caught before it is allocated.
 func (id ID) MaxExpansion() int64 {
 	switch id {
 	case Snappy:
 		return 32
-	case LZ4Hadoop, LZ4Raw:
+	case LZ4Hadoop, LZ4Raw, LZO:
 		return 256
-	case Gzip:
+	case Gzip, Deflate:
 		return 1040
 	case Zstd:
 		return 1 << 15
@@ -52,10 +55,23 @@ func (id ID) MaxExpansion() int64 {
 
 // Decompress fills dst, which must have the exact raw size. Spare capacity in dst speeds it up, and is overwritten.
 func Decompress(id ID, dst, src []byte) error {
-	if err := decompress(id, dst, src); err != nil {
-		return fmt.Errorf("a page does not decompress: %w", err)
+	n, err := DecompressUpTo(id, dst, src)
+	if err == nil && n != len(dst) {
+		return errSize
 	}
-	return nil
+	return err
+}
+
+// DecompressUpTo is Decompress for a block that may be shorter than dst. It returns the raw size.
+func DecompressUpTo(id ID, dst, src []byte) (int, error) {
+	n, err := decompress(id, dst, src)
+	if err != nil {
+		return 0, fmt.Errorf("a block does not decompress: %w", err)
+	}
+	if n > len(dst) {
+		return 0, errSize
+	}
+	return n, nil
 }
 
 var zstdDecoders = sync.Pool{New: func() any {
@@ -64,14 +80,17 @@ var zstdDecoders = sync.Pool{New: func() any {
 	return d
 }}
 
-func decompress(id ID, dst, src []byte) error {
+var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+
+// decompress returns the raw size, or one beyond len(dst) if dst is too short.
+func decompress(id ID, dst, src []byte) (int, error) {
 	switch id {
 	case Snappy:
-		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
-			return errSize
+		n, err := s2.DecodedLen(src)
+		if err == nil && n <= len(dst) {
+			_, err = s2.Decode(dst, src)
 		}
-		_, err := s2.Decode(dst, src)
-		return err
+		return n, err
 	case Zstd:
 		d := zstdDecoders.Get().(*zstd.Decoder)
 		defer zstdDecoders.Put(d)
@@ -79,42 +98,48 @@ func decompress(id ID, dst, src []byte) error {
 		if err == nil && len(out) > 0 && &out[0] != &dst[:1][0] {
 			copy(dst, out)
 		}
-		return exactly(len(dst), len(out), err)
+		return len(out), err
 	case Gzip:
 		r, err := gzip.NewReader(bytes.NewReader(src))
 		if err != nil {
-			return err
+			return 0, err
+		}
+		return readAll(dst, r)
+	case Deflate:
+		r := inflaters.Get().(io.ReadCloser)
+		defer inflaters.Put(r)
+		if err := r.(flate.Resetter).Reset(bytes.NewReader(src), nil); err != nil {
+			return 0, err
 		}
 		return readAll(dst, r)
 	case Brotli:
 		return readAll(dst, brotli.NewReader(bytes.NewReader(src)))
+	case LZO:
+		return decodeLZO(src, dst)
 	case LZ4Hadoop:
 		if decompressHadoop(dst, src) {
-			return nil
+			return len(dst), nil
 		}
 		fallthrough // some writers put a bare block under this id
 	case LZ4Raw:
-		n, err := lz4.UncompressBlock(src, dst)
-		return exactly(len(dst), n, err)
+		return lz4.UncompressBlock(src, dst)
 	default:
-		return fmt.Errorf("unknown codec %d", id)
+		return 0, fmt.Errorf("unknown codec %d", id)
 	}
 }
 
-func exactly(want, got int, err error) error {
-	if err == nil && got != want {
-		return errSize
+// readAll reads to the end of the stream, where its checksum is, or to one byte beyond dst.
+func readAll(dst []byte, r io.Reader) (size int, err error) {
+	for n := 0; err == nil && size < len(dst); size += n {
+		n, err = r.Read(dst[size:])
 	}
-	return err
-}
-
-// readAll reads to the end of the stream, where its checksum is.
-func readAll(dst []byte, r io.Reader) error {
-	if _, err := io.ReadFull(r, dst); err != nil {
-		return err
+	if errors.Is(err, io.EOF) {
+		return size, nil
+	} else if err != nil {
+		return 0, err
 	}
 	extra, err := io.Copy(io.Discard, io.LimitReader(r, 1))
-	return exactly(0, int(extra), err)
+	return size + int(extra), err
 }
 
 // decompressHadoop allows several blocks after one raw size, as Hadoop writes for a large page.

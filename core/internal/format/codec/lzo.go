@@ -1,4 +1,4 @@
-package sortedfile
+package codec
 
 import (
 	"encoding/binary"
@@ -99,8 +99,8 @@ func decodeLZO(src, dst []byte) (size int, err error) {
 	return size, nil
 }
 
-// appendLZO compresses src greedily, with matches of the 001LLLLL kind only.
-func appendLZO(dst, src []byte) []byte {
+// AppendLZO compresses src greedily, with matches of the 001LLLLL kind only.
+func AppendLZO(dst, src []byte) []byte {
 	const minMatch, tableBits = 4, 12
 	var seen [1 << tableBits]int32
 	done := 0
