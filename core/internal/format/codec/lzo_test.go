@@ -3,6 +3,8 @@ package codec
 import (
 	"bytes"
 	"testing"
+
+	"paimonidx/core/internal/value/keys/keystest"
 )
 
 func TestLZOInstructionsThatWeDoNotWrite(t *testing.T) {

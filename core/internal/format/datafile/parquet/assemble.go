@@ -43,7 +43,14 @@ func (d *decoder) readNested(a *vec.Arena, n *node, t *types.Type, rows datafile
 // read returns the values of a node, and the levels of one leaf below it.
 func (s *assembler) read(n *node, t *types.Type, in slots) (v *vec.Vector, l levels, err error) {
 	v = &vec.Vector{Type: t}
+	if n.rep == in.rep+1 && (t.Kind == types.Array || t.Kind == types.Map) {
+		n = collectionAround(n)
+	}
 	switch {
+	case n.Logical == format.Null && n.isLeaf():
+		l, err = s.readLevels(n, nil)
+		s.shape(n, v, in, l)
+		return vec.AllNull(s.arena, t, v.Len), l, err
 	case n.rep != in.rep:
 		return nil, l, columnar.Mismatch(t)
 	case t.Kind == types.Row:
@@ -57,6 +64,14 @@ func (s *assembler) read(n *node, t *types.Type, in slots) (v *vec.Vector, l lev
 		v.Nulls = nil
 	}
 	return v, l, err
+}
+
+// collectionAround returns the collection that a repeated field stands for when no group wraps it.
+func collectionAround(item *node) *node {
+	n := *item
+	n.Element, n.children = &format.Element{Physical: format.Group}, []node{*item}
+	n.def, n.rep, n.bare = item.def-1, item.rep-1, true
+	return &n
 }
 
 // shape sets the length and the NULLs of the vector of a node.
@@ -94,8 +109,14 @@ func (s *assembler) readRow(n *node, v *vec.Vector, in slots) (l levels, err err
 			found = true
 		}
 	}
-	if !found {
-		return l, columnar.Mismatch(v.Type)
+	if !found { // any leaf tells which rows are NULL
+		leaves := appendLeaves(nil, n)
+		if n.isLeaf() || len(leaves) == 0 {
+			return l, columnar.Mismatch(v.Type)
+		}
+		if l, err = s.readLevels(leaves[0], nil); err != nil {
+			return l, err
+		}
 	}
 	s.shape(n, v, in, l)
 	for i, child := range v.Children {
@@ -115,8 +136,16 @@ func membersOf(n *node, t *types.Type) []node {
 	}
 	// In the older, two-level form of a list the repeated node is itself the element.
 	item := &n.children[0]
-	if t.Kind == types.Array && (len(item.children) != 1 || item.Name == "array" ||
-		strings.HasSuffix(item.Name, "_tuple")) {
+	if t.Kind != types.Array {
+		return item.children
+	}
+	if n.bare || len(item.children) != 1 {
+		return n.children
+	}
+	// A group of one field can be either. Its name decides, unless only one reading suits the type.
+	element, only := t.Children[0].Type, &item.children[0]
+	named := item.Name == "array" || strings.HasSuffix(item.Name, "_tuple")
+	if element.IsNested() && named || element.Kind == types.Row && only.isLeaf() && only.Logical != format.Null {
 		return n.children
 	}
 	return item.children
@@ -153,7 +182,21 @@ func (s *assembler) readCollection(n *node, v *vec.Vector, in slots) (l levels, 
 }
 
 func (s *assembler) readLeaf(n *node, v *vec.Vector, in slots) (levels, error) {
-	if err := s.out.start(n, v.Type); err != nil {
+	l, err := s.readLevels(n, v.Type)
+	if err != nil {
+		return l, err
+	}
+	s.shape(n, v, in, l)
+	if size := v.Len * s.out.width; size > 0 {
+		s.out.Fixed = append(s.arena.Bytes(size)[:0], s.out.Fixed...)
+	}
+	s.out.Finish(s.arena, v)
+	return l, nil
+}
+
+// readLevels returns the levels of a leaf. Unless t is nil, it collects the values as that type in s.out.
+func (s *assembler) readLevels(n *node, t *types.Type) (levels, error) {
+	if err := s.out.start(n, t); err != nil {
 		return levels{}, err
 	}
 	c := levelCollector{decoder: s.decoder, leaf: n}
@@ -163,11 +206,6 @@ func (s *assembler) readLeaf(n *node, v *vec.Vector, in slots) (levels, error) {
 	if c.row != c.total {
 		return levels{}, errDirectory
 	}
-	s.shape(n, v, in, c.levels)
-	if size := v.Len * s.out.width; size > 0 {
-		s.out.Fixed = append(s.arena.Bytes(size)[:0], s.out.Fixed...)
-	}
-	s.out.Finish(s.arena, v)
 	return c.levels, nil
 }
 
@@ -215,7 +253,9 @@ func (c *levelCollector) visit(p *page, rows datafile.Rows, total int, first boo
 			value++
 		}
 	}
-	c.valuePicks = picks
+	if c.valuePicks = picks; c.out.typ == nil {
+		return nil
+	}
 	return c.decodeValues(p, selectionOfPicks(picks))
 }
 

@@ -53,7 +53,7 @@ func (c *conversion) choose() bool {
 		return (physical == format.Float || physical == format.Double) && c.stored == c.width
 	case t.Kind == types.Decimal:
 		c.kernel = widenDecimals
-		return (integer || binary) && int(c.leaf.Scale) == t.Scale && !c.leaf.Unsigned
+		return (integer || binary) && int(c.leaf.Scale) == t.Scale
 	case t.IsTimestamp() && physical == format.Int96:
 		c.kernel = convertInt96
 		return true
@@ -83,10 +83,14 @@ func widenFloats(_ *conversion, dst, src []byte) error {
 
 func widenDecimals(c *conversion, dst, src []byte) error {
 	out := vec.View[vec.Int128](dst)
-	switch c.leaf.Physical {
-	case format.Int32:
+	switch physical := c.leaf.Physical; {
+	case physical == format.Int32 && c.leaf.Unsigned:
+		zeroExtend(out, vec.View[uint32](src))
+	case physical == format.Int64 && c.leaf.Unsigned:
+		zeroExtend(out, vec.View[uint64](src))
+	case physical == format.Int32:
 		signExtend(out, vec.View[int32](src))
-	case format.Int64:
+	case physical == format.Int64:
 		signExtend(out, vec.View[int64](src))
 	default:
 		for i := range out {
@@ -97,6 +101,12 @@ func widenDecimals(c *conversion, dst, src []byte) error {
 		}
 	}
 	return nil
+}
+
+func zeroExtend[T uint32 | uint64](dst []vec.Int128, src []T) {
+	for i, v := range src {
+		dst[i] = vec.Int128{Lo: uint64(v)}
+	}
 }
 
 func signExtend[T int32 | int64](dst []vec.Int128, src []T) {

@@ -62,7 +62,7 @@ func (d *decoder) scan(leaf *node, rows datafile.Rows, visit func(p *page, rows 
 		d.dictionary = nil
 		d.entries = dir.entriesOf(d.entries[:0], part)
 		d.Decoded.Add(int64(len(d.entries)))
-		if dir.dictionary.Size > 0 {
+		if dir.dictionary.Size > 0 && d.out.typ != nil {
 			if d.dictionary, err = d.loadDictionary(c, dir); err != nil {
 				return err
 			}

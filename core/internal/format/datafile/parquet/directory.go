@@ -15,9 +15,9 @@ type directory struct {
 	dictionary format.Extent // empty if there is none
 	// Each entry starts a row and is one page, but for those rare files in which
 	// a row runs on into further pages: the entry then has those too.
-	pages []format.Location
-	rows  int64
-	gaps  bool // pages without rows were left out
+	pages   []format.Location
+	rows    int64
+	indexed bool // the entries are those of the offset index, and so of the column index
 }
 
 // chunk is one leaf column in one row group.
@@ -65,14 +65,11 @@ func (r *Reader) chunkKey(c chunk) cache.Key { return cache.Key{File: r.ID(), Pa
 // directory returns the directory of a chunk, from its offset index or else from its page headers.
 func (d *decoder) directory(c chunk) (*directory, error) {
 	dir, err := cache.Load(d.chunkKey(c), func() (dir *directory, size int64, err error) {
-		dir = &directory{rows: c.rows}
-		if c.OffsetIndex.Size > 0 {
-			err = d.readOffsetIndex(c, dir)
-		} else {
-			err = d.walkPages(c, dir)
-		}
-		if err == nil {
-			err = dir.check(c)
+		if dir, err = d.readOffsetIndex(c); dir == nil {
+			dir = &directory{rows: c.rows}
+			if err == nil {
+				err = d.walkPages(c, dir)
+			}
 		}
 		return dir, 64 + int64(cap(dir.pages))*int64(unsafe.Sizeof(format.Location{})), err
 	})
@@ -82,20 +79,29 @@ func (d *decoder) directory(c chunk) (*directory, error) {
 	return dir, err
 }
 
-func (d *decoder) readOffsetIndex(c chunk, dir *directory) error {
+// readOffsetIndex returns nil if the chunk has no offset index that locates all its pages, the dictionary included.
+// Most readers never look at the index, so a writer's mistakes there go unnoticed.
+func (d *decoder) readOffsetIndex(c chunk) (*directory, error) {
+	if c.OffsetIndex.Size == 0 {
+		return nil, nil
+	}
 	data, err := d.Fetch(c.OffsetIndex, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if dir.pages, err = format.ParseOffsetIndex(data); err != nil || len(dir.pages) == 0 {
-		return err
+	dir := &directory{rows: c.rows, indexed: true}
+	if dir.pages, err = format.ParseOffsetIndex(data); err != nil || dir.check(c.Extent) != nil {
+		return nil, nil
 	}
 	dir.dictionary = format.Extent{Offset: c.Offset, Size: dir.pages[0].Offset - c.Offset}
-	return nil
+	if declared := c.Encodings&(format.PlainDictionary.Bit()|format.RLEDictionary.Bit()) != 0; declared != (dir.dictionary.Size > 0) {
+		return nil, nil
+	}
+	return dir, nil
 }
 
 // check also drops entries that have no rows.
-func (dir *directory) check(c chunk) error {
+func (dir *directory) check(c format.Extent) error {
 	if len(dir.pages) == 0 || dir.pages[0].FirstRow != 0 {
 		return errDirectory
 	}
@@ -109,18 +115,22 @@ func (dir *directory) check(c chunk) error {
 			kept++
 		}
 	}
-	dir.pages, dir.gaps = dir.pages[:kept], kept < len(dir.pages)
+	dir.pages, dir.indexed = dir.pages[:kept], dir.indexed && kept == len(dir.pages)
 	return nil
 }
 
 // How far walkPages reads past a header, in the hope of finding the next.
 const localWalkAhead, remoteWalkAhead = 4 << 10, 8 << 20
 
+// uncountedHeader bounds the header of a dictionary page, which early parquet-mr left out of the size of a chunk.
+const uncountedHeader = 100
+
 func (d *decoder) walkPages(c chunk, dir *directory) error {
 	var row int64
-	for at := c.Offset; at < c.End() && (row < c.rows || c.leaf.rep > 0); {
+	limit := min(c.End()+uncountedHeader, d.Size())
+	for at := c.Offset; at < limit && (at < c.End() || row < c.rows) && (row < c.rows || c.leaf.rep > 0); {
 		var header format.PageHeader
-		extent, err := d.peekPage(&header, at, c.End())
+		extent, err := d.peekPage(&header, at, limit)
 		if err != nil {
 			return err
 		}
@@ -147,7 +157,7 @@ func (d *decoder) walkPages(c chunk, dir *directory) error {
 	if row != c.rows {
 		return errDirectory
 	}
-	return nil
+	return dir.check(format.Extent{Offset: c.Offset, Size: limit - c.Offset})
 }
 
 // peekPage parses the header at an offset, whose length is unknown, and returns the extent of the page.

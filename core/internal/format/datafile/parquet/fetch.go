@@ -37,7 +37,9 @@ func (d *decoder) prefetch(columns []datafile.Column, rows datafile.Rows) error 
 	for group, part := range d.footer.groupsOf(rows) {
 		for _, column := range columns {
 			if stored, _ := d.column(column.Name); stored != nil {
-				chunks = appendChunks(chunks, group, stored.node)
+				for _, leaf := range appendLeaves(nil, stored.node) {
+					chunks = append(chunks, chunkOf(group, leaf))
+				}
 			}
 		}
 		for len(selections) < len(chunks) {
@@ -71,14 +73,4 @@ func (d *decoder) prefetch(columns []datafile.Column, rows datafile.Rows) error 
 		}
 	}
 	return d.FetchAll(extents)
-}
-
-func appendChunks(chunks []chunk, g *format.RowGroup, n *node) []chunk {
-	if n.isLeaf() {
-		return append(chunks, chunkOf(g, n))
-	}
-	for i := range n.children {
-		chunks = appendChunks(chunks, g, &n.children[i])
-	}
-	return chunks
 }

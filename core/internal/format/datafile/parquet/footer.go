@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"iter"
+	"math"
 	"slices"
 	"sort"
 	"unsafe"
@@ -123,20 +124,21 @@ func parseFooter(data []byte, fileSize int64) (*footer, error) {
 	parsed.Groups = slices.DeleteFunc(parsed.Groups, func(g format.RowGroup) bool { return g.Rows == 0 })
 	f := &footer{Footer: parsed, root: &root, starts: make([]int64, len(parsed.Groups)+1)}
 	for i, g := range f.Groups {
-		if g.Rows < 0 || g.Rows > f.Rows-f.starts[i] || len(g.Chunks) != root.endLeaf {
+		if g.Rows < 0 || g.Rows > math.MaxInt64-f.starts[i] || len(g.Chunks) != root.endLeaf {
 			return nil, errors.New("a row group disagrees with the footer")
 		}
 		f.starts[i+1] = f.starts[i] + g.Rows
 		for j := range g.Chunks {
 			c := &g.Chunks[j]
-			if !c.Extent.Within(fileSize) || !c.OffsetIndex.Within(fileSize) || !c.ColumnIndex.Within(fileSize) {
+			if !c.Within(fileSize) {
 				return nil, errors.New("a column chunk lies outside the file")
+			}
+			if !c.OffsetIndex.Within(fileSize) || !c.ColumnIndex.Within(fileSize) {
+				c.OffsetIndex, c.ColumnIndex = format.Extent{}, format.Extent{}
 			}
 		}
 	}
-	if f.starts[len(f.Groups)] != f.Rows {
-		return nil, errors.New("its row groups do not add up to its rows")
-	}
+	f.Rows = f.starts[len(f.Groups)] // some writers state 0; the manifest has a count to check against
 	f.columns = make(map[string]*storedColumn, len(root.children))
 	columns := make([]storedColumn, len(root.children))
 	for i := range columns {

@@ -19,8 +19,8 @@ func (r *Reader) Matching(c datafile.Column, condition datafile.Condition) (rows
 	if err != nil {
 		return nil, r.Failure(c.Name, err)
 	}
-	if stored == nil || !c.Type.IsScalar() {
-		return reading.MatchingWhole(condition, r.NumRows(), stored != nil), nil
+	if present := stored != nil && stored.node.Logical != format.Null; !present || !c.Type.IsScalar() {
+		return reading.MatchingWhole(condition, r.NumRows(), present), nil
 	}
 	d := newDecoder(r)
 	defer d.release()
@@ -74,7 +74,7 @@ func (d *decoder) columnIndex(c chunk) (*columnIndex, error) {
 		return index, nil
 	}
 	dir, err := d.directory(c)
-	if err != nil || dir.gaps {
+	if err != nil || !dir.indexed {
 		return nil, err
 	}
 	data, err := d.Fetch(c.ColumnIndex, 0)
@@ -83,7 +83,7 @@ func (d *decoder) columnIndex(c chunk) (*columnIndex, error) {
 	}
 	pages, err := format.ParseColumnIndex(data, len(dir.pages))
 	if err != nil {
-		return nil, err
+		return nil, nil // the rows can be read without it
 	}
 	index := &columnIndex{d.out.typ, make([]types.Stats, len(pages))}
 	for i, page := range pages {

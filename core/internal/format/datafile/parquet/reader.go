@@ -11,10 +11,15 @@ package parquet
 
 import (
 	"context"
+	"errors"
+	"strings"
 
+	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/columnar"
 	"paimonidx/core/internal/format/datafile/internal/reading"
+	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
@@ -86,7 +91,7 @@ func (r *Reader) Read(a *vec.Arena, columns []datafile.Column, rows datafile.Row
 		case err != nil:
 		case c.Type.Kind == types.Opaque:
 			err = c.Type.Check(c.Name)
-		case stored == nil:
+		case stored == nil || stored.node.Logical == format.Null:
 			vectors[i] = vec.AllNull(a, c.Type, rows.Len())
 		case c.Type.IsNested():
 			if err = c.Type.Check(c.Name); err == nil {
@@ -101,4 +106,12 @@ func (r *Reader) Read(a *vec.Arena, columns []datafile.Column, rows datafile.Row
 		}
 	}
 	return vectors, nil
+}
+
+// Failure names the file in an error. Only in a file of ours does a column that misfits its type prove damage.
+func (r *Reader) Failure(column string, err error) error {
+	if errors.Is(err, columnar.ErrMisfit) && !strings.HasPrefix(r.footer.CreatedBy, writerName) {
+		err = errs.Unsupported("%w, the type that the table gives it", err)
+	}
+	return r.File.Failure(column, err)
 }

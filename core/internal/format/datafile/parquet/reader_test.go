@@ -101,7 +101,7 @@ func TestReadsDecimalsOfAnyLength(t *testing.T) {
 		if got := must(readTexts(r, "DECIMAL(20, 2)")); got != "-1.28 1.28 -0.01 184467440737095516.16" {
 			t.Errorf("%v: got %s", e, got)
 		}
-		if _, err := readTexts(r, "DECIMAL(20, 3)"); !errors.Is(err, errs.ErrCorrupt) {
+		if _, err := readTexts(r, "DECIMAL(20, 3)"); !errors.Is(err, errs.ErrUnsupported) {
 			t.Errorf("another scale gave %v", err)
 		}
 	}

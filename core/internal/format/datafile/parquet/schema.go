@@ -21,6 +21,7 @@ type node struct {
 	def, rep uint8
 	// The leaves at or below it are numbered firstLeaf to endLeaf-1.
 	firstLeaf, endLeaf int
+	bare               bool // it is not in the file, but implied by a repeated field
 }
 
 var errSchema = errors.New("its schema is not a tree")
@@ -67,6 +68,16 @@ func (n *node) takeChildren(elements []format.Element, depth int) (rest []format
 }
 
 func (n *node) isLeaf() bool { return n.children == nil }
+
+func appendLeaves(leaves []*node, n *node) []*node {
+	if n.isLeaf() {
+		return append(leaves, n)
+	}
+	for i := range n.children {
+		leaves = appendLeaves(leaves, &n.children[i])
+	}
+	return leaves
+}
 
 // child returns the child of n that has a name, or nil.
 func (r *Reader) child(n *node, name string) (*node, error) {

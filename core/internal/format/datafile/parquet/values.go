@@ -159,7 +159,13 @@ type sink struct {
 	columnar.Values
 }
 
+// start begins a leaf. Without a type, its values are not wanted.
 func (s *sink) start(leaf *node, t *types.Type) (err error) {
+	if t == nil {
+		s.Start(0)
+		s.conversion = conversion{}
+		return nil
+	}
 	s.Start(t.Width())
 	s.conversion, err = newConversion(leaf, t)
 	return err

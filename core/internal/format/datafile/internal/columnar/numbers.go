@@ -2,6 +2,7 @@ package columnar
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"paimonidx/core/internal/base/errs"
@@ -9,15 +10,18 @@ import (
 	"paimonidx/core/internal/value/vec"
 )
 
+// ErrMisfit marks the errors of a file that may be well formed, but disagrees with the table's schema.
+var ErrMisfit = errors.New("does not fit")
+
 // Mismatch is the error for a column that is stored as some other type than the table's.
-func Mismatch(t *types.Type) error { return fmt.Errorf("its stored form cannot hold a %v", t) }
+func Mismatch(t *types.Type) error { return fmt.Errorf("its stored type %w %v", ErrMisfit, t) }
 
 // OutOfRange is the error for a stored value that its type cannot hold.
 func OutOfRange(t *types.Type) error {
 	if t.IsTimestamp() && t.TicksPerSecond() == 1e9 {
 		return errs.Unsupported("a %v value lies outside the years 1677 to 2262, which 64 bits of nanoseconds hold", t)
 	}
-	return fmt.Errorf("a value does not fit %v", t)
+	return fmt.Errorf("a value %w %v", ErrMisfit, t)
 }
 
 // BigEndianDecimal reads a two's-complement number of any length, and reports whether it fits.

@@ -80,7 +80,7 @@ func (h *PageHeader) Parse(data []byte) (int, error) {
 			r.Skip(f)
 		}
 	}
-	if r.Failed() || h.Kind > DataPageV2 ||
+	if r.Failed() ||
 		min(int32(h.Kind), h.RawSize, h.Size, h.Values, h.DefinitionSize, h.RepetitionSize) < 0 ||
 		int64(h.DefinitionSize)+int64(h.RepetitionSize) > int64(min(h.Size, h.RawSize)) {
 		return 0, ErrPageHeader

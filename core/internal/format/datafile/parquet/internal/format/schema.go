@@ -41,6 +41,7 @@ const (
 	Time      Logical = 7
 	Timestamp Logical = 8
 	Integer   Logical = 10
+	Null      Logical = 11 // the column has no type, and no values
 )
 
 // Unit is the unit of a time; its values are the field ids of the TimeUnit union.
