@@ -90,7 +90,7 @@ func (p *Plan) choosePartitions() {
 	}
 	var decided, others []filter.Expr
 	for _, conjunct := range filter.Conjuncts(q.Filter) {
-		if slices.ContainsFunc(filter.Fields(conjunct), func(f types.Field) bool { return !p.isPartitionField(f) }) {
+		if filter.Computes(conjunct) || types.Without(filter.Fields(conjunct), v.PartitionFields) != nil {
 			others = append(others, conjunct)
 		} else {
 			decided = append(decided, conjunct)

@@ -101,7 +101,7 @@ func among(fields, some []types.Field) bool {
 func splitByKey(e filter.Expr, keyFields []types.Field) (onKey, rest filter.Expr) {
 	var keyed, others []filter.Expr
 	for _, conjunct := range filter.Conjuncts(e) {
-		if among(keyFields, filter.Fields(conjunct)) {
+		if among(keyFields, filter.Fields(conjunct)) && !filter.Computes(conjunct) { // which could fail on a deleted key
 			keyed = append(keyed, conjunct)
 		} else {
 			others = append(others, conjunct)

@@ -225,14 +225,14 @@ func (s *scanner) tested(e filter.Expr, set *query.KeySet) []int {
 }
 
 // test returns the rows that pass e and have a key in set, which may be nil.
-func (s *scanner) test(e filter.Expr, set *query.KeySet, rows int, column func(at int) *vec.Vector) []int32 {
+func (s *scanner) test(e filter.Expr, set *query.KeySet, rows int, column func(at int) *vec.Vector) ([]int32, error) {
 	positions := types.PositionsOf(s.format.Fields)
 	byID := func(id int) *vec.Vector { return column(positions.Of(id)) }
-	passed := filter.Select(e, rows, byID)
-	if set != nil {
+	passed, err := filter.Select(e, rows, byID)
+	if err == nil && set != nil {
 		passed = set.Keep(passed, rows, byID)
 	}
-	return passed
+	return passed, err
 }
 
 // narrower returns the step that drops records ahead of the merge, or nil if there is none.
@@ -245,7 +245,11 @@ func (s *scanner) narrower(a *vec.Arena, c *conditions) func(*fileRun) error {
 		if err := run.Load(a, columns); err != nil {
 			return err
 		}
-		return run.keep(a, s.test(c.early, s.earlyKeys, run.Len, func(at int) *vec.Vector { return run.Columns[at] }))
+		passed, err := s.test(c.early, s.earlyKeys, run.Len, func(at int) *vec.Vector { return run.Columns[at] })
+		if err != nil {
+			return err
+		}
+		return run.keep(a, passed)
 	}
 }
 
@@ -259,14 +263,14 @@ func (s *scanner) passing(a *vec.Arena, rows mergetree.Rows, late filter.Expr) (
 	if err != nil {
 		return nil, err
 	}
-	passed := s.test(late, s.lateKeys, b.Len, func(at int) *vec.Vector {
+	passed, err := s.test(late, s.lateKeys, b.Len, func(at int) *vec.Vector {
 		i, _ := slices.BinarySearch(columns, at)
 		return b.Columns[i]
 	})
 	for i, row := range passed {
 		rows.Refs[i] = rows.Refs[row]
 	}
-	return rows.Refs[:len(passed)], nil
+	return rows.Refs[:len(passed)], err
 }
 
 // unmerged passes the rows of a file that overlaps no other straight through, without reading its keys.

@@ -140,7 +140,10 @@ func (r *reader) filter(a *vec.Arena, files *view.Reader, p part, rows datafile.
 	}
 	positions := types.PositionsOf(fields)
 	column := func(id int) *vec.Vector { return columns[positions.Of(id)] }
-	passed := filter.Select(p.Filter, rows.Len(), column)
+	passed, err := filter.Select(p.Filter, rows.Len(), column)
+	if err != nil {
+		return rows, err
+	}
 	if keys := r.pieces.Keys; keys != nil {
 		passed = keys.Keep(passed, rows.Len(), column)
 	}

@@ -68,7 +68,9 @@ func BenchmarkSelect(b *testing.B) {
 		e := mustParse(b, c[1])
 		b.Run(c[0], func(b *testing.B) {
 			for b.Loop() {
-				Select(e, rows, func(id int) *vec.Vector { return columns[id] })
+				if _, err := Select(e, rows, func(id int) *vec.Vector { return columns[id] }); err != nil {
+					b.Fatal(err)
+				}
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/row")
 		})

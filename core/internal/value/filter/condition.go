@@ -1,6 +1,10 @@
 package filter
 
-import "paimonidx/core/internal/value/types"
+import (
+	"slices"
+
+	"paimonidx/core/internal/value/types"
+)
 
 // condition is a parsed SQL condition, which is TRUE, FALSE or NULL in each row.
 type condition interface {
@@ -133,4 +137,23 @@ func complement(e Expr) Expr {
 		return AnyOf(parts...)
 	}
 	return AllOf(parts...)
+}
+
+// copyOf returns a condition that can be asked apart from c.
+func copyOf(c condition) condition {
+	switch c := c.(type) {
+	case negation:
+		return negation{copyOf(c.of)}
+	case isTrue:
+		return isTrue{copyOf(c.of)}
+	case *membership:
+		return &membership{c.field, slices.Clone(c.ranges)}
+	case *chain:
+		parts := make([]condition, len(c.parts))
+		for i, part := range c.parts {
+			parts[i] = copyOf(part)
+		}
+		return &chain{c.all, parts}
+	}
+	return c
 }

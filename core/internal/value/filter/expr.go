@@ -1,5 +1,5 @@
-// Package filter parses SQL conditions, and evaluates them on columns, on
-// statistics and on partition values. docs/filters.md describes the language.
+// Package filter parses SQL conditions and values, and evaluates conditions on
+// columns, on statistics and on partition values. docs/filters.md describes the language.
 //
 // Parse resolves three-valued logic once: an Expr only says which rows are
 // selected, and has no NOT. Every test of one column against constants becomes an
@@ -17,7 +17,7 @@ import (
 )
 
 // Expr selects the rows for which a SQL condition is TRUE. It is a Const, And, Or,
-// *In, *Like or *Compare.
+// *In, *Like, *Compare or *Computed.
 type Expr interface {
 	// String returns readable SQL, with long lists abbreviated.
 	String() string
@@ -217,6 +217,10 @@ func appendFields(fields []types.Field, e Expr) []types.Field {
 	case *Compare:
 		add(e.Left)
 		add(e.Right)
+	case *Computed:
+		for _, f := range e.fields() {
+			add(f)
+		}
 	}
 	for _, child := range children(e) {
 		fields = appendFields(fields, child)

@@ -18,6 +18,8 @@ func (in *In) String() string     { return sql(in) }
 func (l *Like) String() string    { return sql(l) }
 func (c *Compare) String() string { return sql(c) }
 
+func (c *Computed) String() string { return sql(c) }
+
 // String returns the SQL operator.
 func (o Op) String() string {
 	return [...]string{Less: "<", Equal: "=", LessOrEqual: "<=", Greater: ">", NotEqual: "<>", GreaterOrEqual: ">="}[o]
@@ -33,8 +35,12 @@ func (c Const) writeSQL(b *strings.Builder) { b.WriteString(strings.ToUpper(fmt.
 
 func (a And) writeSQL(b *strings.Builder) {
 	writeList(b, len(a), " AND ", func(i int) {
-		_, isOr := a[i].(Or)
-		in, isIn := a[i].(*In)
+		test := a[i]
+		if c, ok := test.(*Computed); ok {
+			test = c.Test
+		}
+		_, isOr := test.(Or)
+		in, isIn := test.(*In)
 		writeGrouped(b, a[i], isOr || isIn && len(in.alternatives()) > 1)
 	})
 }
@@ -67,7 +73,7 @@ func writeList(b *strings.Builder, n int, separator string, writeItem func(i int
 }
 
 func (l *Like) writeSQL(b *strings.Builder) {
-	b.WriteString(quoteName(l.Field.Name))
+	b.WriteString(operandSQL(l.Field))
 	if l.Negated {
 		b.WriteString(" NOT")
 	}
@@ -82,14 +88,16 @@ func (l *Like) writeSQL(b *strings.Builder) {
 }
 
 func (c *Compare) writeSQL(b *strings.Builder) {
-	fmt.Fprintf(b, "%s %s %s", quoteName(c.Left.Name), c.Op, quoteName(c.Right.Name))
+	fmt.Fprintf(b, "%s %s %s", operandSQL(c.Left), c.Op, operandSQL(c.Right))
 }
+
+func (c *Computed) writeSQL(b *strings.Builder) { c.Test.writeSQL(b) }
 
 func (in *In) writeSQL(b *strings.Builder) { b.WriteString(strings.Join(in.alternatives(), " OR ")) }
 
 // alternatives returns conditions whose disjunction is in.
 func (in *In) alternatives() []string {
-	column := columnText{quoteName(in.Field.Name), in.Field.Type}
+	column := columnText{operandSQL(in.Field), in.Field.Type}
 	ranges := in.Domain.Ranges
 	var parts []string
 	if excluded, ok := in.excluded(); ok && len(excluded) == 0 {
@@ -196,6 +204,14 @@ func (c columnText) value(v types.Value) string {
 }
 
 func quote(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }
+
+// operandSQL returns the name of a column, or the text of a computed operand.
+func operandSQL(f types.Field) string {
+	if isComputed(f) {
+		return f.Name
+	}
+	return quoteName(f.Name)
+}
 
 func quoteName(name string) string {
 	if name != "" && !isDigit(name[0]) && wordLength(name) == len(name) && !isReserved(name) {

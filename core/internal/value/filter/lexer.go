@@ -33,6 +33,7 @@ type lexer struct {
 	subject string // what the text is, for messages
 	source  string
 	end     int // of the current token
+	lastEnd int // of the token before it
 	token
 }
 
@@ -137,6 +138,7 @@ func (l *lexer) expect(texts ...string) {
 
 // advance reads the next token.
 func (l *lexer) advance() {
+	l.lastEnd = l.end
 	l.skipBlanks()
 	l.start = l.end
 	rest := l.source[l.start:]
@@ -260,7 +262,7 @@ func symbolLength(text string) int {
 		return 3
 	}
 	switch text[:min(2, len(text))] {
-	case "<=", ">=", "<>", "!=", "==", "::", "&&", "||", "^@":
+	case "<=", ">=", "<>", "!=", "==", "::", "&&", "||", "^@", "//":
 		return 2
 	}
 	_, size := utf8.DecodeRuneInString(text)

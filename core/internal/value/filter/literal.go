@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"paimonidx/core/internal/value/expr"
 	"paimonidx/core/internal/value/types"
 )
 
@@ -71,7 +72,7 @@ type literal struct {
 	text    string  // text, bytes, or the source of a number
 }
 
-var doubleType = &types.Type{Kind: types.Double}
+const secondsPerDay = 24 * 60 * 60
 
 func floatLiteral(f float64) literal { return literal{family: numberFamily, isFloat: true, float: f} }
 
@@ -100,9 +101,9 @@ func (l literal) coerced(t *types.Type) (literal, error) {
 	converted, ok := literal{family: to, text: l.text}, to == binaryFamily
 	switch {
 	case to == instantFamily:
-		converted.number, ok = parseInstant(l.text)
+		converted.number, ok = secondsOf(types.ParseInstant(l.text))
 	case to == clockFamily:
-		converted.number, ok = parseClock(l.text)
+		converted.number, ok = secondsOf(types.ParseClock(l.text))
 	case t.IsFloat():
 		f, err := strconv.ParseFloat(l.text, 64)
 		converted, ok = floatLiteral(f), err == nil && (math.IsNaN(f) || math.IsInf(f, 0))
@@ -199,7 +200,7 @@ func (s location) satisfying(t *types.Type, op Op) []Range {
 // familyType returns a type to which text is coerced when it meets l.
 func (l literal) familyType() *types.Type {
 	if l.isFloat {
-		return doubleType
+		return expr.Double
 	}
 	return &types.Type{Kind: [...]types.Kind{
 		booleanFamily: types.Boolean, numberFamily: types.BigInt, textFamily: types.VarChar,

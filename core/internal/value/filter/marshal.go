@@ -2,10 +2,13 @@ package filter
 
 import (
 	"encoding/binary"
+	"maps"
 	"slices"
+	"time"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
 )
 
 // The serialised form is a version byte and an expr. Numbers are signed varints.
@@ -15,6 +18,8 @@ import (
 //	      | inTag field hasNull count range...
 //	      | likeTag field ignoreCase negated text(pattern) text(escape)
 //	      | compareTag field field op
+//	      | computedTag count operand... expr
+//	operand = id text(SQL) now count (text(name) text(type as JSON) text(encoded vector))...
 //	field = id kind scale
 //	range = flags [value(lo)] [value(hi)]     a point has only lo
 //	value = text | low high                   high is XORed with the sign of low, so it is mostly 0
@@ -29,6 +34,7 @@ const (
 	inTag
 	likeTag
 	compareTag
+	computedTag
 )
 
 const (
@@ -90,9 +96,29 @@ func (w *encoder) expr(e Expr) {
 		w.field(e.Left)
 		w.field(e.Right)
 		w.numbers(int(e.Op))
+	case *Computed:
+		w.numbers(computedTag, len(e.Values))
+		for _, id := range slices.Sorted(maps.Keys(e.Values)) {
+			w.operand(id, e.Values[id])
+		}
+		w.expr(e.Test)
 	}
 	for _, child := range children(e) {
 		w.expr(child)
+	}
+}
+
+// operand writes a value as its text, which the reader parses again.
+func (w *encoder) operand(id int, v *Value) {
+	w.numbers(id)
+	w.text(v.SQL)
+	w.numbers(int(v.now), len(v.params))
+	for _, name := range slices.Sorted(maps.Keys(v.params)) {
+		param := v.params[name]
+		spelled, _ := param.Type.MarshalJSON() // which fails for no type that has values
+		w.text(name)
+		w.text(string(spelled))
+		w.text(string(vec.AppendEncoded(nil, vec.Batch{Len: 1, Columns: []*vec.Vector{param}})))
 	}
 }
 
@@ -178,7 +204,7 @@ func (r *decoder) field() types.Field {
 
 func (r *decoder) expr(depth, parentTag int) Expr {
 	r.require(depth < maxExprDepth, "it nests too deeply")
-	switch tag := r.number(compareTag); tag {
+	switch tag := r.number(computedTag); tag {
 	case andTag, orTag:
 		r.require(tag != parentTag, "it is not normalised")
 		var parts []Expr
@@ -199,9 +225,47 @@ func (r *decoder) expr(depth, parentTag int) Expr {
 		c := &Compare{Left: r.field(), Right: r.field(), Op: Op(r.number(int(GreaterOrEqual)))}
 		r.require(c.Op != 0 && comparableTypes(c.Left.Type, c.Right.Type), "a comparison is invalid")
 		return c
+	case computedTag:
+		r.require(parentTag != computedTag, "it is not normalised")
+		return r.computed()
 	default:
 		return Const(tag == trueTag)
 	}
+}
+
+func (r *decoder) computed() Expr {
+	c, own := &Computed{Values: map[int]*Value{}}, r.fields
+	defer func() { r.fields = own }()
+	for range r.number(2) {
+		f := types.Field{ID: int(r.varint())}
+		r.require(isComputed(f), "an operand has the id of a column")
+		v := r.operand(own)
+		f.Name, f.Type, c.Values[f.ID] = brief(v.SQL), v.value.Type, v
+		r.fields = append(slices.Clip(r.fields), f)
+	}
+	c.Test = r.expr(maxExprDepth-1, computedTag)
+	return c
+}
+
+func (r *decoder) operand(fields []types.Field) (v *Value) {
+	text, scope := r.text(), Scope{Fields: fields, Params: Params{}}
+	if now := r.varint(); now != 0 {
+		scope.Now = time.UnixMicro(now)
+	}
+	for range r.number(len(r.rest)) {
+		name, t := r.text(), new(types.Type)
+		r.require(t.UnmarshalJSON([]byte(r.text())) == nil && t.Check(name) == nil, "a parameter has no type")
+		b, err := vec.DecodeBatch([]byte(r.text()), []*types.Type{t})
+		r.require(err == nil, "a parameter has no value")
+		scope.Params[name] = b.Columns[0]
+	}
+	err := scope.parse("filter", text, func(p *parser) {
+		whole := p.filter()
+		p.expectEnd("the end")
+		v = p.finished(computation{p.value(&whole), 0, len(text)})
+	})
+	r.require(err == nil, "an operand does not fit the table")
+	return v
 }
 
 func (r *decoder) in() Expr {

@@ -123,3 +123,9 @@ func (n number) nearest(text string, width int) float64 {
 	f, _ := strconv.ParseFloat(text, 8*width)
 	return math.Copysign(f, float64(-bit(n.negative)))
 }
+
+// secondsOf returns a parsed date or time as a number.
+func secondsOf(seconds, nanos int64, ok bool) (number, bool) {
+	total, _ := scaled(types.IntValue(seconds), 0).floor(9)
+	return scaled(plus(total, types.IntValue(nanos)), 9), ok
+}

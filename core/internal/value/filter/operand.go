@@ -7,17 +7,10 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/value/expr"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
-
-func (p *parser) operand() term {
-	t := p.primary()
-	for p.accept("::") {
-		t = p.cast(&t, p.typeName())
-	}
-	return t
-}
 
 func (p *parser) primary() term {
 	first := p.token
@@ -76,12 +69,17 @@ func (p *parser) group(at int) term {
 	}
 	p.expect(")")
 	p.depth--
-	t.at = at
+	t.at, t.end = at, p.lastEnd
 	return t
 }
 
 // afterWord tells a column from a typed literal or a cast by the token that follows, so DATE and TIME are free names.
 func (p *parser) afterWord(word token) term {
+	if word.text[0]|0x20 == 'c' {
+		if t, ok := p.keywordValue(word); ok {
+			return t
+		}
+	}
 	switch {
 	case p.kind != stringToken && !p.is("(") && !p.is("WITH") && !p.is("WITHOUT") && !p.is("PRECISION"):
 		return term{at: word.start, field: p.column(word)}
@@ -95,19 +93,18 @@ func (p *parser) afterWord(word token) term {
 	case strings.EqualFold(word.text, "CAST"):
 		p.expect("(")
 		p.descend()
-		value := p.operand()
+		value := p.filter()
 		p.depth--
 		p.expect("AS")
 		t := p.typeName()
 		p.expect(")")
-		return p.cast(&value, t)
+		return p.cast(word.start, &value, t)
 	case strings.EqualFold(word.text, "IDENTIFIER") && p.accept("("):
 		return p.identifier(word.start)
 	}
 	ok := types.IsCastName(word.text)
 	if !ok && p.is("(") {
-		panic(p.refuse(word.start, "a filter cannot call a function such as %s; compare the column itself",
-			brief(word.text)))
+		return p.call(word)
 	} else if !ok {
 		panic(p.unexpected("a comparison after " + brief(word.text)))
 	}
@@ -119,7 +116,7 @@ func (p *parser) afterWord(word token) term {
 	}
 	value := p.primary()
 	value.at = word.start
-	return p.cast(&value, t)
+	return p.cast(word.start, &value, t)
 }
 
 // identifier parses what follows "IDENTIFIER(": a column's exact name as text, which a program need not quote.
@@ -134,46 +131,6 @@ func (p *parser) identifier(at int) term {
 	return term{at: at, field: p.column(token{kind: stringToken, text: name.literal.text, start: name.at})}
 }
 
-// position returns where the column of exactly this name is, or -1.
-func (p *parser) position(name string) int {
-	if p.searches++; p.searches == fewFields {
-		p.byName = make(map[string]int, len(p.fields))
-		for i, f := range slices.Backward(p.fields) {
-			p.byName[f.Name] = i
-		}
-	}
-	if i, ok := p.byName[name]; ok {
-		return i
-	}
-	return slices.IndexFunc(p.fields, func(f types.Field) bool { return f.Name == name })
-}
-
-// column resolves a name: exactly or, if it is not quoted, in any letter case.
-func (p *parser) column(name token) *types.Field {
-	found := p.position(name.text)
-	if found < 0 && name.kind == wordToken {
-		folds := func(f types.Field) bool { return strings.EqualFold(f.Name, name.text) }
-		if found = slices.IndexFunc(p.fields, folds); found >= 0 {
-			if other := slices.IndexFunc(p.fields[found+1:], folds); other >= 0 {
-				panic(p.refuse(name.start, "%s could be column %q or %q; write it in the same letter case",
-					name.text, p.fields[found].Name, p.fields[found+1+other].Name))
-			}
-		}
-	}
-	if found < 0 {
-		hint := ""
-		if name.kind == quotedNameToken {
-			hint = " (text goes in single quotes)"
-		}
-		panic(p.refuse(name.start, "%w%s", errs.UnknownColumn(brief(name.text), types.Names(p.fields)), hint))
-	}
-	f := &p.fields[found]
-	if err := f.Type.Check(f.Name); err != nil {
-		panic(refusal{err})
-	}
-	return f
-}
-
 func (p *parser) parameter(name token) term {
 	v := p.params[name.text]
 	if v == nil {
@@ -186,6 +143,7 @@ func (p *parser) parameter(name token) term {
 	if v.Len != 1 {
 		panic(p.refuse(name.start, "parameter $%s has %d rows; pass one value or one list", brief(name.text), v.Len))
 	}
+	p.mentions = append(p.mentions, mention{at: name.start, parameter: name.text})
 	if v.Type.Kind == types.Array && !v.IsNull(0) {
 		return term{at: name.start, list: v}
 	}
@@ -198,7 +156,7 @@ func (p *parser) element(at int, v *vec.Vector, i int) term {
 	case v.IsNull(i):
 		return term{at: at}
 	case v.Type.IsScalar():
-		return term{at: at, literal: literalOf(v.Type, v.Value(i))}
+		return term{at: at, literal: literalOf(v.Type, v.Value(i)), literalType: v.Type}
 	case v.Type.Kind != types.Row || len(v.Children) == 0:
 		panic(p.refuse(at, "this parameter holds %s values; pass a value, a list of values or a list of rows", v.Type))
 	}
@@ -209,15 +167,22 @@ func (p *parser) element(at int, v *vec.Vector, i int) term {
 	return term{at: at, row: row, rowType: v.Type}
 }
 
-func (p *parser) cast(value *term, t *types.Type) term {
-	if !value.isLiteral() {
-		panic(p.refuse(value.at, "only a single literal or parameter can be cast; compare the column itself"))
+// cast returns the term of a cast that starts at the given place and has just been read.
+func (p *parser) cast(at int, value *term, t *types.Type) term {
+	if value.isLiteral() && !value.folded {
+		l, err := value.literal.cast(t)
+		if err == nil {
+			return term{at: at, literal: l, literalType: t}
+		}
+		if p.subject == "filter" { // where a rounded literal would hide a mistake
+			panic(p.refuse(value.at, "cannot read this value as %s: %w", castName(t), err))
+		}
 	}
-	l, err := value.literal.cast(t)
-	if err != nil {
-		panic(p.refuse(value.at, "cannot read this value as %s: %w", castName(t), err))
+	if t.Kind == types.Decimal && t.Precision == 0 {
+		panic(p.refuse(at, "give this DECIMAL its precision and scale, as in DECIMAL(18, 2)"))
 	}
-	return term{at: value.at, literal: l}
+	result, err := expr.Cast(p.value(value), t)
+	return p.computed(at, result, err)
 }
 
 // castName leaves out the lengths and precisions that a cast ignores.

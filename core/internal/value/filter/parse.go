@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
@@ -22,18 +21,11 @@ type Params map[string]*vec.Vector
 //	all       = negation {AND negation}
 //	negation  = NOT negation | predicate [IS ...]
 //	predicate = operand [(comparison | "^@") operand | [NOT] (BETWEEN | IN | LIKE | ILIKE) ...]
-//	operand   = (column | literal | $name | CAST(...) | IDENTIFIER(...) | "(" filter {"," filter} ")") {"::" type}
-func Parse(text string, fields []types.Field, params Params) (e Expr, err error) {
-	if len(params) > MaxParams {
-		return nil, errs.Invalid("the filter has %d parameters and the limit is %d; pass many values as one list",
-			len(params), MaxParams)
-	}
-	defer recoverRefusal(&err)
-	p := parser{lexer: lexer{subject: "filter", source: text}, fields: fields, params: params}
-	p.begin()
-	whole := p.filter()
-	p.expectEnd("AND, OR or the end of the filter")
-	return p.condition(&whole).when(true), nil
+//	operand   = signed {("||" | "+" | "-" | "*" | "/" | "//" | "%") (signed | INTERVAL ...)}
+//	signed    = {"+" | "-"} primary {"::" type | "." member}
+//	primary   = column | literal | $name | CASE ... END | CAST(...) | function(...) | "(" filter {"," filter} ")"
+func Parse(text string, fields []types.Field, params Params) (Expr, error) {
+	return Scope{Fields: fields, Params: params}.Condition("filter", text)
 }
 
 // SortKey is one column of an ORDER BY.
@@ -42,24 +34,21 @@ type SortKey struct {
 	Descending, NullsFirst bool
 }
 
-// ParseOrder reads "column [ASC | DESC] [NULLS FIRST | NULLS LAST], ...". NULLs come last unless it says otherwise.
-func ParseOrder(text string, fields []types.Field) (order []SortKey, err error) {
-	defer recoverRefusal(&err)
-	p := parser{lexer: lexer{subject: "order", source: text}, fields: fields}
-	p.begin()
-	var keys []SortKey
-	for more := true; more; more = p.accept(",") {
-		keys = append(keys, p.sortKey())
-	}
-	p.expectEnd("ASC, DESC, NULLS FIRST, NULLS LAST, a comma or the end")
-	return keys, nil
+// ParseOrder is Scope.Order on fields, with NULLs last unless the text says otherwise.
+func ParseOrder(text string, fields []types.Field) ([]SortKey, error) {
+	return Scope{Fields: fields}.Order(text, false)
 }
 
 type parser struct {
 	lexer
-	fields []types.Field
-	params Params
-	depth  int
+	fields    []types.Field
+	relations []Relation
+	params    Params
+	now       int64 // in microseconds; 0 until it is needed
+	depth     int
+
+	mentions     []mention
+	computations []computation
 
 	searches int
 	byName   map[string]int // the positions of fields, after many searches
@@ -68,12 +57,16 @@ type parser struct {
 // term is a parsed operand or condition. If none of its pointers and slices is set, it is the literal.
 type term struct {
 	at        int // where it starts in the text
+	end       int // and ends, if it is a condition in parentheses
 	field     *types.Field
 	condition condition
 	row       []term
 	rowType   *types.Type // of a row that comes from a parameter
 	list      *vec.Vector // a list parameter
 	literal   literal
+	// literalType is set where a parameter, a cast or a computation gave the literal a type.
+	literalType *types.Type
+	folded      bool // the literal is the result of a computation
 }
 
 func (t *term) isLiteral() bool {
@@ -82,17 +75,17 @@ func (t *term) isLiteral() bool {
 func (t *term) isText() bool { return t.isLiteral() && t.literal.family == textFamily }
 func (t *term) isNull() bool { return t.isLiteral() && t.literal.family == nullFamily }
 
-func (p *parser) sortKey() SortKey {
+func (p *parser) sortKey(nullsFirst bool) SortKey {
 	name := p.token
 	if name.kind != wordToken && name.kind != quotedNameToken {
 		panic(p.unexpected("a column"))
 	}
-	key := SortKey{Field: *p.column(name)}
+	p.advance()
+	key := SortKey{Field: *p.column(name), NullsFirst: nullsFirst}
 	if !key.Field.Type.IsScalar() {
 		panic(p.refuse(name.start, "cannot order by column %q of type %s; choose a scalar column",
 			key.Field.Name, key.Field.Type))
 	}
-	p.advance()
 	key.Descending = !p.accept("ASC") && p.accept("DESC")
 	if p.accept("NULLS") {
 		if key.NullsFirst = p.accept("FIRST"); !key.NullsFirst && !p.accept("LAST") {
@@ -222,6 +215,9 @@ func (p *parser) isTest(left *term) condition {
 }
 
 func (p *parser) inList(left *term) condition {
+	if left.condition != nil {
+		p.requireValue(left)
+	}
 	list := candidates{left: left}
 	if left.field != nil {
 		list.points.t = left.field.Type

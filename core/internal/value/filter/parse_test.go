@@ -16,6 +16,14 @@ import (
 const normalForms = `
 a == 7 and B = $seven → a = 7 AND b = 7
 7 < a → a > 7
+a = 2 * (3 + $seven) - 20 % 7 // 2 → a = 17
+price = 0.1 + 0.2 AND s = upper('a') || 1 → price = 0.30 AND s = 'A1'
+date > DATE '2024-03-31' - INTERVAL '1 month' AND a = DATE '2024-03-01' - DATE '2024-02-01' → date > DATE '2024-02-29' AND a = 29
+a = CASE WHEN $seven > 5 THEN 1 ELSE 2 END → a = 1
+a / b > 1 AND b <> 0 → b <> 0 AND a / b > 1.0
+NOT (a + $seven BETWEEN 1 AND 5 OR lower(s) LIKE '%x') → a + $seven NOT BETWEEN 1 AND 5 AND lower(s) NOT LIKE '%x'
+(a = 1) IS NULL OR coalesce(a, b) < -b → (a = 1) IS NULL OR coalesce(a, b) < -b
+extract(year FROM ms) IN (1, 2) AND ok → ok = TRUE AND extract(year FROM ms) IN (1, 2)
 a != 7 → a <> 7
 a >= 1 AND ok AND a <= 5 → a BETWEEN 1 AND 5 AND ok = TRUE
 a NOT BETWEEN 1 AND 5 → a NOT BETWEEN 1 AND 5
@@ -146,7 +154,17 @@ const refusals = `
  → expected a column or a value but the filter ends
 a = → the filter ends
 a = 1 b = 2 → expected AND, OR or the end of the filter but found b
-a + 1 = 2 → but found +
+a + s = 2 → cannot compute +: it takes numbers, not STRING
+a = 1 / 0 → cannot compute this value: division by zero
+a = 9223372036854775807 + 1 → overflow
+price // 2 = 1 → it takes integers
+CASE WHEN ok THEN a ELSE s END = 1 → INT and STRING do not go together
+CASE a THEN 1 END = 1 → expected WHEN
+a.x = 1 → only a ROW has members
+date + INTERVAL 1 FORTNIGHT > date → is no unit of time
+round(price, a) = 1 → must be a constant
+upper(s, s) = s → takes no more than 1
+tags::INT = 1 → there is no cast from ARRAY<INT> to INT
 (a = 1 → expected )
 a IN (1, → expected a column or a value
 a IN (1 2) → expected a comma or )
@@ -155,7 +173,7 @@ a NOT 1 → BETWEEN, IN or LIKE
 a IS 1 → NULL, TRUE, FALSE or DISTINCT FROM
 a BETWEEN 1 OR 2 → expected AND
 a = 1x → 1x is not a number
-a = -b → a number after the sign
+a = -s → it takes numbers
 s = 'open → never closed
 a = 1 /* open → never closed
 s 'x' → a comparison after s
@@ -163,7 +181,7 @@ pirce = 1 → unknown column "pirce"; did you mean "price"?
 s = "hello" → text goes in single quotes
 "A" = 1 → unknown column "A"
 twin = 1 → could be column "Twin" or "twiN"
-lower(s) = 'a' → cannot call a function such as lower
+lowr(s) = 'a' → there is no function lowr; did you mean lower?
 a = $ → needs a name
 a = $sevn → parameter $sevn has no value; did you mean $seven?
 a = $column → has 2 rows
@@ -171,7 +189,7 @@ a = $list → is a list; test it with IN
 a IN $nested → holds ARRAY<INT> values
 a → column "a" is INT, not a condition
 1 AND ok → a value, not a condition
-(a = 1) IS NULL → a condition is not a value
+a = 1 IS NULL → put this condition in parentheses
 (a, b) < (1, 2) → a row compares only
 (a, b) IN ((1, 2, 3)) → of the same length
 a = '7' → column "a" of type INT with this value: it is the text '7'; write a number without quotes
@@ -199,7 +217,7 @@ IDENTIFIER($seven) = 1 → takes a column's name
 IDENTIFIER(s) = 1 → takes a column's name
 s ^@ 5 → as text in single quotes
 a = 1::WIDGET → expected a type
-a::BIGINT = 1 → only a single literal or parameter can be cast
+a::DECIMAL = 1 → give this DECIMAL its precision
 a LIKE '1%' → LIKE needs text, but column "a" is INT
 s LIKE u → takes its pattern
 s LIKE 'a!' ESCAPE '!' → ends with its escape character
@@ -250,7 +268,7 @@ func TestErrorsPointAtThePlace(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	wantInvalid(t, strings.Repeat(" ", MaxLength+1), nil, "the limit is 67108864")
-	for _, opener := range []string{"(", "NOT ", "CAST(", "IDENTIFIER(", "a IN (("} {
+	for _, opener := range []string{"(", "NOT ", "CAST(", "IDENTIFIER(", "a IN ((", "- ", "abs(", "CASE ", "a + "} {
 		wantInvalid(t, strings.Repeat(opener, MaxDepth+1), nil, "more than 10000 levels")
 	}
 	params := Params{}

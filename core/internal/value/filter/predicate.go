@@ -24,11 +24,11 @@ func (p *parser) condition(t *term) condition {
 	return &membership{t.field, []Range{equalTo(t.field.Type, types.IntValue(1))}}
 }
 
-// requireValue refuses anything but a column or a literal.
+// requireValue makes a column or a literal of a condition, and refuses anything else that is neither.
 func (p *parser) requireValue(t *term) {
 	switch {
 	case t.condition != nil:
-		panic(p.refuse(t.at, "a condition is not a value; test it with IS [NOT] TRUE or IS [NOT] FALSE"))
+		*t = p.truthValue(t)
 	case t.list != nil:
 		panic(p.refuse(t.at, "this parameter is a list; test it with IN"))
 	case t.row != nil:
@@ -118,7 +118,7 @@ func (p *parser) compare(left *term, op Op, right *term) condition {
 	case left.field != nil && right.field != nil:
 		if !comparableTypes(left.field.Type, right.field.Type) {
 			panic(p.refuse(left.at, "cannot compare column %q of type %s with column %q of type %s; "+
-				"compare each with a value", left.field.Name, left.field.Type, right.field.Name, right.field.Type))
+				"CAST one of them", left.field.Name, left.field.Type, right.field.Name, right.field.Type))
 		}
 		return &Compare{Left: *left.field, Right: *right.field, Op: op}
 	case left.field != nil:

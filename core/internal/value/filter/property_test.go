@@ -54,7 +54,7 @@ func TestRandomFiltersAgreeWithTheModel(t *testing.T) {
 }
 
 func (c trial) selects(e Expr) error {
-	if got := Select(e, len(c.rows), c.columns); got == nil || !slices.Equal(got, c.want) {
+	if got, err := Select(e, len(c.rows), c.columns); err != nil || got == nil || !slices.Equal(got, c.want) {
 		return fmt.Errorf("%s selects %v, want %v", e, got, c.want)
 	}
 	return nil
@@ -144,7 +144,7 @@ func (c trial) binds() error {
 		if slices.ContainsFunc(Fields(bound), isKnown) {
 			return fmt.Errorf("Bind left a known column in %s", bound)
 		}
-		if slices.Contains(Select(bound, len(c.rows), c.columns), int32(i)) != slices.Contains(c.want, int32(i)) {
+		if got, err := Select(bound, len(c.rows), c.columns); err != nil || slices.Contains(got, int32(i)) != slices.Contains(c.want, int32(i)) {
 			return fmt.Errorf("bound to row %d it is %s", i, bound)
 		}
 		if err := checkNormal(bound); err != nil {
@@ -265,7 +265,7 @@ func checkSelect(t *testing.T, e Expr, rows int, column func(int) *vec.Vector, s
 	var group sync.WaitGroup
 	for range 3 {
 		group.Go(func() {
-			if got := Select(e, rows, column); !slices.Equal(got, want) {
+			if got, err := Select(e, rows, column); err != nil || !slices.Equal(got, want) {
 				t.Errorf("%s selects %d rows, want %d", e, len(got), len(want))
 			}
 		})
@@ -306,7 +306,10 @@ func fuzzExprs(f *testing.F, read func(data []byte) (Expr, error)) {
 			t.Fatal(err)
 		}
 		MayMatch(e, func(types.Field) types.Stats { return types.UnknownStats(8) })
-		Select(Bind(e, func(f types.Field) (types.Value, bool) { return types.Null, position(f) < 0 }), 8, columns)
+		bound := Bind(e, func(f types.Field) (types.Value, bool) { return types.Null, position(f) < 0 })
+		if _, err := Select(bound, 8, columns); err != nil && errs.Kind(err) == nil {
+			t.Fatal(err)
+		}
 	})
 }
 

@@ -19,6 +19,8 @@ func MayMatch(e Expr, stats func(f types.Field) types.Stats) bool {
 		return !allNull(stats(e.Field))
 	case *Compare:
 		return e.mayMatch(stats(e.Left), stats(e.Right))
+	case *Computed:
+		return true
 	}
 	return e == Const(true)
 }
@@ -88,6 +90,8 @@ func bind(e Expr, value func(f types.Field) (types.Value, bool)) Expr {
 			return Const(!v.Null && e.selects(v.Bytes, new([]byte)))
 		}
 	case *Compare:
+		return e.bind(value)
+	case *Computed:
 		return e.bind(value)
 	}
 	return nil

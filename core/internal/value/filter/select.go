@@ -4,25 +4,26 @@ import (
 	"slices"
 	"sync"
 
+	"paimonidx/core/internal/value/expr"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
 // Select returns the ascending rows, of so many, that e selects; never nil. column
 // gives the vector of a field, in the field's type. It may be asked for one field
-// several times, and is not asked once the outcome is settled.
-func Select(e Expr, rows int, column func(fieldID int) *vec.Vector) []int32 {
+// several times, and is not asked once the outcome is settled. Only a Computed can fail.
+func Select(e Expr, rows int, column func(fieldID int) *vec.Vector) ([]int32, error) {
 	s := selectors.Get().(*selector)
 	s.prepare(rows, column)
 	n := 0
-	for start := 0; start < rows; start += blockRows {
+	for start := 0; start < rows && s.err == nil; start += blockRows {
 		end := min(start+blockRows, rows)
 		n += len(s.keep(e, s.all[start:end], s.selected[n:end]))
 	}
-	selected := append([]int32{}, s.selected[:n]...)
-	s.column = nil
+	selected, err := append([]int32{}, s.selected[:n]...), s.err
+	s.column, s.err = nil, nil
 	selectors.Put(s)
-	return selected
+	return selected, err
 }
 
 // blockRows is how many rows go through the whole expression at a time. It keeps
@@ -31,7 +32,9 @@ const blockRows = 2048
 
 // selector holds the working memory of Select.
 type selector struct {
+	rows   int
 	column func(fieldID int) *vec.Vector
+	err    error
 
 	// These have room for every row.
 	all      []int32 // 0, 1, 2, ...
@@ -55,7 +58,7 @@ func (s *selector) prepare(rows int, column func(fieldID int) *vec.Vector) {
 			s.all[i] = int32(i)
 		}
 	}
-	s.column = column
+	s.rows, s.column = rows, column
 	s.lastGroups, s.groups = s.groups, nil
 }
 
@@ -89,6 +92,8 @@ func (s *selector) keep(e Expr, in, out []int32) []int32 {
 		return keepIf(matches, dropNulls(v, in, out), out)
 	case *Compare:
 		return s.keepCompared(e, in, out)
+	case *Computed:
+		return s.keepComputed(e, in, out)
 	}
 	if e == Const(true) {
 		return out[:copy(out, in)]
@@ -231,4 +236,16 @@ func (s *selector) keepCompared(c *Compare, in, out []int32) []int32 {
 		n += bit(op.holds(bit(x[row] > y[row]) - bit(x[row] < y[row])))
 	}
 	return out[:n]
+}
+
+func (s *selector) keepComputed(c *Computed, in, out []int32) []int32 {
+	if s.err != nil {
+		return out[:0]
+	}
+	var passed []int32
+	passed, s.err = expr.On(expr.Rows{Len: s.rows, Column: s.column}, in, c.selectRows)
+	for i, at := range passed {
+		out[i] = in[at]
+	}
+	return out[:len(passed)]
 }

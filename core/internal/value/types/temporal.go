@@ -1,14 +1,29 @@
-package filter
+package types
 
 import (
 	"strconv"
 	"strings"
 	"time"
-
-	"paimonidx/core/internal/value/types"
 )
 
-const secondsPerDay = 24 * 60 * 60
+// ParseInstant reads YYYY-MM-DD[( |T)HH:MM[:SS[.fraction]][zone]] as the time since 1970 in UTC.
+func ParseInstant(text string) (seconds, nanos int64, ok bool) {
+	s := timeScanner{rest: strings.TrimSpace(text)}
+	seconds = s.date()
+	if s.accept(" ") || s.accept("T") {
+		var clock int64
+		clock, nanos = s.clock()
+		seconds += clock - s.zone()
+	}
+	return seconds, nanos, !s.bad && s.rest == ""
+}
+
+// ParseClock reads HH:MM[:SS[.fraction]] as the time since midnight.
+func ParseClock(text string) (seconds, nanos int64, ok bool) {
+	s := timeScanner{rest: strings.TrimSpace(text)}
+	seconds, nanos = s.clock()
+	return seconds, nanos, !s.bad && s.rest == ""
+}
 
 // timeScanner reads the parts of a date or time. A fault sets bad, and it stays set.
 type timeScanner struct {
@@ -16,46 +31,27 @@ type timeScanner struct {
 	bad  bool
 }
 
-// parseInstant reads YYYY-MM-DD[( |T)HH:MM[:SS[.fraction]][zone]] as seconds since 1970 in UTC.
-func parseInstant(text string) (n number, ok bool) {
-	s := timeScanner{rest: strings.TrimSpace(text)}
-	seconds := s.date()
-	var nanos int64
-	if s.accept(" ") || s.accept("T") {
-		var clock int64
-		clock, nanos = s.clock()
-		seconds += clock - s.zone()
-	}
-	return s.result(seconds, nanos)
-}
-
-// parseClock reads HH:MM[:SS[.fraction]] as seconds since midnight.
-func parseClock(text string) (n number, ok bool) {
-	s := timeScanner{rest: strings.TrimSpace(text)}
-	return s.result(s.clock())
-}
-
-func (s *timeScanner) result(seconds, nanos int64) (n number, ok bool) {
-	total, _ := scaled(types.IntValue(seconds), 0).floor(9)
-	return scaled(plus(total, types.IntValue(nanos)), 9), !s.bad && s.rest == ""
-}
-
 func (s *timeScanner) accept(prefix string) (found bool) {
 	s.rest, found = strings.CutPrefix(s.rest, prefix)
 	return found
 }
 
+func (s *timeScanner) digits() int { return len(s.rest) - len(strings.TrimLeft(s.rest, "0123456789")) }
+
 // field reads a separator and then a number of shortest to longest digits that is at most greatest.
 func (s *timeScanner) field(separator string, shortest, longest int, greatest int64) int64 {
 	found := s.accept(separator)
-	length := min(digitsLength(s.rest), longest)
+	length := min(s.digits(), longest)
 	n, _ := strconv.ParseInt(s.rest[:length], 10, 64)
 	s.rest, s.bad = s.rest[length:], s.bad || !found || length < shortest || n > greatest
 	return n
 }
 
 func (s *timeScanner) date() (seconds int64) {
-	sign := int64(1 - 2*bit(s.accept("-")))
+	sign := int64(1)
+	if s.accept("-") {
+		sign = -1
+	}
 	year, month, day := sign*s.field("", 4, 9, 1e9), s.field("-", 1, 2, 12), s.field("-", 1, 2, 31)
 	midnight := time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
 	s.bad = s.bad || int64(midnight.Month()) != month
@@ -69,8 +65,11 @@ func (s *timeScanner) clock() (seconds, nanos int64) {
 	}
 	seconds += s.field(":", 2, 2, 59)
 	if s.accept(".") {
-		missing := max(0, 9-digitsLength(s.rest))
-		nanos = s.field("", 1, 9, 1e9) * int64(powersOfTen[missing])
+		missing := 9 - s.digits()
+		nanos = s.field("", 1, 9, 1e9)
+		for range missing {
+			nanos *= 10
+		}
 	}
 	return seconds, nanos
 }
