@@ -135,6 +135,8 @@ func formatOf(t arrow.DataType) string {
 	switch t := t.(type) {
 	case *arrow.Decimal128Type:
 		return fmt.Sprintf("d:%d,%d", t.Precision, t.Scale)
+	case *arrow.FixedSizeListType:
+		return fmt.Sprintf("+w:%d", t.Len())
 	case *arrow.Time32Type:
 		return "tt" + unitFormats[t.Unit]
 	case *arrow.TimestampType:
@@ -170,7 +172,7 @@ func arraysSize(arrays []arrow.ArrayData) (size int) {
 // bufferCount follows the C interface: arrow-go may keep more.
 func bufferCount(data arrow.ArrayData) int {
 	switch data.DataType().ID() {
-	case arrow.STRUCT:
+	case arrow.STRUCT, arrow.FIXED_SIZE_LIST:
 		return 1
 	case arrow.STRING, arrow.BINARY:
 		return 3

@@ -20,7 +20,7 @@ func (t *Table) Schema(ctx context.Context) (*arrow.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return layout.ArrowSchema(), nil
+	return arrowSchema(layout, layout.Schema.Fields), nil
 }
 
 // TableInfo describes a table at one moment.
@@ -142,7 +142,7 @@ func describeIndex(ctx context.Context, infos []IndexInfo, v *view.View, d *plan
 // arrowSchema returns the Arrow form of some columns of a table.
 func arrowSchema(l *view.Layout, fields []types.Field) *arrow.Schema {
 	if slices.EqualFunc(fields, l.Schema.Fields, func(a, b types.Field) bool { return a.ID == b.ID }) {
-		return l.ArrowSchema()
+		return l.Schema.ArrowForms().Apply(l.ArrowSchema(), fields)
 	}
-	return types.ArrowSchema(fields)
+	return l.Schema.ArrowForms().Apply(types.ArrowSchema(fields), fields)
 }

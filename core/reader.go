@@ -42,7 +42,13 @@ func (r *Reader) Next() (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	defer c.Arena.Free()
-	return vec.Export(r.schema, c.Batch, c.Arena, r.allocator), nil
+	b, err := vec.Reshape(r.schema, c.Batch)
+	if err != nil {
+		r.Close()
+		r.err = err
+		return nil, err
+	}
+	return vec.Export(r.schema, b, c.Arena, r.allocator), nil
 }
 
 var errReaderClosed = errs.Invalid("the reader is closed")

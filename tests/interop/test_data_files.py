@@ -163,8 +163,8 @@ def test_one_orc_file_in_a_parquet_table_is_refused_too(java, path):
         pi.open_table(path).scan().to_arrow()
 
 
-@pytest.mark.parametrize(("kind", "value"), [("BLOB", b"bytes"), ("VARIANT", '{"a":1}')])
-def test_blob_and_variant_columns_are_refused_only_when_asked_for(java, path, kind, value):
+@pytest.mark.parametrize(("kind", "value"), [("BLOB", b"bytes")])
+def test_blob_columns_are_refused_only_when_asked_for(java, path, kind, value):
     data = pa.table({"id": [1, 2], "odd": [value, value]})
     java.create(path, data.schema, types={"odd": kind}, options=DATA_EVOLUTION)
     java.append(path, data)

@@ -38,7 +38,7 @@ def encode(scalar):
         return scalar.value
     if pa.types.is_map(kind):
         return [[encode(entry[0]), encode(entry[1])] for entry in scalar.values]
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         return [encode(element) for element in scalar.values]
     if pa.types.is_struct(kind):
         return {field.name: encode(scalar[field.name]) for field in kind}

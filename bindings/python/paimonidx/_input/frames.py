@@ -13,7 +13,7 @@ import pyarrow as pa
 from .. import _native
 from .._errors import InvalidInputError, PaimonIdxError
 from .._native import arguments
-from .values import CONVERSION_ERRORS, LISTS, Hint, to_array
+from .values import CONVERSION_ERRORS, LISTS, Hint, hint_of, to_array
 
 # Gives the table's schema. Only Python values need it, so it is fetched on demand.
 TableSchema: TypeAlias = Callable[[], pa.Schema] | None
@@ -27,7 +27,7 @@ def is_instance(value: object, module: str, *names: str) -> bool:
 
 
 def _hints(table_schema: TableSchema) -> dict[str, Hint]:
-    return {field.name: field.type for field in table_schema()} if table_schema else {}
+    return {field.name: hint_of(field) for field in table_schema()} if table_schema else {}
 
 
 def to_stream(name: str, data: Any, table_schema: TableSchema, *, sparse: bool) -> Any:
@@ -119,6 +119,8 @@ def _column(name: str, values: Any, hint: Hint) -> Any:
         ):
             return _pandas_column(name, values, hint)
         if is_instance(values, "numpy", "ndarray") and values.ndim:
+            if values.ndim == 2 and values.shape[1] and values.dtype.kind in "biuf":  # such as embeddings
+                return pa.FixedSizeListArray.from_arrays(pa.array(values.ravel()), values.shape[1])
             plain = values.ndim == 1 and values.dtype != object
             return pa.array(values) if plain else to_array(name, list(values), hint)
         return pa.chunked_array(values) if hasattr(values, "__arrow_c_stream__") else None
@@ -129,7 +131,7 @@ def _column(name: str, values: Any, hint: Hint) -> Any:
 def _pandas_column(name: str, values: Any, hint: Hint) -> Any:
     if is_instance(values.dtype, "pandas", "SparseDtype"):
         values = sys.modules["pandas"].Series(values).sparse.to_dense()
-    if values.dtype == object and hint != pa.string():
+    if values.dtype == object and (isinstance(hint, str) or hint != pa.string()):
         present = [None if missing else value for value, missing in zip(values, values.isna(), strict=True)]
         return to_array(name, present, hint)
     if is_instance(values.dtype, "pandas", "PeriodDtype"):  # it would cross as a count of periods

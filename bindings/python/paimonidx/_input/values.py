@@ -8,17 +8,23 @@ from collections.abc import KeysView, Mapping, Sequence, ValuesView
 from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import accumulate, chain
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pyarrow as pa
 
 from .._errors import InvalidInputError
+from .variants import is_encoded, is_variant, json_texts
 
 Array: TypeAlias = "pa.Array[Any]"
-Hint: TypeAlias = pa.DataType | None
+Hint: TypeAlias = pa.DataType | Literal["variant"] | None
 
 CONVERSION_ERRORS = (pa.ArrowException, ArithmeticError, TypeError, ValueError)
 LISTS = (list, tuple, set, frozenset, range, KeysView, ValuesView)
+
+
+def hint_of(field: "pa.Field[Any]") -> Hint:
+    hint: Hint = "variant" if is_variant(field) else field.type
+    return hint
 
 
 def to_array(name: str, values: Sequence[Any], hint: Hint) -> Array:
@@ -32,6 +38,9 @@ def _convert(values: Sequence[Any], hint: Hint) -> Array:
     kinds = set(map(type, values)) - {type(None)}
     if missing := {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType")}:
         return _convert([None if type(value) in missing else value for value in values], hint)
+    if isinstance(hint, str):
+        encoded = all(is_encoded(value) for value in values if value is not None)
+        return _infer(values if encoded and kinds else json_texts(values))
     if not kinds:
         return _infer(values, hint)
     if isinstance(hint, pa.MapType) and _all(kinds, Mapping, *LISTS):
@@ -61,7 +70,7 @@ def _all(kinds: set[type], *bases: type) -> bool:
     return all(issubclass(kind, bases) for kind in kinds)
 
 
-def _infer(values: Sequence[Any], arrow_type: Hint = None) -> Array:
+def _infer(values: Sequence[Any], arrow_type: pa.DataType | None = None) -> Array:
     array: Any = pa.array(values, arrow_type)
     if isinstance(array, pa.ChunkedArray):  # over 2 GiB of text or bytes
         array = pa.array(values, pa.large_string() if array.type == pa.string() else pa.large_binary())
@@ -98,7 +107,7 @@ def _offsets(values: Sequence[Any]) -> Any:
 
 def _lists(values: Sequence[Any], hint: Hint) -> Array:
     items = list(chain.from_iterable(value for value in values if value is not None))
-    item_hint = hint.value_type if isinstance(hint, pa.ListType) else None
+    item_hint = hint_of(hint.value_field) if isinstance(hint, pa.ListType | pa.FixedSizeListType) else None
     return pa.ListArray.from_arrays(_offsets(values), _convert(items, item_hint))
 
 
@@ -107,7 +116,7 @@ def _maps(values: Sequence[Any], hint: "pa.MapType[Any, Any, Any]") -> Array:
     if not all(isinstance(entry, tuple | list) for entry in entries):
         raise ValueError("a map is a dict, or a list of (key, value) pairs")
     keys = _convert([key for key, _ in entries], hint.key_type)
-    items = _convert([item for _, item in entries], hint.item_type)
+    items = _convert([item for _, item in entries], hint_of(hint.item_field))
     if keys.null_count:
         raise ValueError("a map's key cannot be None")
     maps: Array = pa.MapArray.from_arrays(_offsets(values), keys, items)
@@ -115,7 +124,7 @@ def _maps(values: Sequence[Any], hint: "pa.MapType[Any, Any, Any]") -> Array:
 
 
 def _structs(values: Sequence[Any], hint: Hint) -> Array:
-    hints = {field.name: field.type for field in hint} if isinstance(hint, pa.StructType) else {}
+    hints = {field.name: hint_of(field) for field in hint} if isinstance(hint, pa.StructType) else {}
     names = list(dict.fromkeys(chain(hints, *(value for value in values if value is not None))))
     if not names:
         raise ValueError("an empty dict has no type")

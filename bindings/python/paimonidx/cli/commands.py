@@ -23,11 +23,12 @@ _INDEXES = pa.schema(
 )
 
 
-def _open(args: Namespace) -> Table:
+def _open(args: Namespace, defaults: dict[str, str] | None = None) -> Table:
+    options = (defaults or {}) | dict(args.option)
     version = {name: getattr(args, name, None) for name in ("snapshot", "tag", "as_of", "branch")}
     if catalog := catalogs.chosen(args):
-        return catalog.open_table(args.table, **version, options=dict(args.option))
-    return open_table(args.table, **version, options=dict(args.option), storage_options=dict(args.storage_option))
+        return catalog.open_table(args.table, **version, options=options)
+    return open_table(args.table, **version, options=options, storage_options=dict(args.storage_option))
 
 
 def _cells(args: Namespace, schema: pa.Schema | None, primary_key: list[str]) -> Cells:
@@ -127,7 +128,7 @@ def upsert(args: Namespace) -> None:
 
 
 def _scan(args: Namespace) -> Scan:
-    table = _open(args)
+    table = _open(args, {"paimonidx.variant-as": "json"})
     conditions = ([] if args.filter is None else [args.filter]) + args.where
     if len(conditions) > 1:
         conditions = [" AND ".join(f"({condition}\n)" for condition in conditions)]  # one may end in a -- comment

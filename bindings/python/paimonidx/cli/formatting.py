@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
 import pyarrow as pa
 
-from .kernels import Column, characters, joined, matches, null_where, pc
+from .._input.variants import is_variant
+from .kernels import Column, Type, characters, joined, matches, null_where, pc
 from .terminal import CONTROLS, printable
 
 _CONTROL = re.compile(f"[{CONTROLS}]")
@@ -48,18 +49,28 @@ def as_text(values: Column) -> Column:
     return text
 
 
+def _controls_escaped(json_text: str) -> str:
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json_text)
+
+
 def _escaped(text: str) -> str:
-    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False)[1:-1])
+    return _controls_escaped(json.dumps(text, ensure_ascii=False)[1:-1])
 
 
 def _json_string(text: Column) -> Column:
     return joined('"', _rewrite(text, f'["\\\\{CONTROLS}]', _escaped), '"')
 
 
-def json_objects(names: Sequence[str], columns: Sequence[Column]) -> Column:
+def _member_json(field: Type, values: Column) -> Column:
+    if is_variant(field) and pa.types.is_string(field.type):
+        return _rewrite(values, f"[{CONTROLS}]", _controls_escaped).fill_null("null")
+    return as_json(values)
+
+
+def json_objects(fields: Iterable[Type], columns: Sequence[Column]) -> Column:
     parts: list[Any] = []
-    for name, values in zip(names, columns, strict=True):
-        parts += [f'{"," if parts else "{"}"{_escaped(name)}":', as_json(values)]
+    for field, values in zip(fields, columns, strict=True):
+        parts += [f'{"," if parts else "{"}"{_escaped(field.name)}":', _member_json(field, values)]
     return joined(*parts, "}")
 
 
@@ -71,12 +82,14 @@ def as_json(values: Column) -> Column:
     """NULL becomes the text null. JSON has no NaN or infinity, so these become strings."""
     kind = values.type
     if pa.types.is_struct(kind):
-        text = json_objects([member.name for member in kind], values.flatten())
+        text = json_objects(kind, values.flatten())
     elif pa.types.is_map(kind):
         keys, items = values.values.flatten()
-        text = _collect(values, joined(_json_string(as_text(keys)), ":", as_json(items)), "{}")
+        text = _collect(values, joined(_json_string(as_text(keys)), ":", _member_json(kind.item_field, items)), "{}")
     elif pa.types.is_list(kind):
-        text = _collect(values, as_json(values.values), "[]")
+        text = _collect(values, _member_json(kind.value_field, values.values), "[]")
+    elif pa.types.is_fixed_size_list(kind):
+        text = as_json(values.cast(pa.list_(kind.value_type)))
     elif pa.types.is_floating(kind):
         text = as_text(values)
         text = pc.if_else(matches(text, "NaN|-?Infinity"), joined('"', text, '"'), text)

@@ -40,7 +40,7 @@ def write_rows(
             sink.writelines(f"{line}\n".encode() for line in table_lines(rows, header=header))
         elif form == "jsonl":
             for batch in rows:
-                sink.write(characters(joined(json_objects(rows.schema.names, batch.columns), "\n")))
+                sink.write(characters(joined(json_objects(rows.schema, batch.columns), "\n")))
         else:
             lines = _DelimitedLines("," if form == "csv" else "\t", escape_formulas, sink.isatty())
             if header:

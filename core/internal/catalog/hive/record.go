@@ -158,8 +158,6 @@ func hiveType(t *types.Type) string {
 		return "map" + inner
 	case t.Kind == types.Row:
 		return "struct" + inner
-	case t.Nullable().String() == "VARIANT":
-		return "struct<value:binary,metadata:binary>"
 	}
 	return cmp.Or(plainTypes[t.Kind], "binary")
 }

@@ -35,7 +35,7 @@ func (e Engine) Append(ctx context.Context, s *table.Start, rows array.RecordRea
 }
 
 // checkInsertable refuses new rows whose file would lack a column that belongs in it.
-// Java cannot read a group of files in which none holds a VARIANT column.
+// Java may fail on a group of files in which none holds it.
 func checkInsertable(l *view.Layout) error {
 	for _, field := range l.Schema.Fields {
 		if err := l.Check(field); err != nil && !l.Schema.InSideFiles(field) {

@@ -118,7 +118,11 @@ func (w *flusher) newLoad(a *vec.Arena, batches []vec.Batch, fields, routing []t
 			case given >= 0:
 				column = b.Columns[given]
 			default:
-				column = vec.AllNull(a, field.Type, b.Len)
+				// What cannot be filled in is refused for a new row, and replaced in any other.
+				var err error
+				if column, err = w.view.missing(a, field, b.Len); err != nil {
+					column = vec.AllNull(a, field.Type, b.Len)
+				}
 			}
 			run.Columns = append(run.Columns, column)
 		}

@@ -79,12 +79,6 @@ func checkStrategy(name string) error {
 	return nil
 }
 
-// checkWhole says why the given columns cannot make a new row, if they cannot.
-func checkWhole(tv *treeView, given []types.Field) error {
-	_, err := input.Widen(vec.Batch{Len: 1}, nil, types.Without(tv.Schema.Fields, given))
-	return err
-}
-
 // match looks up some keys of the source, counts them, and returns the records to write for them.
 func (u *upsert) match(
 	a *vec.Arena, w *flusher, t *treeWrite, runs []*mergetree.Run, groups keys.Groups,

@@ -36,6 +36,7 @@ func NewSchema(
 		}
 	}
 	s.applyDefaults()
+	s.markFirstVectors(nil)
 	return s.validated(nil)
 }
 
@@ -84,6 +85,7 @@ func (s *Schema) next(change func(next *Schema) error) (*Schema, error) {
 	if err := change(next); err != nil {
 		return nil, err
 	}
+	next.markFirstVectors(s.Fields)
 	return next.validated(s)
 }
 

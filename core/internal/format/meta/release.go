@@ -36,10 +36,21 @@ func (s *Schema) checkReadableBy(p *problems) {
 	if !options.ReadableBy.IsSet(s.Options) {
 		return
 	}
+	s.checkTypesReadableBy(p)
 	first, setting := options.FirstRelease(s.Options, len(s.PrimaryKeys) > 0)
 	oldest := options.ReadableBy.Or(s.Options, first)
 	p.invalidIf(oldest < first, "the table must be readable by Paimon %s, but with the option %s it needs %s; "+
 		"leave that option out, or name a later release as readable_by (the option %s)", oldest, setting, first, options.ReadableBy)
+}
+
+func (s *Schema) checkTypesReadableBy(p *problems) {
+	oldest := options.ReadableBy.Or(s.Options, options.Paimon2_1)
+	needs := func(first options.Release, name string, is func(*types.Type) bool) {
+		p.invalidIf(oldest < first && types.AnyHolds(s.Fields, is), "the table must be readable by Paimon %s, but a %s "+
+			"column needs %s; name a later release as readable_by (the option %s)", oldest, name, first, options.ReadableBy)
+	}
+	needs(options.Paimon1_1, "VARIANT", (*types.Type).IsVariant)
+	needs(options.Paimon2_0, "VECTOR", (*types.Type).IsVector)
 }
 
 // ListAllStats gives each column a place in the statistics, as releases before 1.0 take for granted.

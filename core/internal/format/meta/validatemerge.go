@@ -102,9 +102,9 @@ func aggregateFits(function string, t *types.Type) (known, fits bool) {
 	case "bool_and", "bool_or":
 		return true, t.Kind == types.Boolean
 	case "collect":
-		return true, t.Kind == types.Array
+		return true, t.Kind == types.Array && !t.IsVector()
 	case "nested_update", "nested_partial_update":
-		return true, t.Kind == types.Array && t.Children[0].Type.Kind == types.Row
+		return true, t.Kind == types.Array && t.Children[0].Type.Kind == types.Row && !t.Children[0].Type.IsVariant()
 	case "merge_map", "merge_map_with_keytime":
 		return true, t.Kind == types.Map
 	case "rbm32", "rbm64", "hll_sketch", "theta_sketch":

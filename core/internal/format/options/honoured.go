@@ -222,4 +222,7 @@ var (
 	// IndexLocation counts only among the options that a table is opened with.
 	IndexLocation  = honour("paimonidx.index.location", anyText, "", Reading)
 	UpsertStrategy = honour("paimonidx.upsert.strategy", oneOf("auto move patch"), "patch", Writing)
+	RoundFloats    = honour("paimonidx.round-floats", boolean, "false", Writing)
+	VariantAs      = honour("paimonidx.variant-as", oneOf("binary json"), "binary", Reading)
+	VectorAs       = honour("paimonidx.vector-as", oneOf("list fixed_size_list"), "list", Reading)
 )

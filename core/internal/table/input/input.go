@@ -14,6 +14,7 @@ import (
 	"paimonidx/core/internal/base/budget"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
@@ -29,6 +30,7 @@ type Input struct {
 	positions []int // of Fields among the caller's columns
 	rows      int64
 	memory    budget.Limit
+	importer  vec.Importer
 }
 
 // New matches the columns of schema to those of a table, and any extra ones.
@@ -37,7 +39,7 @@ func New(l *view.Layout, schema *arrow.Schema, extra ...types.Field) (*Input, er
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{memory: l.Memory}
+	in := &Input{memory: l.Memory, importer: vec.Importer{RoundFloats: options.RoundFloats.Get(l.Schema.Options)}}
 	positions := types.PositionsOf(given)
 	for _, field := range slices.Concat(l.Schema.Fields, extra) {
 		if i := positions.Of(field.ID); i >= 0 {
@@ -90,7 +92,7 @@ func (in *Input) Convert(ctx context.Context, record arrow.RecordBatch) (vec.Bat
 	b := vec.Batch{Len: int(record.NumRows()), Columns: make([]*vec.Vector, len(in.Fields))}
 	failures := make([]error, len(in.Fields))
 	err := par.EachOn(ctx, min(par.Cores(), b.Len/parallelRows+1), len(in.Fields), func(i int) error {
-		b.Columns[i], failures[i] = vec.Import(record.Column(in.positions[i]), in.Fields[i], in.rows)
+		b.Columns[i], failures[i] = in.importer.Import(record.Column(in.positions[i]), in.Fields[i], in.rows)
 		return nil
 	})
 	// The first bad column is reported, whichever worker came to it first.
@@ -146,25 +148,6 @@ func (in *Input) readAll(ctx context.Context, rows array.RecordReader) (vec.Batc
 		return Widen(vec.Batch{}, nil, in.Fields)
 	}
 	return vec.ConcatBatches(nil, batches)
-}
-
-// Widen arranges a batch of the columns from as new rows with the columns to; the ones it lacks are NULL.
-func Widen(b vec.Batch, from, to []types.Field) (vec.Batch, error) {
-	wide := vec.Batch{Len: b.Len, Columns: make([]*vec.Vector, len(to))}
-	for i, at := range types.Places(from, to) {
-		switch field := to[i]; {
-		case at >= 0:
-			wide.Columns[i] = b.Columns[at]
-		case b.Len > 0 && field.Default != nil:
-			return vec.Batch{}, errs.Unsupported("column %q has a default value, and filling in defaults is not "+
-				"supported; add the column to the data", field.Name)
-		case b.Len > 0 && field.Type.NotNull:
-			return vec.Batch{}, errs.Invalid("column %q is NOT NULL, but new rows lack it; add it to the data", field.Name)
-		default:
-			wide.Columns[i] = vec.AllNull(nil, field.Type, b.Len)
-		}
-	}
-	return wide, nil
 }
 
 // Binder binds a caller's filter to the columns of the schema in force.

@@ -64,7 +64,11 @@ func (t *Type) arrowUnit() arrow.TimeUnit {
 }
 
 func arrowField(name string, t *Type) arrow.Field {
-	return arrow.Field{Name: name, Type: ToArrow(t), Nullable: !t.NotNull || t.Kind == Opaque}
+	f := arrow.Field{Name: name, Type: ToArrow(t), Nullable: !t.NotNull || t.Kind == Opaque}
+	if t.IsVariant() {
+		f.Metadata = declaring(t)
+	}
+	return f
 }
 
 func arrowFields(fields []Field) []arrow.Field {

@@ -12,14 +12,21 @@ const declaredTypeKey = "paimonidx.type"
 func DeclaredSchema(fields []Field) *arrow.Schema {
 	columns := arrowFields(fields)
 	for i, f := range fields {
-		columns[i].Metadata = arrow.NewMetadata([]string{declaredTypeKey}, []string{f.Type.String()})
+		columns[i].Metadata = declaring(f.Type)
 	}
 	return arrow.NewSchema(columns, nil)
+}
+
+func declaring(t *Type) arrow.Metadata {
+	return arrow.NewMetadata([]string{declaredTypeKey}, []string{t.String()})
 }
 
 // applyDeclared gives t, the new type of an Arrow column, the lengths and precisions in the column's metadata.
 func applyDeclared(t *Type, column arrow.Field) {
 	text, ok := column.Metadata.GetValue(declaredTypeKey)
+	if isVariantExtension(column) {
+		text, ok = variantKeyword, true
+	}
 	if !ok {
 		return
 	}
@@ -36,6 +43,11 @@ func copyParameters(t, declared *Type) {
 		t.Source = declared.Source
 	case t.IsScalar() && arrow.TypeEqual(ToArrow(t), ToArrow(declared)):
 		t.Kind, t.Length, t.Precision = declared.Kind, declared.Length, declared.Precision
+	case declared.IsVariant() && (t.IsText() || t.IsVariantStruct()),
+		declared.IsVector() && t.Kind == Array && t.Children[0].Type.Kind == declared.Children[0].Type.Kind:
+		notNull := t.NotNull
+		*t = *declared
+		t.NotNull = notNull
 	case t.Kind == declared.Kind && len(t.Children) == len(declared.Children):
 		if t.Kind == Map && declared.Children[1].Type.NotNull { // arrow-go drops it from a map that comes from C
 			t.Children[1].Type.NotNull = true

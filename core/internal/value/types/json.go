@@ -156,7 +156,7 @@ func typeFromTree(tree any, depth int) (*Type, error) {
 		members["type"], source = bare, members
 	}
 	t.NotNull = notNull
-	if t.Kind == Opaque || t.Kind == Array && t.Length > 0 || t.Kind == Map && strings.EqualFold(bare, "MULTISET") {
+	if t.Kind == Opaque || t.IsVector() || t.Kind == Map && strings.EqualFold(bare, "MULTISET") {
 		encoded, err := json.Marshal(source)
 		t.Source = string(encoded)
 		return t, err
@@ -169,6 +169,9 @@ var vectorText = regexp.MustCompile(`(?i)^\s*VECTOR\s*<(.+),\s*([1-9]\d{0,8})\s*
 func typeFromText(text string) *Type {
 	if t, err := Parse(text); err == nil {
 		return t
+	}
+	if strings.EqualFold(strings.TrimSpace(text), variantKeyword) {
+		return NewVariant()
 	}
 	if match := vectorText.FindStringSubmatch(text); match != nil {
 		if element, err := Parse(match[1]); err == nil {
@@ -200,6 +203,7 @@ func nestedFromTree(keyword string, members object, depth int) (*Type, error) {
 		}
 		t = ArrayOf(child("element"))
 		t.Length = length
+		delete(members, "nullable") // pypaimon adds it, and paimon-rust then refuses the schema
 	case "MAP":
 		t = MapOf(child("key"), child("value"))
 	case "MULTISET":

@@ -14,6 +14,7 @@ import (
 //	type    = (scalar | nested) {"[" "]"} [[NOT] NULL]
 //	scalar  = NAME ["(" number ["," number] ")"] [(WITH [LOCAL] | WITHOUT) TIME ZONE]
 //	nested  = ARRAY "<" type ">" | MAP "<" type "," type ">" | (ROW | STRUCT) "<" columns ">"
+//	        | VECTOR "<" scalar "," number ">" | VARIANT
 
 // dialect is where a type is written, which decides its names and their defaults.
 type dialect uint8
@@ -174,10 +175,14 @@ func (p *parser) anyType() (t *Type) {
 	case p.accept("ROW") || p.accept("STRUCT"):
 		p.expect("<")
 		t = &Type{Kind: Row, Children: p.columns()}
+	case p.accept("VECTOR"):
+		t = p.vector()
+	case p.accept(variantKeyword):
+		t = NewVariant()
 	default:
 		t = p.scalar()
 	}
-	if t.IsNested() {
+	if t.IsNested() && !t.IsVariant() {
 		p.expect(">")
 	}
 	for p.accept("[") {
@@ -203,7 +208,7 @@ func (p *parser) scalar() *Type {
 	if !known || p.wanted != "" {
 		examples := "BOOLEAN, INT, BIGINT, DOUBLE, DECIMAL(10, 2), STRING, VARCHAR(10), BYTES, DATE, TIME, TIMESTAMP(3)"
 		if p.dialect == inColumnList {
-			examples += ", ARRAY<INT>, MAP<STRING, INT>, ROW<x INT, y INT>"
+			examples += ", ARRAY<INT>, MAP<STRING, INT>, ROW<x INT, y INT>, VECTOR<FLOAT, 768>, VARIANT"
 		}
 		p.fail("a type (such as " + examples + " or TIMESTAMPTZ)")
 		return &t

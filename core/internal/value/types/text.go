@@ -31,7 +31,7 @@ func (t *Type) withNullability(text string) string {
 func (t *Type) bareString() string {
 	keyword := keywords[t.Kind]
 	switch {
-	case t.Kind == Opaque:
+	case t.Kind == Opaque || t.IsVariant():
 		return t.sourceName()
 	case t.IsBlob():
 		return "BLOB"
@@ -47,7 +47,7 @@ func (t *Type) bareString() string {
 		return fmt.Sprintf("%s(%d)", keyword, t.Precision)
 	case t.Kind == TimestampLTZ:
 		return fmt.Sprintf("TIMESTAMP(%d) WITH LOCAL TIME ZONE", t.Precision)
-	case t.Kind == Array && t.Length > 0:
+	case t.IsVector():
 		return fmt.Sprintf("VECTOR<%s, %d>", t.Children[0].Type, t.Length)
 	case t.Kind == Map && t.Source != "":
 		return fmt.Sprintf("MULTISET<%s>", t.Children[0].Type)

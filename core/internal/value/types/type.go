@@ -38,14 +38,14 @@ const MaxLength = math.MaxInt32
 type Type struct {
 	Kind      Kind
 	NotNull   bool
-	Length    int // Char, VarChar, Binary, VarBinary
+	Length    int // Char, VarChar, Binary, VarBinary, and an Array that is a VECTOR
 	Precision int // Decimal, Time, Timestamp, TimestampLTZ
 	Scale     int // Decimal
 	// Children holds an Array's element, a Map's key and value, or a Row's fields.
 	// Only a Row's have ids.
 	Children []Field
 	// Source is the schema JSON of a type that the fields above do not describe in
-	// full: an Opaque one, a BLOB (read as BYTES), a MULTISET (read as a Map to counts) or a VECTOR (an Array).
+	// full: an Opaque one, a BLOB (read as BYTES), a MULTISET (read as a Map to counts), a VECTOR (an Array) or a VARIANT (a Row).
 	Source string
 }
 

@@ -45,6 +45,7 @@ var schemaTypes = map[string]string{
 	`"GEOMETRY(OGC:CRS84) NOT NULL"`:                                         "GEOMETRY(OGC:CRS84) NOT NULL",
 	`"VECTOR<FLOAT, 3>"`:                                                     "VECTOR<FLOAT, 3>",
 	`{"type": "VECTOR NOT NULL", "element": "FLOAT", "length": 3}`:           "VECTOR<FLOAT, 3> NOT NULL",
+	`{"type": "ARRAY", "element": "VARIANT NOT NULL"}`:                       "ARRAY<VARIANT NOT NULL>",
 	`{"type": "MULTISET", "element": "INT"}`:                                 "MULTISET<INT>",
 	`{"type": "TENSOR NOT NULL", "shape": [2, 3]}`:                           "TENSOR NOT NULL",
 	`{"type": "ARRAY NOT NULL", "element": "BLOB"}`:                          "ARRAY<BLOB> NOT NULL",
@@ -105,8 +106,8 @@ func FuzzTypeJSON(f *testing.F) {
 
 func TestCheckNamesOpaqueTypes(t *testing.T) {
 	var field types.Field
-	_ = json.Unmarshal([]byte(`{"id": 0, "name": "docs", "type": {"type": "ARRAY", "element": "VARIANT"}}`), &field)
-	if err := field.Type.Check("docs"); !errors.Is(err, errs.ErrUnsupported) || !strings.Contains(err.Error(), "VARIANT") {
+	_ = json.Unmarshal([]byte(`{"id": 0, "name": "docs", "type": {"type": "ARRAY", "element": "GEOMETRY"}}`), &field)
+	if err := field.Type.Check("docs"); !errors.Is(err, errs.ErrUnsupported) || !strings.Contains(err.Error(), "GEOMETRY") {
 		t.Errorf("got %v", err)
 	}
 	if _, err := types.Find([]types.Field{field}, "doc"); err == nil || !strings.Contains(err.Error(), `mean "docs"`) {

@@ -1,6 +1,7 @@
 package vec
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -105,14 +106,15 @@ func instantText(t *types.Type, ticks int64) (types.Value, bool) {
 
 // The spellings whose meaning in Java is beyond doubt. It takes some more, which are refused.
 var (
-	integerText = regexp.MustCompile(`^([+-]?\d+)(\.\d*)?$`)
-	numberText  = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?$`)
-	booleanText = map[string]int64{"t": 1, "true": 1, "y": 1, "yes": 1, "1": 1, "f": 0, "false": 0, "n": 0, "no": 0, "0": 0}
+	integerText     = regexp.MustCompile(`^([+-]?\d+)(\.\d*)?$`)
+	numberText      = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?$`)
+	instantSpelling = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d(?:\.\d{1,9})?))?$`)
+	booleanText     = map[string]int64{"t": 1, "true": 1, "y": 1, "yes": 1, "1": 1, "f": 0, "false": 0, "n": 0, "no": 0, "0": 0}
 )
 
 // castFromText returns nil if there is no such cast.
 func castFromText(from, to *types.Type) valueCast {
-	if !from.IsText() || !isNumeric(to) && to.Kind != types.Boolean && to.Kind != types.Date {
+	if !from.IsText() || !to.IsScalar() {
 		return nil
 	}
 	return func(v types.Value) (types.Value, bool) { return parseAs(v.Bytes, to) }
@@ -126,6 +128,8 @@ func parseAs(text string, to *types.Type) (types.Value, bool) {
 	case to.Kind == types.Date:
 		date, err := time.Parse(time.DateOnly, text)
 		return types.IntValue(date.Unix() / secondsPerDay), err == nil && date.Year() >= 1
+	case to.Kind == types.Time || to.IsTimestamp():
+		return parseInstant(text, to)
 	case to.IsInteger() && integerText.MatchString(text):
 		whole, _, _ := strings.Cut(text, ".")
 		n, err := strconv.ParseInt(whole, 10, 8*to.Width())
@@ -141,4 +145,21 @@ func parseAs(text string, to *types.Type) (types.Value, bool) {
 	default:
 		return types.Null, false
 	}
+}
+
+// parseInstant reads a timestamp in UTC or a time of day, and cuts it to the precision of to.
+func parseInstant(text string, to *types.Type) (types.Value, bool) {
+	step := precisionStep(to)
+	if to.Kind == types.Time {
+		text, step = "1970-01-01 "+text, 1
+	}
+	match := instantSpelling.FindStringSubmatch(text)
+	if match == nil {
+		return types.Null, false
+	}
+	instant, err := time.Parse(time.DateTime, match[1]+" "+cmp.Or(match[2], "00:00:00"))
+	perSecond := to.TicksPerSecond()
+	ticks := instant.Unix()*perSecond + int64(instant.Nanosecond())/(1e9/perSecond)/step*step
+	exact := to.Kind != types.Time || instant.Nanosecond()%1e6 == 0 // Java rounds those
+	return types.IntValue(ticks), err == nil && exact && instant.Year() >= 1 && floorDiv(ticks, perSecond) == instant.Unix()
 }

@@ -8,7 +8,7 @@ import (
 	"paimonidx/core/internal/value/types"
 )
 
-// Export returns b as an Arrow batch of the given schema, which follows types.ToArrow.
+// Export returns b as an Arrow batch of the given schema, which follows types.ToArrow or is that of Reshape.
 // Each buffer of the result is a whole allocation of to: those that a drew from it are
 // handed over, and the rest are copied. The caller still frees a, and releases the result.
 func Export(schema *arrow.Schema, b Batch, a *Arena, to memory.Allocator) arrow.RecordBatch {
@@ -50,7 +50,7 @@ func (e *exporter) vector(dataType arrow.DataType, v *Vector) arrow.ArrayData {
 	case t.IsBytes():
 		from, to := v.extent(0, v.Len)
 		return e.assemble(dataType, v.Len, nulls, nil, validity, e.offsets(v), e.bytes(v.Data[from:to]))
-	case t.Kind == types.Row:
+	case t.Kind == types.Row || dataType.ID() == arrow.FIXED_SIZE_LIST:
 		return e.assemble(dataType, v.Len, nulls, e.children(dataType, v), validity)
 	case t.Kind == types.Array:
 		return e.assemble(dataType, v.Len, nulls, e.children(dataType, v), validity, e.offsets(v))

@@ -15,12 +15,23 @@ import (
 // the column, row (counted from firstRow) and value that does not fit. The result shares
 // memory with arr where their layouts agree, so the caller keeps arr alive.
 func Import(arr arrow.Array, to types.Field, firstRow int64) (*Vector, error) {
+	return Importer{}.Import(arr, to, firstRow)
+}
+
+// Importer is Import with settings.
+type Importer struct {
+	// RoundFloats lets a DOUBLE become the nearest FLOAT.
+	RoundFloats bool
+}
+
+// Import is the function of that name.
+func (im Importer) Import(arr arrow.Array, to types.Field, firstRow int64) (*Vector, error) {
 	if err := to.Type.Check(to.Name); err != nil {
 		return nil, err
 	}
 	v, err := flattenAll(arr.Data())
 	if err == nil {
-		v, err = convert(v, arr.DataType(), to.Type)
+		v, err = im.convert(v, arr.DataType(), to.Type)
 	}
 	if err == nil && to.Type.NotNull && v.Nulls != nil {
 		err = nullError(firstSet(v.Nulls), to.Type)
@@ -75,7 +86,7 @@ func typeMismatch(v *Vector, from arrow.DataType, to *types.Type, remedy string)
 	row := max(slices.Index(v.Nulls, false), 0)
 	value := "a value"
 	if natural, err := types.Infer(from, ""); err == nil && natural.IsScalar() {
-		if one, err := convert(v.Slice(row, row+1), from, natural); err == nil {
+		if one, err := (Importer{}).convert(v.Slice(row, row+1), from, natural); err == nil {
 			value = formatValue(one, 0)
 		}
 	}
@@ -113,9 +124,11 @@ func plain(dataType arrow.DataType) arrow.DataType {
 
 // convert is the second half of Import: it gives the flattened values of an Arrow type a Paimon type.
 // Whether v itself may be NULL is left to the caller.
-func convert(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
+func (im Importer) convert(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
 	from = plain(from)
 	switch id := from.ID(); {
+	case to.IsVariant():
+		return convertToVariant(v, from, to)
 	case id == arrow.BOOL && to.Kind == types.Boolean:
 		if v.Type.Kind != types.Boolean { // bool8, in which any byte but zero is true
 			v, _ = mapValues(nil, v, to, func(b uint8) (bool, bool) { return b != 0, true })
@@ -124,7 +137,7 @@ func convert(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
 	case arrow.IsInteger(id) && isNumeric(to):
 		return convertIntegers(v, from, to)
 	case arrow.IsFloating(id):
-		return convertFloats(v, from, to)
+		return im.convertFloats(v, from, to)
 	case arrow.IsDecimal(id) && isNumeric(to):
 		return convertDecimals(v, from.(arrow.DecimalType), to)
 	case v.Type.IsBytes() && !arrow.IsDecimal(id) && to.IsBytes():
@@ -134,7 +147,7 @@ func convert(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
 	case (id == arrow.TIME32 || id == arrow.TIME64) && to.Kind == types.Time:
 		return convertTimes(v, from.(arrow.TemporalWithUnit), to)
 	case v.Type.IsNested() && to.IsNested():
-		return convertNested(v, from, to)
+		return im.convertNested(v, from, to)
 	default:
 		return typeMismatch(v, from, to, castFirst)
 	}
@@ -150,7 +163,7 @@ type source struct {
 
 func nullSource(rows int) source { return source{AllNull(nil, booleanType, rows), arrow.Null} }
 
-func convertNested(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
+func (im Importer) convertNested(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
 	visible, err := withoutHidden(v)
 	if err != nil {
 		return nil, err
@@ -160,7 +173,7 @@ func convertNested(v *Vector, from arrow.DataType, to *types.Type) (*Vector, err
 	case !isList && to.Kind == types.Row:
 		sources, err = memberSources(visible, from.(*arrow.StructType), to)
 	case isList && to.Kind == types.Array:
-		sources, err = []source{{visible.Children[0], list.Elem()}}, checkListLength(visible, to)
+		sources, err = []source{{visible.Children[0], list.Elem()}}, visible.as(to).CheckLengths()
 	case isList && to.Kind == types.Map:
 		sources, err = entrySources(visible, list)
 	}
@@ -173,7 +186,7 @@ func convertNested(v *Vector, from arrow.DataType, to *types.Type) (*Vector, err
 	out := visible.as(to)
 	out.Children = make([]*Vector, len(sources))
 	for c, s := range sources {
-		if out.Children[c], err = convertChild(out, c, s); err != nil {
+		if out.Children[c], err = im.convertChild(out, c, s); err != nil {
 			if m, ok := errors.AsType[*conversionError](err); ok {
 				m.member = "." + to.Children[c].Name + m.member
 				if m.row >= 0 {
@@ -186,9 +199,9 @@ func convertNested(v *Vector, from arrow.DataType, to *types.Type) (*Vector, err
 	return out, nil
 }
 
-func convertChild(parent *Vector, c int, s source) (*Vector, error) {
+func (im Importer) convertChild(parent *Vector, c int, s source) (*Vector, error) {
 	to := parent.Type.Children[c].Type
-	child, err := convert(s.values, s.dataType, to)
+	child, err := im.convert(s.values, s.dataType, to)
 	if err != nil || !needsValue(parent.Type, c) {
 		return child, err
 	}
@@ -248,14 +261,11 @@ func entrySources(v *Vector, from arrow.ListLikeType) ([]source, error) {
 	return []source{{entries.Children[key], pair.Field(key).Type}, {entries.Children[value], pair.Field(value).Type}}, nil
 }
 
-// checkListLength holds the lists of a VECTOR to its length.
-func checkListLength(v *Vector, to *types.Type) error {
-	if to.Length == 0 {
-		return nil
-	}
-	for row := range v.Len {
-		if from, end := v.extent(row, row+1); !v.IsNull(row) && end-from != to.Length {
-			return errorAt(row, "a list of %d values does not fit %s", end-from, to.Nullable())
+// CheckLengths holds the lists of a VECTOR to its length.
+func (v *Vector) CheckLengths() error {
+	for row := 0; row < v.Len && v.Type.IsVector(); row++ {
+		if from, end := v.extent(row, row+1); !v.IsNull(row) && end-from != v.Type.Length {
+			return errorAt(row, "a list of %d values does not fit %s", end-from, v.Type.Nullable())
 		}
 	}
 	return nil

@@ -80,7 +80,7 @@ func halfToFloat(half uint16) (float32, bool) {
 	return math.Float32frombits(sign|size) * 0x1p112, true // corrects the exponent's bias, of subnormals too
 }
 
-func convertFloats(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
+func (im Importer) convertFloats(v *Vector, from arrow.DataType, to *types.Type) (*Vector, error) {
 	switch from.ID() {
 	case arrow.FLOAT16:
 		v, _ = mapValues(nil, v, floatType, halfToFloat)
@@ -101,7 +101,7 @@ func convertFloats(v *Vector, from arrow.DataType, to *types.Type) (*Vector, err
 	switch {
 	case to.IsFloat():
 		if out, bad = fromDoubles(nil, doubles, to), -1; to.Kind == types.Float {
-			bad = firstRefused(doubles, func(f float64) bool { return fitsFloat(f) || printsAsFloat(f) })
+			return out, im.checkNarrowed(doubles, to)
 		}
 	case to.IsInteger():
 		out, bad = mapValues(nil, doubles, bigIntType, func(f float64) (int64, bool) {
@@ -120,6 +120,23 @@ func convertFloats(v *Vector, from arrow.DataType, to *types.Type) (*Vector, err
 		return nil, lossError(bad, formatValue(v, bad), to)
 	}
 	return out, nil
+}
+
+// checkNarrowed refuses doubles that may not become values of the FLOAT to.
+func (im Importer) checkNarrowed(v *Vector, to *types.Type) error {
+	inRange := func(f float64) bool { return !math.IsInf(float64(float32(f)), 0) || math.IsInf(f, 0) }
+	accept := inRange
+	if !im.RoundFloats {
+		accept = func(f float64) bool { return fitsFloat(f) || printsAsFloat(f) }
+	}
+	switch bad := firstRefused(v, accept); {
+	case bad < 0:
+		return nil
+	case inRange(Values[float64](v)[bad]):
+		return errorAt(bad, "%v, or set the option paimonidx.round-floats=true", lossError(bad, formatValue(v, bad), to))
+	default:
+		return lossError(bad, formatValue(v, bad), to)
+	}
 }
 
 func findNaNs(v *Vector) []bool {

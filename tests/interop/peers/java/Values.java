@@ -49,6 +49,10 @@ class Values {
                 value.forEach(element -> elements.add(decode(((ArrayType) type).getElementType(), element)));
                 yield new GenericArray(elements.toArray());
             }
+            case VECTOR -> {
+                DataType element = ((VectorType) type).getElementType();
+                yield BinaryVector.fromInternalArray((InternalArray) decode(new ArrayType(element), value), element);
+            }
             case MAP -> {
                 MapType map = (MapType) type;
                 Map<Object, Object> entries = new LinkedHashMap<>();
@@ -84,6 +88,7 @@ class Values {
                 yield millis.multiply(NANOS_PER_MILLI).add(BigInteger.valueOf(time.getNanoOfMillisecond()));
             }
             case ARRAY -> encodeArray(((ArrayType) type).getElementType(), (InternalArray) value);
+            case VECTOR -> encodeArray(((VectorType) type).getElementType(), (InternalArray) value);
             case MAP -> {
                 List<Object> keys = encodeArray(((MapType) type).getKeyType(), ((InternalMap) value).keyArray());
                 List<Object> items = encodeArray(((MapType) type).getValueType(), ((InternalMap) value).valueArray());

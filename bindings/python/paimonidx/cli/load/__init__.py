@@ -21,7 +21,7 @@ from .numbers import style_of
 from .parquet import ParquetCells
 from .settings import Settings
 from .source import Source
-from .values import converter
+from .values import as_loaded, converter
 
 __all__ = ["Settings", "infer_schema", "open_cells", "typed_rows", "typed_values"]
 
@@ -39,7 +39,7 @@ def open_cells(path: str, settings: Settings, schema: pa.Schema | None) -> Cells
 def typed_rows(cells: Cells, schema: pa.Schema) -> pa.RecordBatchReader:
     """Streams the file's columns in the schema's types. A bad value raises an error that says where it is."""
     kinds_at = cells.row_kind_position
-    fields = [ROW_KIND if at == kinds_at else schema.field(name) for at, name in enumerate(cells.names)]
+    fields = [ROW_KIND if at == kinds_at else as_loaded(schema.field(name)) for at, name in enumerate(cells.names)]
     style = style_of(cells, [field.type for field in fields])
     converters = [converter(field, style, partial(cells.text_of, position)) for position, field in enumerate(fields)]
     delivered = pa.schema((field.name, cells.delivered_type(position, field)) for position, field in enumerate(fields))

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from ..._errors import InvalidInputError
+from ..._input.variants import is_variant
 from ..kernels import Column, Type, matches, one_value, pc
 from ..terminal import quoted
 from .cells import ROW_KIND, ROW_KIND_SPELLINGS, Block, Cells
@@ -129,7 +130,11 @@ class JsonCells(Cells):
                     f"{self.source.name}, {self._locate(start, end, number, 0)}: the row lacks {quoted(absent)}, which "
                     "others have; write null for NULL, or pass --missing-as-null"
                 )
-        return [pa.array([cell(row.get(name)) for row in rows], pa.string()) for name in self.names]
+        variants = {field.name for field in self._schema or () if is_variant(field)}
+        return [
+            pa.array([cell(row.get(name), variant=name in variants) for row in rows], pa.string())
+            for name in self.names
+        ]
 
     def _read_with_arrow(self, data: bytes, schema: pa.Schema | None) -> pa.Table | None:
         if not matches(one_value(data), _OBJECT_LINES).true_count or (schema is None and data.count(b"[" * 64)):

@@ -24,9 +24,9 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=Number, object_pairs_hook=_unique)
 
 
-def cell(value: Any) -> str | None:
-    """Returns the text that a CSV file would hold for a decoded value."""
-    return value if value is None or isinstance(value, str) else _encoded(value)
+def cell(value: Any, *, variant: bool = False) -> str | None:
+    """Returns the text that a CSV file would hold for a decoded value. For a VARIANT, that is always JSON."""
+    return value if value is None or (isinstance(value, str) and not variant) else _encoded(value)
 
 
 def _encoded(value: Any) -> str:

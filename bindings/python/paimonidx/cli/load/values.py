@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
+from ..._input.variants import is_variant
 from ..kernels import Column, Type, is_number, null_where, pc
 from ..terminal import quoted
 from .cells import BadValueError, Names, Style, WholeColumn, present, refuse
@@ -25,6 +26,20 @@ _FALSE = ["false", "f", "no", "n", "off", "0", "0.0"]
 def with_nulls(text: Column, style: Style) -> Column:
     """Applies --null."""
     return null_where(pc.is_in(text, pa.array(style.null, pa.string())), text) if style.null else text
+
+
+def as_loaded(field: Type) -> Type:
+    """Returns a column with the type that its text converts to: JSON for a VARIANT, and a list for a VECTOR."""
+    kind = field.type
+    if is_variant(field):
+        kind = pa.string()
+    elif pa.types.is_struct(kind):
+        kind = pa.struct(map(as_loaded, kind))
+    elif pa.types.is_map(kind):
+        kind = pa.map_(kind.key_field, as_loaded(kind.item_field))
+    elif pa.types.is_nested(kind):
+        kind = pa.list_(as_loaded(kind.value_field))
+    return field.with_type(kind)
 
 
 def converter(field: Type, style: Style, whole_column: WholeColumn) -> Convert:
@@ -92,7 +107,7 @@ def _decoded(text: Column, shape: type) -> Iterator[Any]:
 
 def _members(field: Type, style: Style, items: list[Any], offsets: list[int]) -> Column:
     """Converts the members of all rows as one column. Row i has those from offsets[i] on."""
-    text = pa.array(map(cell, items), pa.string())
+    text = pa.array(map(partial(cell, variant=is_variant(field)), items), pa.string())
     try:
         return converter(field, style, lambda: iter([present(text)]))(text)
     except BadValueError as bad:

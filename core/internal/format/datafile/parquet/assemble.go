@@ -53,6 +53,8 @@ func (s *assembler) read(n *node, t *types.Type, in slots) (v *vec.Vector, l lev
 		return vec.AllNull(s.arena, t, v.Len), l, err
 	case n.rep != in.rep:
 		return nil, l, columnar.Mismatch(t)
+	case t.IsVariant():
+		return s.readVariant(n, t, in)
 	case t.Kind == types.Row:
 		l, err = s.readRow(n, v, in)
 	case t.IsNested():
@@ -178,7 +180,7 @@ func (s *assembler) readCollection(n *node, v *vec.Vector, in slots) (l levels, 
 	if v.Children[0].Len != count {
 		return l, errShape
 	}
-	return l, nil
+	return l, v.CheckLengths()
 }
 
 func (s *assembler) readLeaf(n *node, v *vec.Vector, in slots) (levels, error) {
