@@ -290,7 +290,7 @@ def test_a_conflict_is_raised_only_once_the_retries_are_spent(rust, path):
     assert [index.columns for index in table.indexes()] == [["id"]] and len(files(path, "*.index")) == 1
 
 
-@pytest.mark.parametrize(("kind", "value"), [("BLOB", b"bytes"), ("VARIANT", '{"a":1}')])
+@pytest.mark.parametrize(("kind", "value"), [("BLOB", b"bytes")])
 def test_writes_beside_a_column_that_we_cannot_read_leave_it_as_it_is(java, path, kind, value):
     data = pa.table({"id": [1, 2], "v": [0, 0], "odd": [value] * 2})
     java.create(path, data.schema, types={"odd": kind}, options=DELETION_VECTORS)
@@ -304,14 +304,9 @@ def test_writes_beside_a_column_that_we_cannot_read_leave_it_as_it_is(java, path
             refused()
     assert table.upsert({"id": [1], "v": [7]}, on=["id"], strategy="auto").strategy == "patch"
     table.delete("id = 2")
-    expected = {"id": [1], "v": [7], "odd": [stored]}
     for insert in (lambda: table.append({"id": [3], "v": [8]}), lambda: table.upsert({"id": [4]}, on=["id"])):
-        if kind == "BLOB":
-            insert()
-            expected = {"id": [1, 3, 4], "v": [7, 8, None], "odd": [stored, None, None]}
-        else:  # Java fails on rows whose files all lack a VARIANT column.
-            with unchanged(path), pytest.raises(pi.UnsupportedError, match='"odd" of type VARIANT'):
-                insert()
+        insert()
+    expected = {"id": [1, 3, 4], "v": [7, 8, None], "odd": [stored, None, None]}
     assert_rows(java.read(path), expected)
     assert_rows(java.read_through_index(path, [("id", ">", 0)]), expected)
     assert_sound(table)

@@ -42,6 +42,8 @@ var functions = map[string]function{
 	"week": {1, 1, extracting("week")}, "day": {1, 1, extracting("day")}, "hour": {1, 1, extracting("hour")},
 	"minute": {1, 1, extracting("minute")}, "second": {1, 1, extracting("second")},
 	"date_part": {2, 2, withUnit(extract)}, "date_trunc": {2, 2, withUnit(truncate)},
+
+	"variant_get": {2, 3, variantGet(false)}, "try_variant_get": {2, 3, variantGet(true)},
 }
 
 var aliases = map[string]string{"substr": "substring", "ceiling": "ceil", "ifnull": "coalesce", "mod": "%"}

@@ -97,6 +97,9 @@ func (p *parser) name() token {
 }
 
 func (p *parser) member(row *term) term {
+	if row.field != nil && row.field.Type.IsVariant() {
+		panic(p.refuse(p.start, "a part of a VARIANT needs a type; write variant_get(column, '$.name', 'type')"))
+	}
 	if row.field == nil || row.field.Type.Kind != types.Row {
 		panic(p.refuse(p.start, "only a ROW has members; put a name that has a dot in double quotes"))
 	}

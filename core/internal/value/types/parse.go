@@ -72,14 +72,27 @@ func ParseColumns(text string) ([]Field, error) {
 	p := parser{Tokens: newScanner(text), dialect: inColumnList}
 	fields := p.columns()
 	p.expectEnd("a comma or the end")
-	switch {
-	case p.wanted == "":
-		return fields, nil
-	case p.Token() == "":
-		return nil, errs.Invalid("expected %s but the list of columns ends", p.wanted)
-	default:
-		return nil, errs.Invalid("expected %s but found %.60q in the list of columns", p.wanted, p.Token())
+	if p.wanted != "" {
+		return nil, p.mistake("the list of columns")
 	}
+	return fields, nil
+}
+
+// ParseType reads one type as it is written in a list of columns.
+func ParseType(text string) (*Type, error) {
+	p := parser{Tokens: newScanner(text), dialect: inColumnList}
+	t := p.anyType()
+	if p.expectEnd("the end"); p.wanted != "" {
+		return nil, p.mistake("the type")
+	}
+	return t, nil
+}
+
+func (p *parser) mistake(within string) error {
+	if p.Token() == "" {
+		return errs.Invalid("expected %s but %s ends", p.wanted, within)
+	}
+	return errs.Invalid("expected %s but found %.60q in %s", p.wanted, p.Token(), within)
 }
 
 // ParseCast reads the scalar type of a cast. If it is malformed, wanted says what should stand at the current token.

@@ -1,11 +1,10 @@
 package variant
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
-
-	"paimonidx/core/internal/base/errs"
 )
 
 // Path leads to a part of a value.
@@ -34,7 +33,7 @@ func ParsePath(text string) (Path, error) {
 		}
 	}
 	if !ok {
-		return nil, errs.Invalid("%.60q is no path into a VARIANT; write one such as $.items[0]['unit price']", text)
+		return nil, fmt.Errorf("%.60q is no path into a VARIANT; write one such as $.items[0]['unit price']", text)
 	}
 	return path, nil
 }

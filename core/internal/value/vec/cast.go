@@ -26,12 +26,12 @@ func Convert(v *Vector, to *types.Type) (out *Vector, err error) {
 	case from.Equal(to):
 		out = v.as(to)
 	case from.IsScalar() && to.IsScalar():
-		out, err = convert(v, types.ToArrow(from), to)
+		out, err = Importer{}.convert(v, types.ToArrow(from), to)
 	default:
 		schema := types.ArrowSchema([]types.Field{{Type: from}})
 		column := Export(schema, Batch{v.Len, []*Vector{v}}, nil, memory.NewGoAllocator()).Column(0)
 		if out, err = flattenAll(column.Data()); err == nil {
-			out, err = convert(out, column.DataType(), to)
+			out, err = Importer{}.convert(out, column.DataType(), to)
 		}
 	}
 	if err == nil && to.NotNull && out.NullCount() > 0 {

@@ -1,7 +1,6 @@
 package vec
 
 import (
-	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -106,10 +105,11 @@ func instantText(t *types.Type, ticks int64) (types.Value, bool) {
 
 // The spellings whose meaning in Java is beyond doubt. It takes some more, which are refused.
 var (
-	integerText     = regexp.MustCompile(`^([+-]?\d+)(\.\d*)?$`)
-	numberText      = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?$`)
-	instantSpelling = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d:\d\d(?:\.\d{1,9})?))?$`)
-	booleanText     = map[string]int64{"t": 1, "true": 1, "y": 1, "yes": 1, "1": 1, "f": 0, "false": 0, "n": 0, "no": 0, "0": 0}
+	integerText   = regexp.MustCompile(`^([+-]?\d+)(\.\d*)?$`)
+	numberText    = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?$`)
+	timestampText = regexp.MustCompile(`^\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,9})?)?$`)
+	clockText     = regexp.MustCompile(`^\d\d:\d\d:\d\d(\.\d{1,3})?$`)
+	booleanText   = map[string]int64{"t": 1, "true": 1, "y": 1, "yes": 1, "1": 1, "f": 0, "false": 0, "n": 0, "no": 0, "0": 0}
 )
 
 // castFromText returns nil if there is no such cast.
@@ -147,19 +147,14 @@ func parseAs(text string, to *types.Type) (types.Value, bool) {
 	}
 }
 
-// parseInstant reads a timestamp in UTC or a time of day, and cuts it to the precision of to.
+// parseInstant reads a timestamp in UTC, which it cuts to the precision of to, or a time of day.
 func parseInstant(text string, to *types.Type) (types.Value, bool) {
-	step := precisionStep(to)
+	spelling := timestampText
 	if to.Kind == types.Time {
-		text, step = "1970-01-01 "+text, 1
+		spelling = clockText
 	}
-	match := instantSpelling.FindStringSubmatch(text)
-	if match == nil {
+	if !spelling.MatchString(text) || strings.HasPrefix(text, "0000") {
 		return types.Null, false
 	}
-	instant, err := time.Parse(time.DateTime, match[1]+" "+cmp.Or(match[2], "00:00:00"))
-	perSecond := to.TicksPerSecond()
-	ticks := instant.Unix()*perSecond + int64(instant.Nanosecond())/(1e9/perSecond)/step*step
-	exact := to.Kind != types.Time || instant.Nanosecond()%1e6 == 0 // Java rounds those
-	return types.IntValue(ticks), err == nil && exact && instant.Year() >= 1 && floorDiv(ticks, perSecond) == instant.Unix()
+	return readText(text, to)
 }

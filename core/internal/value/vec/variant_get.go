@@ -1,134 +1,114 @@
 package vec
 
 import (
+	"fmt"
 	"math"
-	"strings"
 
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/variant"
 )
 
 // VariantGet returns the part of each row of a VARIANT that lies at a path, as the type to: a scalar or VARIANT.
 // The result is NULL where there is no such part, and where it is the variant's null and to is a scalar.
-// A part that cannot be cast is NULL too if orNull is set, and else an error.
+// A part that cannot be cast is NULL too if orNull is set, and else a *RowError.
 func VariantGet(v *Vector, path variant.Path, to *types.Type, orNull bool) (*Vector, error) {
-	find := func(row int) (variant.Metadata, variant.Value) {
-		if v.IsNull(row) {
-			return nil, nil
-		}
-		metadata, value := v.variantAt(row)
-		return metadata, path.Find(metadata, value)
-	}
 	if to.IsVariant() {
 		return buildVariants(to, v.Len, false, func(b *variant.Builder, row int) (bool, error) {
-			metadata, part := find(row)
+			metadata, part := v.variantPart(row, path)
 			if part != nil {
 				b.Copy(metadata, part)
 			}
 			return part != nil, nil
 		})
 	}
-	out, nulls := &Vector{Type: to, Len: v.Len, Data: (*Arena)(nil).Bytes(v.Len * to.Width())}, make([]bool, v.Len)
-	if to.IsBytes() {
-		out.Offsets = make([]int32, v.Len+1)
-	}
-	for row := range v.Len {
-		value, ok := types.Null, true
-		metadata, part := find(row)
-		if part != nil && !part.IsNull() {
-			value, ok = castVariant(metadata, part, to)
+	// The parts are sorted by their own types, so that each type is cast as one vector.
+	var found []scalars
+	refs := make([]Ref, v.Len)
+	for row := range refs {
+		metadata, part := v.variantPart(row, path)
+		if refs[row].Part = -1; part == nil || part.IsNull() {
+			continue
 		}
-		switch {
-		case !ok && !orNull:
+		t, value := scalarFor(metadata, part, to)
+		i := 0
+		for i < len(found) && found[i].typ != t {
+			i++
+		}
+		if i == len(found) {
+			found = append(found, scalars{typ: t})
+		}
+		refs[row], found[i].values = Ref{int32(i), int32(len(found[i].values))}, append(found[i].values, value)
+	}
+	if found == nil {
+		return AllNull(nil, to, v.Len), nil
+	}
+	parts := make([]*Vector, len(found))
+	for i, s := range found {
+		parts[i] = s.castOrNull(to)
+	}
+	for row, ref := range refs {
+		if !orNull && ref.Part >= 0 && parts[ref.Part].IsNull(int(ref.Row)) {
 			const longest = 60
-			return nil, errs.Invalid("the VARIANT value %.*s cannot be cast to %s; try_variant_get gives NULL for such values",
-				longest, variant.AppendJSON(nil, metadata, part, longest), to)
-		case !ok:
-			value = types.Null
-		case len(out.Data)+len(value.Bytes) > math.MaxInt32:
-			return nil, ErrTooLarge
+			metadata, part := v.variantPart(row, path)
+			return nil, &RowError{row, fmt.Sprintf("the VARIANT value %.*s cannot be cast to %s; try_variant_get gives NULL for it",
+				longest, variant.AppendJSON(nil, metadata, part, longest), to)}
 		}
-		nulls[row] = value.Null
-		out.set(row, value)
 	}
-	out.Nulls = ifAny(nulls)
-	return out, nil
+	return Gather(nil, parts, refs)
 }
 
-// castVariant casts as Spark does: a fraction is cut off an integer and rounded in a decimal, but nothing may overflow.
-func castVariant(metadata variant.Metadata, part variant.Value, to *types.Type) (types.Value, bool) {
+// variantPart returns the part of a row at a path, or nil.
+func (v *Vector) variantPart(row int, path variant.Path) (variant.Metadata, variant.Value) {
+	if v.IsNull(row) {
+		return nil, nil
+	}
+	metadata, value := v.variantAt(row)
+	return metadata, path.Find(metadata, value)
+}
+
+// scalarFor returns what Cast is to make a part into the type to, or a nil type if nothing will do.
+// Spark and Paimon differ from Cast in two ways: any part has a text, and an integer is a number cut, not rounded.
+func scalarFor(metadata variant.Metadata, part variant.Value, to *types.Type) (*types.Type, types.Value) {
 	if !part.IsScalar() {
 		if !to.IsText() {
-			return types.Null, false
+			return nil, types.Null
 		}
-		return types.BytesValue(string(variant.AppendJSON(nil, metadata, part, math.MaxInt32))), true
+		return stringType, types.BytesValue(string(variant.AppendJSON(nil, metadata, part, math.MaxInt32)))
 	}
-	switch from, value := part.Scalar(); {
+	t, value := part.Scalar()
+	switch {
 	case to.IsText():
-		return types.BytesValue(variant.ScalarText(from, value)), true
-	case to.IsBytes():
-		return value, from.IsBytes()
-	case from.IsText():
-		value, ok := parseAs(strings.TrimSpace(value.Bytes), to)
-		return value, ok && !value.Null
-	case isNumeric(from) || from.Kind == types.Boolean:
-		return castNumber(from, value, to)
-	case (from.Kind == types.Date || from.IsTimestamp()) && (to.Kind == types.Date || to.IsTimestamp()):
-		ticks, fits, _ := changeUnit(value.Int(), ticksPerDay(from), ticksPerDay(to))
-		return types.IntValue(ticks), fits
-	default:
-		return types.Null, false
+		return stringType, types.BytesValue(variant.ScalarText(t, value))
+	case to.IsInteger() && t.IsFloat():
+		return t, types.FloatValue(math.Trunc(value.Float()))
+	case to.IsInteger() && t.Kind == types.Decimal:
+		whole := value.Big()
+		x := rescaleBig(whole.Quo(whole, bigPow10(t.Scale)), 0, wholeType).value
+		return wholeType, types.Value{Hi: x.Hi, Lo: x.Lo}
 	}
+	return t, value
 }
 
-func castNumber(from *types.Type, v types.Value, to *types.Type) (types.Value, bool) {
-	if from.IsFloat() {
-		return castFloat(v.Float(), 8*from.Width(), to)
-	}
-	x := Int128{Lo: v.Lo, Hi: v.Hi}
-	switch {
-	case to.Kind == types.Boolean:
-		return booleanValue(x != Int128{}), true
-	case to.Kind == types.Decimal:
-		r := rescale(x, from.Scale, to)
-		return types.Value{Hi: r.value.Hi, Lo: r.value.Lo}, r.fits
-	case to.IsFloat():
-		f, _ := decimalToFloat(x, from.Scale, to)
-		return types.FloatValue(f), true
-	case !to.IsInteger():
-		return types.Null, false
-	}
-	n, small := x.int64()
-	if small && from.Scale <= maxInt64Digits {
-		n /= pow10(from.Scale)
-	} else {
-		whole := x.big()
-		n, small = whole.Quo(whole, bigPow10(from.Scale)).Int64(), whole.IsInt64()
-	}
-	return types.IntValue(n), small && fitsWidth(n, to.Width())
+// scalars is values of one type, none of them NULL.
+type scalars struct {
+	typ    *types.Type
+	values []types.Value
 }
 
-func castFloat(f float64, bits int, to *types.Type) (types.Value, bool) {
-	switch {
-	case to.Kind == types.Boolean:
-		return booleanValue(f != 0), true
-	case to.IsFloat():
-		return types.FloatValue(f), true
-	case to.IsInteger():
-		n, fits := wholeFloat(math.Trunc(f))
-		return types.IntValue(n), fits && fitsWidth(n, to.Width())
-	case to.Kind == types.Decimal && math.Abs(f) <= math.MaxFloat64:
-		r := rescaleFloat(f, bits, to)
-		return types.Value{Hi: r.value.Hi, Lo: r.value.Lo}, r.fits
-	default:
-		return types.Null, false
+// castOrNull casts the values, and gives NULL for each that Cast refuses.
+func (s scalars) castOrNull(to *types.Type) *Vector {
+	if s.typ == nil || !Castable(s.typ, to) {
+		return AllNull(nil, to, len(s.values))
 	}
-}
-
-func booleanValue(b bool) types.Value {
-	if b {
-		return types.IntValue(1)
+	all := FromValues(s.typ, s.values)
+	if out, err := Cast(all, to); err == nil {
+		return out
 	}
-	return types.IntValue(0)
+	for i := range s.values {
+		s.values[i] = types.Null
+		if one, err := Cast(all.Slice(i, i+1), to); err == nil {
+			s.values[i] = one.Value(0)
+		}
+	}
+	return FromValues(to, s.values)
 }
