@@ -35,7 +35,7 @@ type AppendOptions struct {
 }
 
 // Append adds rows and extends every index over them. Columns are matched by name
-// and converted where nothing is lost; those left out are NULL.
+// and converted where nothing is lost; those left out have their default value, or NULL.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, o AppendOptions) (WriteResult, error) {
 	mode, err := input.ParseMode(o.Mode)
 	if err != nil {

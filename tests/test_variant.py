@@ -73,7 +73,10 @@ def test_bad_values_are_named(table, path, values, message):
 
 def test_the_type_survives_a_copy_in_either_form_and_json_reaches_every_reader(table, path):
     table.append({"v": [[1]]})
-    for name, source in {"text": table, "parts": pi.open_table(path, options={"paimonidx.variant-as": "binary"})}.items():
+    for name, source in {
+        "text": table,
+        "parts": pi.open_table(path, options={"paimonidx.variant-as": "binary"}),
+    }.items():
         copy = pi.create_table(path.with_name(name), source.schema, options=AS_JSON)
         copy.append(source.scan())
         assert "VARIANT" in str(copy._describe()["columns"]) and texts(copy) == ["[1]"]
