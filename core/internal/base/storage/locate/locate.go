@@ -14,14 +14,22 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/base/storage/azurestore"
+	"paimonidx/core/internal/base/storage/gcsstore"
+	"paimonidx/core/internal/base/storage/hdfsstore"
+	"paimonidx/core/internal/base/storage/ossstore"
 	"paimonidx/core/internal/base/storage/s3store"
 )
 
 // stores makes the store of each URL scheme.
 var stores = map[string]func(ctx context.Context, location string, access storage.Access) (fs storage.FS, root string, err error){
 	"file": newLocal,
-	"s3":   s3store.New,
-	"s3a":  s3store.New,
+	"s3":   s3store.Service.Open, "s3a": s3store.Service.Open, "s3n": s3store.Service.Open,
+	"oss":  ossstore.Service.Open,
+	"gs":   gcsstore.Service.Open,
+	"abfs": azurestore.Service.Open, "abfss": azurestore.Service.Open,
+	"wasb": azurestore.Service.Open, "wasbs": azurestore.Service.Open,
+	"hdfs": hdfsstore.Open,
 }
 
 // Resolve is ResolveWith for a user's options alone.

@@ -2,139 +2,164 @@ package s3store
 
 import (
 	"cmp"
-	"maps"
-	"net/url"
+	"crypto/md5"
+	"encoding/base64"
+	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
+
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage/remote"
 )
 
-// settings are the storage options, parsed. An empty one is left to the SDK's standard chain.
+var vocabulary = remote.Vocabulary{
+	Prefixes: []string{"aws_", "hadoop.", "fs.", "s3a.", "s3.", "s3_"},
+	Scope:    scope,
+	Options: slices.Concat(remote.KeyOptions, []remote.Option{
+		{Names: "skip_signature anonymous", Identity: true},
+		{Names: "profile"},
+		{Names: "region endpoint.region"},
+		{Names: "default_region"},
+		{Names: "endpoint_url endpoint"},
+		{Names: "force_path_style path.style.access"},
+		{Names: "virtual_hosted_style_request"},
+		{Names: "allow_http"},
+		{Names: "request_payer requester.pays.enabled"},
+
+		{Names: "server_side_encryption encryption.algorithm server-side-encryption-algorithm sse.type"},
+		{Names: "sse_kms_key_id"},
+		{Names: "sse_customer_key sse_customer_key_base64", Secret: true},
+		{Names: "encryption_key server-side-encryption.key sse.key", Secret: true}, // either of those two
+		{Names: "encryption_context"},
+		{Names: "sse_bucket_key_enabled"},
+
+		{Names: "role_arn assumed.role.arn"},
+		{Names: "role_session_name assumed.role.session.name"},
+		{Names: "role_session_duration assumed.role.session.duration"},
+		{Names: "role_external_id assumed.role.external.id"},
+		{Names: "role_policy assumed.role.policy"},
+		{Names: "sts_endpoint endpoint_url_sts assumed.role.sts.endpoint"},
+		{Names: "sts_region assumed.role.sts.endpoint.region"},
+
+		// Other clients need these to be told how to commit, sign in and send checksums.
+		{Names: "conditional_put"},
+		{Names: "allow_unsafe_rename"},
+		{Names: "checksum_algorithm create.checksum.algorithm"},
+		{Names: "aws.credentials.provider"},
+		{Names: "assumed.role.credentials.provider"},
+	}),
+}
+
+// scope handles Hadoop's fs.s3a.bucket.<name>.<option>.
+func scope(root remote.Object, key string) string {
+	for _, prefix := range []string{"hadoop.fs.s3a.bucket.", "fs.s3a.bucket.", "s3a.bucket.", "s3.bucket."} {
+		if scoped, ok := strings.CutPrefix(key, prefix); ok {
+			if general, ours := strings.CutPrefix(scoped, root.Bucket+"."); ours {
+				return general
+			}
+			return ""
+		}
+	}
+	return key
+}
+
+// settings are what a client is made from. An empty one is left to the SDK's standard chain.
 type settings struct {
-	accessKey, secretKey, sessionToken string
-	profile, region, endpoint          string
-	pathStyle                          bool // with an endpoint, put the bucket in the path and not the host name
-	anonymous                          bool
-	timeout, connectTimeout            time.Duration
-	maxRetries                         int
+	profile, region, endpoint string
+	pathStyle                 bool // with an endpoint, put the bucket in the path and not the host name
+	noChain                   bool // access is anonymous, or the options have keys
+	connectTimeout            time.Duration
 }
 
-// spellings lists each option under its own name and then those of Paimon, pypaimon, delta-rs
-// and Polars. Letter case, punctuation and a prefix such as "aws_" or "fs.s3a." do not matter.
-var spellings = [][]string{
-	{"access_key_id", "access-key"},
-	{"secret_access_key", "secret-key", "accessKeySecret"},
-	{"session_token", "token", "security-token"},
-	{"profile"},
-	{"region", "endpoint.region"},
-	{"default_region"},
-	{"endpoint_url", "endpoint"},
-	{"force_path_style", "path.style.access"},
-	{"virtual_hosted_style_request"},
-	{"allow_http"},
-	{"skip_signature", "anonymous"},
-	{"timeout"},
-	{"connect_timeout"},
-	{"max_retries"},
-	// delta-rs users pass these to choose how to commit. We always use a conditional put.
-	{"conditional_put"},
-	{"allow_unsafe_rename"},
-}
-
-func simplified(key string) string {
-	key = strings.ToLower(key)
-	for _, prefix := range []string{"aws_", "fs.", "s3a.", "s3.", "s3_"} {
-		key = strings.TrimPrefix(key, prefix)
-	}
-	return strings.NewReplacer(".", "", "-", "", "_", "").Replace(key)
-}
-
-// ownName returns the first spelling of an option.
-func ownName(key string) (string, error) {
-	var known []string
-	for _, names := range spellings {
-		if slices.ContainsFunc(names, func(name string) bool { return simplified(name) == simplified(key) }) {
-			return names[0], nil
-		}
-		known = append(known, names[0])
-	}
-	return "", errs.Invalid("unknown storage option %q; the options are %s", key, strings.Join(known, ", "))
-}
-
-// optionReader holds options by their own names. Its errors never quote a value, which may be a secret.
-type optionReader struct {
-	values map[string]string
-	keys   map[string]string // as the caller spelled them
-	err    error
-}
-
-func (r *optionReader) require(sound bool, name, want string) {
-	if !sound && r.err == nil {
-		r.err = errs.Invalid("the storage option %q must be %s", cmp.Or(r.keys[name], name), want)
+func readSettings(o *remote.Options) settings {
+	return settings{
+		profile: o.Text("profile"), region: cmp.Or(o.Text("region"), o.Text("default_region")),
+		endpoint:       o.Endpoint("endpoint_url"),
+		pathStyle:      o.Flag("force_path_style", !o.Flag("virtual_hosted_style_request", false)),
+		noChain:        o.Flag("skip_signature", false) || o.Text("access_key_id") != "",
+		connectTimeout: o.ConnectTimeout,
 	}
 }
 
-func (r *optionReader) flag(name string, absent bool) bool {
-	on, err := strconv.ParseBool(cmp.Or(r.values[name], strconv.FormatBool(absent)))
-	r.require(err == nil, name, "true or false")
-	return on
+// role is one to assume, if arn is not "".
+type role struct {
+	arn, sessionName, externalID, policy string
+	duration                             time.Duration
+	endpoint, region                     string // of STS
 }
 
-func (r *optionReader) duration(name, absent string) time.Duration {
-	text := strings.ReplaceAll(cmp.Or(r.values[name], absent), " ", "")
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
+func readRole(o *remote.Options) role {
+	return role{
+		arn: o.Text("role_arn"), sessionName: cmp.Or(o.Text("role_session_name"), "paimonidx"),
+		externalID: o.Text("role_external_id"), policy: o.Text("role_policy"), duration: o.Duration("role_session_duration", "1h"),
+		endpoint: o.Endpoint("sts_endpoint"), region: o.Text("sts_region"),
 	}
-	d, err := time.ParseDuration(text)
-	r.require(err == nil && d > 0, name, "a duration such as 30s")
-	return d
 }
 
-func (r *optionReader) endpoint() string {
-	endpoint := r.values["endpoint_url"]
-	if endpoint == "" {
-		return ""
-	}
-	if !strings.Contains(endpoint, "://") {
-		endpoint = "https://" + endpoint
-	}
-	u, err := url.Parse(endpoint)
-	valid := err == nil && u.Host != "" && u.RawQuery == "" && !strings.Contains(endpoint, "@") &&
-		(u.Scheme == "http" || u.Scheme == "https")
-	r.require(valid, "endpoint_url", "an http:// or https:// address without credentials")
-	r.require(!valid || u.Scheme == "https" || r.flag("allow_http", true), "allow_http", "true for an http:// endpoint")
-	return endpoint
+// encryption is the server-side encryption of requests. The zero value leaves it to the bucket.
+type encryption struct {
+	algorithm       s3types.ServerSideEncryption
+	kmsKey, context *string
+	bucketKey       *bool
+	// With the customer's own key, reads need these too.
+	customerAlgorithm, customerKey, customerDigest *string
 }
 
-func parseOptions(options map[string]string) (settings, error) {
-	r := optionReader{values: map[string]string{}, keys: map[string]string{}}
-	for _, key := range slices.Sorted(maps.Keys(options)) {
-		name, err := ownName(key)
-		if err != nil {
-			return settings{}, err
-		}
-		value := strings.TrimSpace(options[key])
-		if earlier, given := r.values[name]; given && earlier != value {
-			return settings{}, errs.Invalid("the storage options %q and %q disagree; keep one", r.keys[name], key)
-		}
-		r.values[name], r.keys[name] = value, key
+func readEncryption(o *remote.Options) (e encryption, err error) {
+	kmsKey, customerKey := o.Text("sse_kms_key_id"), o.Text("sse_customer_key")
+	switch kind := strings.ToLower(o.Text("server_side_encryption")); kind {
+	case "", "none":
+	case "aes256", "sse-s3", "s3":
+		e.algorithm = s3types.ServerSideEncryptionAes256
+	case "aws:kms", "sse-kms", "kms":
+		e.algorithm = s3types.ServerSideEncryptionAwsKms
+	case "aws:kms:dsse", "dsse-kms":
+		e.algorithm = s3types.ServerSideEncryptionAwsKmsDsse
+	case "sse-c", "custom":
+		customerKey = cmp.Or(customerKey, o.Text("encryption_key"))
+		key, err := base64.StdEncoding.DecodeString(customerKey)
+		o.Require(err == nil && len(key) == 32, "sse_customer_key", "a key of 256 bits in base64, for SSE-C")
+		e.customerAlgorithm, e.customerKey, e.customerDigest = new("AES256"), &customerKey, digest(key)
+	case "cse-kms", "cse-custom":
+		return e, errs.Unsupported("client-side encryption (%s) is not supported; use SSE-S3, SSE-KMS, DSSE-KMS or SSE-C", strings.ToUpper(kind))
+	default:
+		o.Require(false, "server_side_encryption", "AES256, SSE-KMS, DSSE-KMS or SSE-C")
 	}
-	s := settings{
-		accessKey: r.values["access_key_id"], secretKey: r.values["secret_access_key"],
-		sessionToken: r.values["session_token"], profile: r.values["profile"],
-		region:    cmp.Or(r.values["region"], r.values["default_region"]),
-		endpoint:  r.endpoint(),
-		pathStyle: r.flag("force_path_style", !r.flag("virtual_hosted_style_request", false)),
-		anonymous: r.flag("skip_signature", false),
-		timeout:   r.duration("timeout", "30s"), connectTimeout: r.duration("connect_timeout", "5s"),
+	// A key that went unused would leave the files less protected than the user believes.
+	kms := strings.HasPrefix(string(e.algorithm), "aws:kms")
+	o.Require(kms || kmsKey+o.Text("encryption_context") == "", "server_side_encryption", "SSE-KMS or DSSE-KMS, for a KMS key or context")
+	o.Require(e.customerKey != nil || customerKey == "", "server_side_encryption", "SSE-C, for a customer's key")
+	o.Require(kms || e.customerKey != nil || o.Text("encryption_key") == "", "server_side_encryption", "SSE-KMS, DSSE-KMS or SSE-C, for a key")
+	if kmsKey = cmp.Or(kmsKey, o.Text("encryption_key")); kms && kmsKey != "" {
+		e.kmsKey = &kmsKey
 	}
-	retries, err := strconv.ParseUint(cmp.Or(r.values["max_retries"], "10"), 10, 16)
-	s.maxRetries = int(retries)
-	r.require(err == nil, "max_retries", "a whole number")
-	r.require(s.accessKey != "" || s.secretKey+s.sessionToken == "", "access_key_id", "given with the secret key or token")
-	r.require(s.secretKey != "" || s.accessKey == "", "secret_access_key", "given with the access key")
-	return s, r.err
+	if o.Text("sse_bucket_key_enabled") != "" {
+		e.bucketKey = new(o.Flag("sse_bucket_key_enabled", false))
+	}
+	e.context = readContext(o)
+	return e, nil
+}
+
+// readContext turns Hadoop's "a=1,b=2" into the header's JSON in base64.
+func readContext(o *remote.Options) *string {
+	if o.Text("encryption_context") == "" {
+		return nil
+	}
+	pairs := map[string]string{}
+	for pair := range strings.SplitSeq(o.Text("encryption_context"), ",") {
+		name, value, ok := strings.Cut(pair, "=")
+		o.Require(ok, "encryption_context", "pairs such as a=1,b=2")
+		pairs[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	text, _ := json.Marshal(pairs)
+	return new(base64.StdEncoding.EncodeToString(text))
+}
+
+// digest is the MD5 of data, as headers carry it.
+func digest(data []byte) *string {
+	sum := md5.Sum(data)
+	return new(base64.StdEncoding.EncodeToString(sum[:]))
 }

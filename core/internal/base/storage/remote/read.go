@@ -1,15 +1,11 @@
-package s3store
+package remote
 
 import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
@@ -25,73 +21,54 @@ const (
 	headSize = 1 << 20
 )
 
-func (s *store) ReadFile(ctx context.Context, location string) ([]byte, error) {
-	o, err := parseLocation(location)
+func (s *Store) ReadFile(ctx context.Context, location string) ([]byte, error) {
+	o, err := s.Locate(location)
 	if err != nil {
 		return nil, err
 	}
-	data, _, err := s.get(ctx, o)
-	return data, err
-}
-
-// get returns a whole object and its user metadata.
-func (s *store) get(ctx context.Context, o object) (data []byte, metadata map[string]string, err error) {
 	var body bytes.Buffer
-	err = s.do(ctx, "read", o, 0, func(ctx context.Context, prepare option) error {
-		reply, err := s.GetObject(ctx, &s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key}, prepare)
-		if err != nil {
+	err = s.Do(ctx, "read", o, 0, func(ctx context.Context, d Driver) error {
+		return d.Get(ctx, o, Range{}, func(c Content) error {
+			body.Reset()
+			_, err := body.ReadFrom(c.Body)
 			return err
-		}
-		defer reply.Body.Close()
-		metadata = reply.Metadata
-		body.Reset()
-		_, err = body.ReadFrom(reply.Body)
-		return err
+		})
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	storage.CounterOf(ctx).Add(body.Len())
-	return body.Bytes(), metadata, nil
+	return body.Bytes(), nil
 }
 
 // getRange fills p from offset and returns the object's size. If the object ends
 // sooner it fills less, and if it ends before offset the size is only an upper bound.
-func (s *store) getRange(ctx context.Context, o object, p []byte, offset int64) (size int64, err error) {
-	end := offset + int64(len(p))
-	request := s3.GetObjectInput{Bucket: &o.bucket, Key: &o.key, Range: new(fmt.Sprintf("bytes=%d-%d", offset, end-1))}
-	err = s.do(ctx, "read", o, len(p), func(ctx context.Context, prepare option) error {
-		reply, err := s.GetObject(ctx, &request, prepare)
-		if err != nil {
+func (s *Store) getRange(ctx context.Context, o Object, p []byte, offset int64) (size int64, err error) {
+	err = s.Do(ctx, "read", o, len(p), func(ctx context.Context, d Driver) error {
+		return d.Get(ctx, o, Range{offset, int64(len(p))}, func(c Content) error {
+			if size = c.Size; size >= 0 && size <= offset {
+				return nil
+			}
+			if size < 0 || c.First != offset {
+				return errs.Storage("cannot read %s: the store does not honour range requests", o)
+			}
+			_, err := io.ReadFull(c.Body, p[:min(int64(len(p)), size-offset)])
 			return err
-		}
-		defer reply.Body.Close()
-		var first, last int64
-		if _, err := fmt.Sscanf(aws.ToString(reply.ContentRange), "bytes %d-%d/%d", &first, &last, &size); err != nil {
-			size = aws.ToInt64(reply.ContentLength) // the reply is the whole object
-		}
-		if size <= offset {
-			return nil
-		}
-		if first != offset {
-			return errs.Storage("cannot read %s: the store does not honour range requests", o)
-		}
-		_, err = io.ReadFull(reply.Body, p[:min(end, size)-offset])
-		return err
+		})
 	})
-	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
+	if failureOf(err).Status == http.StatusRequestedRangeNotSatisfiable {
 		return offset, nil
 	}
 	return size, err
 }
 
 // sizeOf asks for a first byte, because the reply to a HEAD request cannot say why it failed.
-func (s *store) sizeOf(ctx context.Context, o object) (int64, error) {
+func (s *Store) sizeOf(ctx context.Context, o Object) (int64, error) {
 	return s.getRange(ctx, o, make([]byte, 1), 0)
 }
 
-func (s *store) Exists(ctx context.Context, location string) (bool, error) {
-	o, err := parseLocation(location)
+func (s *Store) Exists(ctx context.Context, location string) (bool, error) {
+	o, err := s.Locate(location)
 	if err != nil {
 		return false, err
 	}
@@ -102,8 +79,8 @@ func (s *store) Exists(ctx context.Context, location string) (bool, error) {
 }
 
 // Open makes no request if it is given the size: each read checks that instead.
-func (s *store) Open(ctx context.Context, location string, size int64) (storage.File, error) {
-	o, err := parseLocation(location)
+func (s *Store) Open(ctx context.Context, location string, size int64) (storage.File, error) {
+	o, err := s.Locate(location)
 	var head []byte
 	if err == nil && size < 0 {
 		size, head, err = s.rememberedSize(ctx, o)
@@ -115,7 +92,7 @@ func (s *store) Open(ctx context.Context, location string, size int64) (storage.
 }
 
 // rememberedSize also returns the start of the object, if it had to ask.
-func (s *store) rememberedSize(ctx context.Context, o object) (size int64, head []byte, err error) {
+func (s *Store) rememberedSize(ctx context.Context, o Object) (size int64, head []byte, err error) {
 	s.sizesMu.Lock()
 	size, known := s.sizes[o]
 	s.sizesMu.Unlock()
@@ -135,13 +112,13 @@ func (s *store) rememberedSize(ctx context.Context, o object) (size int64, head 
 	return size, head[:min(size, headSize)], nil
 }
 
-func (s *store) Forget(location string) {
-	if o, err := parseLocation(location); err == nil {
+func (s *Store) Forget(location string) {
+	if o, err := s.Locate(location); err == nil {
 		s.forget(o)
 	}
 }
 
-func (s *store) forget(o object) {
+func (s *Store) forget(o Object) {
 	s.sizesMu.Lock()
 	defer s.sizesMu.Unlock()
 	delete(s.sizes, o)
@@ -149,8 +126,8 @@ func (s *store) forget(o object) {
 
 type file struct {
 	ctx      context.Context
-	store    *store
-	object   object
+	store    *Store
+	object   Object
 	location string
 	size     int64
 	head     []byte // what Open has read already
@@ -164,7 +141,7 @@ func (f *file) Close()       {}
 func (f *file) ID() uint64 {
 	type identity struct {
 		endpoint string
-		object   object
+		object   Object
 		size     int64
 	}
 	return storage.FileID(identity{f.store.endpoint, f.object, f.size})
