@@ -317,9 +317,18 @@ paimonidx_status paimonidx_plan_scan(paimonidx_table *table, const paimonidx_sca
 
 paimonidx_status paimonidx_plan_changes(paimonidx_table *table, int64_t from_snapshot, int64_t to_snapshot,
                                         paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error) {
+    return paimonidx_select_changes(table, from_snapshot, to_snapshot, NULL, scan, token, error);
+}
+
+paimonidx_status paimonidx_select_changes(paimonidx_table *table, int64_t from_snapshot, int64_t to_snapshot,
+                                          const paimonidx_change_options *options, paimonidx_scan **scan,
+                                          paimonidx_token *token, paimonidx_error *error) {
     BEGIN(table, token);
     OUTPUT(scan);
-    return ENTER(goPlanChanges(&call, from_snapshot, to_snapshot, (uintptr_t *)scan));
+    OPTIONS(paimonidx_change_options);
+    ENTER(goPlanChanges(&call, from_snapshot, to_snapshot, &known, (uintptr_t *)scan));
+    pidx_consume_stream(known.params);
+    return call.status;
 }
 
 paimonidx_status paimonidx_close_scan(paimonidx_scan *scan, paimonidx_error *error) {
@@ -432,6 +441,48 @@ paimonidx_status paimonidx_delete(paimonidx_table *table, const char *filter, co
     ENTER(goDelete(&call, filter, &known));
     pidx_consume_stream(known.params);
     return call.status;
+}
+
+/* ---- Consumers ---- */
+
+paimonidx_status paimonidx_open_consumer(paimonidx_table *table, const char *name,
+                                         const paimonidx_consumer_options *options, paimonidx_consumer **consumer,
+                                         paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(consumer);
+    OPTIONS(paimonidx_consumer_options);
+    return ENTER(goOpenConsumer(&call, name, &known, (uintptr_t *)consumer));
+}
+
+paimonidx_status paimonidx_close_consumer(paimonidx_consumer *consumer, paimonidx_error *error) {
+    return close_handle(goCloseConsumer, consumer, error);
+}
+
+paimonidx_status paimonidx_poll_consumer(paimonidx_consumer *consumer, const paimonidx_change_options *options,
+                                         paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(consumer, token);
+    OUTPUT(scan);
+    OPTIONS(paimonidx_change_options);
+    ENTER(goPollConsumer(&call, &known, (uintptr_t *)scan));
+    pidx_consume_stream(known.params);
+    return call.status;
+}
+
+paimonidx_status paimonidx_commit_consumer(paimonidx_consumer *consumer, int64_t snapshot_id, paimonidx_token *token,
+                                           paimonidx_error *error) {
+    BEGIN(consumer, token);
+    return ENTER(goCommitConsumer(&call, snapshot_id));
+}
+
+paimonidx_status paimonidx_list_consumers(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                          paimonidx_error *error) {
+    return describe(goListConsumers, table, json, token, error);
+}
+
+paimonidx_status paimonidx_delete_consumer(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                           paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goDeleteConsumer(&call, name));
 }
 
 /* ---- History and upkeep ---- */

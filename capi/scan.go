@@ -62,14 +62,6 @@ func goPlanScan(call *C.pidx_call, o *C.paimonidx_scan_options, out *C.uintptr_t
 	})
 }
 
-//export goPlanChanges
-func goPlanChanges(call *C.pidx_call, from, to C.int64_t, out *C.uintptr_t) {
-	onTable(call, func(a *arguments) step {
-		from, to := a.nonNegative("from_snapshot", from), a.nonNegative("to_snapshot", to)
-		return func(ctx context.Context, t *core.Table) error { return asScan(out)(t.Changes(ctx, from, to)) }
-	})
-}
-
 //export goCloseScan
 func goCloseScan(call *C.pidx_call) { scans.close(call) }
 

@@ -8,6 +8,7 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
@@ -19,7 +20,9 @@ type Filter struct {
 }
 
 // bind parses the filter. The result does not refer to Params.
-func (f Filter) bind(l *view.Layout) (filter.Expr, error) {
+func (f Filter) bind(l *view.Layout) (filter.Expr, error) { return f.bindAmong(l, l.Queryable()) }
+
+func (f Filter) bindAmong(l *view.Layout, columns []types.Field) (filter.Expr, error) {
 	if f.Text == "" {
 		return filter.Const(true), nil
 	}
@@ -37,7 +40,7 @@ func (f Filter) bind(l *view.Layout) (filter.Expr, error) {
 			}
 		}
 	}
-	e, err := filter.Parse(f.Text, l.Queryable(), params)
+	e, err := filter.Parse(f.Text, columns, params)
 	if err != nil {
 		return nil, err
 	}

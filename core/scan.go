@@ -63,28 +63,6 @@ func (t *Table) Scan(ctx context.Context, o ScanOptions) (*Scan, error) {
 	return newScan(v, q)
 }
 
-// Changes returns the changes of a primary-key table after snapshot from, up to and
-// including snapshot to (0 for the current one), in snapshot order. The last column, _ROW_KIND,
-// holds +I, -U, +U or -D. As in Paimon, an overwrite leaves no changes.
-func (t *Table) Changes(ctx context.Context, from, to int64) (*Scan, error) {
-	layout, head, err := t.handle.Head(ctx)
-	if err == nil {
-		err = t.handle.Meta.Authorize(ctx, nil)
-	}
-	if err != nil {
-		return nil, err
-	}
-	e, err := engineOf(layout)
-	if err != nil {
-		return nil, err
-	}
-	s, err := e.Changes(ctx, head, from, to)
-	if err != nil {
-		return nil, err
-	}
-	return scanOf(s), nil
-}
-
 func (o ScanOptions) query(ctx context.Context, l *view.Layout) (q query.Query, err error) {
 	q = query.Query{Columns: l.Schema.Fields, NoIndex: o.NoIndex, Deferred: o.Deferred, Memory: l.Memory}
 	if o.Limit != nil {
@@ -159,6 +137,9 @@ func openSplit(ctx context.Context, data []byte, c catalog.Catalog, storageOptio
 	}
 	if err != nil {
 		return nil, err
+	}
+	if split.Step != nil {
+		return scanOfStep(ctx, split.Step, v, q)
 	}
 	return newScan(v, q)
 }

@@ -412,11 +412,23 @@ paimonidx_status paimonidx_plan_scan(paimonidx_table *table, const paimonidx_sca
                                      paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error);
 
 /*
- * Plans a scan of a primary-key table's changes after from_snapshot, up to and
- * including to_snapshot (0 for the latest), with a _ROW_KIND column.
+ * Plans a scan of the changes after from_snapshot, up to and including to_snapshot (0 for the latest).
+ * Its column _ROW_KIND is +I, -U, +U or -D. On a primary-key table it leaves out overwrites and restores.
  */
 paimonidx_status paimonidx_plan_changes(paimonidx_table *table, int64_t from_snapshot, int64_t to_snapshot,
                                         paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error);
+
+typedef struct paimonidx_change_options {
+    size_t struct_size;
+    const char *filter;              /* SQL, tested on each row by itself; it may name _ROW_KIND */
+    struct ArrowArrayStream *params; /* as in paimonidx_scan_options; consumed */
+    const char *const *columns;      /* list; NULL for all. _ROW_KIND follows, unless it is among them */
+} paimonidx_change_options;
+
+/* paimonidx_plan_changes, for some of the rows and columns. */
+paimonidx_status paimonidx_select_changes(paimonidx_table *table, int64_t from_snapshot, int64_t to_snapshot,
+                                          const paimonidx_change_options *options, paimonidx_scan **scan,
+                                          paimonidx_token *token, paimonidx_error *error);
 
 paimonidx_status paimonidx_close_scan(paimonidx_scan *scan, paimonidx_error *error);
 
@@ -527,6 +539,45 @@ typedef struct paimonidx_delete_options {
 /* Deletes the rows that match filter ("TRUE" for all). */
 paimonidx_status paimonidx_delete(paimonidx_table *table, const char *filter, const paimonidx_delete_options *options,
                                   paimonidx_write_result *result, paimonidx_token *token, paimonidx_error *error);
+
+/*
+ * ---- Consumers ----
+ *
+ * A consumer reads all of a table's changes, those of overwrites and restores too. Its position is stored in the
+ * table, where it keeps every engine's expiry from removing what is yet to be read.
+ */
+
+typedef struct paimonidx_consumer paimonidx_consumer;
+
+/* Where a new consumer starts. One that exists goes on from its position. */
+typedef struct paimonidx_consumer_options {
+    size_t struct_size;
+    const char *start;      /* "full" (the default) for all rows and then the changes, or "latest" */
+    int64_t first_snapshot; /* in place of start: the first snapshot whose changes are read */
+} paimonidx_consumer_options;
+
+/* The consumer outlives its table's handle. */
+paimonidx_status paimonidx_open_consumer(paimonidx_table *table, const char *name,
+                                         const paimonidx_consumer_options *options, paimonidx_consumer **consumer,
+                                         paimonidx_token *token, paimonidx_error *error);
+
+/* Its position stays in the table. */
+paimonidx_status paimonidx_close_consumer(paimonidx_consumer *consumer, paimonidx_error *error);
+
+/* Plans a scan of all changes that are not yet acknowledged. If there are none, *scan is NULL. */
+paimonidx_status paimonidx_poll_consumer(paimonidx_consumer *consumer, const paimonidx_change_options *options,
+                                         paimonidx_scan **scan, paimonidx_token *token, paimonidx_error *error);
+
+/* Acknowledges the last poll or, unless snapshot_id is 0, an earlier one whose scan had that snapshot. */
+paimonidx_status paimonidx_commit_consumer(paimonidx_consumer *consumer, int64_t snapshot_id, paimonidx_token *token,
+                                           paimonidx_error *error);
+
+/* [{"name", "next_snapshot", "updated_millis"}], sorted, with those of other engines. */
+paimonidx_status paimonidx_list_consumers(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                          paimonidx_error *error);
+
+paimonidx_status paimonidx_delete_consumer(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                           paimonidx_error *error);
 
 /* ---- History and upkeep ---- */
 

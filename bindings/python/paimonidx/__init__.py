@@ -28,6 +28,7 @@ from ._errors import (
 )
 from ._native.process import bytes_read, live_bytes, live_handles, release_memory, set_cache_limit
 from ._results import (
+    ConsumerInfo,
     ExpireResult,
     Explanation,
     IndexInfo,
@@ -40,7 +41,7 @@ from ._results import (
     WriteResult,
 )
 from ._scan import Plan, Scan, Split
-from ._table import Catalog, Table, create_table, list_tables, open_catalog, open_table
+from ._table import Catalog, Consumer, Table, create_table, list_tables, open_catalog, open_table
 
 __version__ = "0.1.0"
 
@@ -49,6 +50,8 @@ __all__ = [
     "CancelledError",
     "Catalog",
     "ConflictError",
+    "Consumer",
+    "ConsumerInfo",
     "CorruptError",
     "ExpireResult",
     "Explanation",

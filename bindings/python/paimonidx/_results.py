@@ -17,6 +17,10 @@ def from_json(kind: type[Result], members: Mapping[str, Any]) -> Result:
     return kind(**{field.name: members[field.name] for field in fields if field.name in members})
 
 
+def _moment(millis: int) -> datetime:
+    return datetime(1970, 1, 1, tzinfo=timezone.utc) + timedelta(milliseconds=millis)
+
+
 class _Record:
     def _repr_html_(self) -> str:
         return html.record(self)
@@ -78,7 +82,21 @@ class SnapshotInfo(_Record):
     @property
     def time(self) -> datetime:
         """When it was committed."""
-        return datetime(1970, 1, 1, tzinfo=timezone.utc) + timedelta(milliseconds=self.time_millis)
+        return _moment(self.time_millis)
+
+
+@dataclass(frozen=True)
+class ConsumerInfo(_Record):
+    """A consumer, and the first snapshot that it has yet to read."""
+
+    name: str
+    next_snapshot: int
+    updated_millis: int
+
+    @property
+    def updated(self) -> datetime:
+        """When it last stored its position."""
+        return _moment(self.updated_millis)
 
 
 @dataclass(frozen=True)

@@ -80,15 +80,29 @@ type History interface {
 	// Tag returns the snapshot that a tag preserves.
 	Tag(ctx context.Context, name string) (*meta.Snapshot, error)
 	Tags(ctx context.Context) (map[string]*meta.Snapshot, error)
+	// Consumer returns a consumer's position, without the time when it was stored.
+	Consumer(ctx context.Context, name string) (Consumer, error)
 	Consumers(ctx context.Context) (map[string]Consumer, error)
 	// TemporaryFiles returns, by path, the files that the catalog's unfinished commits have left in the store.
 	TemporaryFiles(ctx context.Context) (map[string]storage.Entry, error)
 }
 
-// Consumer is the stored position of a streaming reader.
+// Consumer is the stored position of a streaming reader. Other engines know only Next.
 type Consumer struct {
-	Next     int64     // the first snapshot that it has yet to read
+	Next     int64     // the first snapshot that it needs, and so must not expire
 	Modified time.Time // when that was stored
+	// Read, if set, means that it has read Next, and needs only its rows. It is that snapshot's delta manifest list.
+	Read string
+	// Full means that it has yet to read the table whole.
+	Full bool
+}
+
+// Unread returns the first snapshot that the consumer has yet to read.
+func (c Consumer) Unread() int64 {
+	if c.Read != "" {
+		return c.Next + 1
+	}
+	return c.Next
 }
 
 // Committer is the changing half of a Table. Only the attempts of table.Mutate use it.
@@ -109,6 +123,8 @@ type Committer interface {
 	// AdvanceChangelogs removes the long-lived changelogs before first, oldest first, but none of their files.
 	// Then it makes one of each of the added snapshots, in place of any that has the same id.
 	AdvanceChangelogs(ctx context.Context, first int64, added []*meta.Snapshot) error
+	// StoreConsumer stores a consumer's position, in place of any that it has.
+	StoreConsumer(ctx context.Context, name string, c Consumer) error
 	// RemoveConsumer removes a consumer. A missing one is no error.
 	RemoveConsumer(ctx context.Context, name string) error
 	// Hold takes the lock that other engines respect too, if the catalog has one. Commit and CommitSchema

@@ -2,11 +2,11 @@ package table
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/table/feed"
 	"paimonidx/core/internal/table/metadata"
 )
 
@@ -39,21 +39,10 @@ func ChangesRows(ctx context.Context, branch *metadata.Branch, snap *meta.Snapsh
 	if err != nil || previous.IndexManifest == snap.IndexManifest {
 		return false, err
 	}
-	before, err := deletionFiles(ctx, branch, previous)
+	before, err := branch.IndexManifest(ctx, previous.IndexManifest)
 	if err != nil {
 		return false, err
 	}
-	after, err := deletionFiles(ctx, branch, snap)
-	return !maps.Equal(before, after), err
-}
-
-func deletionFiles(ctx context.Context, branch *metadata.Branch, snap *meta.Snapshot) (map[string]bool, error) {
-	files, err := branch.IndexManifest(ctx, snap.IndexManifest)
-	names := map[string]bool{}
-	for _, f := range files {
-		if f.Type == meta.DeletionVectorsType {
-			names[f.Name] = true
-		}
-	}
-	return names, err
+	after, err := branch.IndexManifest(ctx, snap.IndexManifest)
+	return len(feed.ChangedDeletionFiles(before, after)) > 0, err
 }

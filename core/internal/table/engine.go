@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/feed"
 	"paimonidx/core/internal/table/input"
-	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 )
@@ -17,9 +17,7 @@ import (
 // layout. Its changing methods run inside Mutate: each reads and checks the caller's input,
 // and returns the mutation that commits it. What it cannot do, it refuses by name.
 type Engine interface {
-	query.Planner
-	// Changes returns the scan of the changes after snapshot from, up to and including snapshot to (0 for head).
-	Changes(ctx context.Context, head *meta.Snapshot, from, to int64) (*query.Scan, error)
+	feed.Source
 
 	Append(ctx context.Context, s *Start, rows array.RecordReader, mode input.Mode) (Mutation, error)
 	Upsert(ctx context.Context, s *Start, rows array.RecordReader, o input.UpsertOptions) (Mutation, error)

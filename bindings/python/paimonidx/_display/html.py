@@ -26,7 +26,7 @@ def preformatted(text: str) -> str:
 
 def record(result: Any) -> str:
     """Shows a dataclass as a table of one row."""
-    values = dataclasses.asdict(result)
+    values = {name: value for name, value in dataclasses.asdict(result).items() if value or name != "skipped"}
     return grid(type(result).__name__, list(values), [values.values()])
 
 

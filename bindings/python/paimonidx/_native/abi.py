@@ -94,6 +94,14 @@ class ScanOptions(Structure):
     )
 
 
+class ChangeOptions(Structure):
+    _fields_ = _sized(filter=c_char_p, params=c_void_p, columns=_List)
+
+
+class ConsumerOptions(Structure):
+    _fields_ = _sized(start=c_char_p, first_snapshot=c_int64)
+
+
 class Conditions(Structure):
     _fields_ = _fields(job=c_char_p, commit_id=c_int64, has_if_snapshot=c_bool, if_snapshot=c_int64)
 
@@ -164,6 +172,13 @@ SIGNATURES = {
     "abort_index": "ppt",
     "plan_scan": "pppt",
     "plan_changes": "piipt",
+    "select_changes": "piippt",
+    "open_consumer": "ppppt",
+    "close_consumer": "p",
+    "poll_consumer": "pppt",
+    "commit_consumer": "pit",
+    "list_consumers": "ppt",
+    "delete_consumer": "ppt",
     "close_scan": "p",
     "scan_schema": "pp",
     "scan_snapshot": "pp",
@@ -213,6 +228,9 @@ CHANGES = {
     "upsert",
     "update",
     "delete",
+    "open_consumer",
+    "commit_consumer",
+    "delete_consumer",
     "create_tag",
     "delete_tag",
     "restore",

@@ -2,8 +2,19 @@
 
 from .base import Values
 from .catalog import Catalog, open_catalog
+from .changes import Consumer
 from .indexes import IndexKind
 from .opening import create_table, list_tables, open_table
 from .table import Table
 
-__all__ = ["Catalog", "IndexKind", "Table", "Values", "create_table", "list_tables", "open_catalog", "open_table"]
+__all__ = [
+    "Catalog",
+    "Consumer",
+    "IndexKind",
+    "Table",
+    "Values",
+    "create_table",
+    "list_tables",
+    "open_catalog",
+    "open_table",
+]

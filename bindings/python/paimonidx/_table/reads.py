@@ -93,19 +93,6 @@ class Reads(TableBase):
             scan = self._plan("plan_scan", byref(options))
         return scan.to_arrow()
 
-    def changes(self, from_snapshot: int, to_snapshot: int | None = None) -> Scan:
-        """Scans a primary-key table's changes after from_snapshot, up to and including to_snapshot or the latest.
-
-        The _ROW_KIND column is +I, -U, +U or -D.
-
-        >>> users = pi.create_table("warehouse/shop.db/users", {"id": "int64"}, primary_key="id")
-        >>> first, second = users.append({"id": [1]}), users.append({"id": [2]})
-        >>> users.changes(first.snapshot_id).to_arrow()["id"].to_pylist()
-        [2]
-        """
-        first = arguments.integer("from_snapshot", from_snapshot)
-        return self._plan("plan_changes", first, arguments.optional_positive("to_snapshot", to_snapshot))
-
     def to_polars_lazy(self) -> "polars.LazyFrame":
         """Returns a LazyFrame whose projections, filters and limits reach our planner and indexes.
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from .._errors import AlreadyExistsError, CorruptError, InvalidInputError, PaimonIdxError
 from .._scan import Scan
 from .._table import Table, create_table, open_table
-from . import catalogs, load
+from . import catalogs, flags, load
 from .load.cells import ROW_KIND, Cells, Names
 from .output import table_lines, write_rows
 from .sql_types import check_rows, parse_schema
@@ -32,8 +32,8 @@ def _open(args: Namespace, defaults: dict[str, str] | None = None) -> Table:
 
 
 def _cells(args: Namespace, schema: pa.Schema | None, primary_key: list[str]) -> Cells:
-    flags: dict[str, Any] = vars(args) | {"primary_key": primary_key}
-    given = {field.name: flags[field.name] for field in dataclasses.fields(load.Settings)}
+    settings: dict[str, Any] = vars(args) | {"primary_key": primary_key}
+    given = {field.name: settings[field.name] for field in dataclasses.fields(load.Settings)}
     return load.open_cells(args.file, load.Settings(**given), schema)
 
 
@@ -129,11 +129,8 @@ def upsert(args: Namespace) -> None:
 
 def _scan(args: Namespace) -> Scan:
     table = _open(args, {"paimonidx.variant-as": "json"})
-    conditions = ([] if args.filter is None else [args.filter]) + args.where
-    if len(conditions) > 1:
-        conditions = [" AND ".join(f"({condition}\n)" for condition in conditions)]  # one may end in a -- comment
     return table.scan(
-        conditions[0] if conditions else None,
+        flags.condition(args),
         columns=_columns(args.columns, table.schema),
         limit=args.limit,
         order_by=args.order_by,

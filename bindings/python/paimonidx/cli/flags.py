@@ -2,7 +2,7 @@
 
 import csv
 import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import datetime, timedelta
 
 from .output import FORMATS
@@ -121,11 +121,24 @@ def add_output(parser: ArgumentParser) -> None:
     add("--escape-formulas", action="store_true", help="in CSV and TSV, put ' before text that a spreadsheet would run")
 
 
-def add_scan(parser: ArgumentParser) -> None:
+def add_selection(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("filter", metavar="FILTER", nargs="?", help="a SQL condition, as after WHERE")
     add("-w", "--where", "--filter", action="append", default=[], metavar="FILTER", help="a condition that must hold")
     add("-c", "--columns", type=names, action="extend", metavar="A,B", help="the columns to read; default: all")
+
+
+def condition(args: Namespace) -> str | None:
+    """Joins the conditions of add_selection."""
+    conditions: list[str] = ([] if args.filter is None else [args.filter]) + args.where
+    if len(conditions) > 1:
+        return " AND ".join(f"({one}\n)" for one in conditions)  # one may end in a -- comment
+    return conditions[0] if conditions else None
+
+
+def add_scan(parser: ArgumentParser) -> None:
+    add_selection(parser)
+    add = parser.add_argument
     add("-n", "--limit", type=count, metavar="N", help="at most this many rows")
     add("--order-by", metavar="SQL", help='as after ORDER BY: "ts DESC, id"')
     add("--no-index", action="store_true", help="scan without indexes")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .. import __version__
-from . import catalogs, commands, flags
+from . import catalogs, changes, commands, flags
 from .terminal import printable
 
 _TABLE = "wh/shop.db/orders"
@@ -119,6 +119,43 @@ def _add_reads(group: Any) -> None:
     flags.add_output(history)
 
 
+def _add_changes(group: Any) -> None:
+    parser = _command(
+        group,
+        changes.show,
+        "print the rows that commits inserted, updated and deleted",
+        "changes TABLE --from 3 --to 5 --columns id,price",
+        "changes TABLE --follow --consumer mirror --format jsonl",
+    )
+    add = parser.add_argument
+    add(
+        "--from",
+        dest="after",
+        type=flags.count,
+        metavar="ID",
+        help="after this snapshot; default: 0, or the latest with --follow",
+    )
+    end = parser.add_mutually_exclusive_group().add_argument
+    end("--to", type=flags.count, metavar="ID", help="up to and including this snapshot; default: the latest")
+    end("--follow", action="store_true", help="go on with new commits, until interrupted")
+    add("--interval", type=changes.seconds, default=1.0, metavar="SECONDS", help="between looks for them; default: 1")
+    add(
+        "--consumer",
+        metavar="NAME",
+        help="go on from its position and advance it; a new one starts with all rows, or at --from",
+    )
+    add("--branch", metavar="NAME", help="read this branch")
+    flags.add_selection(parser)
+    flags.add_output(parser)
+
+    listing, delete = "consumer list TABLE", "consumer delete TABLE mirror"
+    consumer = group.add_parser("consumer", help="list or delete consumers", epilog=_examples(listing, delete))
+    actions = consumer.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    flags.add_output(_command(actions, changes.list_consumers, "list the consumers and their positions", listing))
+    deletion = _command(actions, changes.delete_consumer, "delete a consumer, so that its snapshots can expire", delete)
+    deletion.add_argument("name", metavar="NAME", help="the consumer's name")
+
+
 def _add_indexes(group: Any) -> None:
     build, drop, listing = "index build TABLE tenant,id", "index drop TABLE tenant,id", "index list TABLE"
     index = group.add_parser("index", help="build, drop or list indexes", epilog=_examples(build, drop, listing))
@@ -185,7 +222,7 @@ def parse(arguments: list[str]) -> Namespace:
     parser = _Parser(prog="paimonidx", description=description, epilog=f"{tour}\n{_EXIT_CODES}")
     parser.add_argument("--version", action="version", version=f"paimonidx {__version__}")
     group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_add_writes, _add_reads, _add_indexes, _add_upkeep, _add_catalogs):
+    for add in (_add_writes, _add_reads, _add_changes, _add_indexes, _add_upkeep, _add_catalogs):
         add(group)
     if not arguments:
         parser.exit(2, parser.format_help())

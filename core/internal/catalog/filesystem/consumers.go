@@ -9,21 +9,65 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/format/meta"
 )
 
 func (t *table) consumers() series { return newSeries(t.fs, t.dir, "consumer") }
 
+// consumerFile is Paimon's, with two members of ours that it ignores, and drops when it moves the consumer.
+type consumerFile struct {
+	Next *int64 `json:"nextSnapshot"`
+	Read string `json:"paimonidxRead,omitempty"`
+	Full bool   `json:"paimonidxFull,omitempty"`
+}
+
+func parseConsumer(path string, data []byte) (catalog.Consumer, error) {
+	var file consumerFile
+	if err := json.Unmarshal(data, &file); err != nil || file.Next == nil {
+		return catalog.Consumer{}, errs.Corrupt(path, "it names no next snapshot")
+	}
+	return catalog.Consumer{Next: *file.Next, Modified: time.Now(), Read: file.Read, Full: file.Full}, nil
+}
+
+func (t *table) consumerPath(name string) (string, error) {
+	files := t.consumers()
+	return files.dir + "/" + files.prefix + name, meta.CheckName("consumer", name)
+}
+
+func (t *table) Consumer(ctx context.Context, name string) (catalog.Consumer, error) {
+	path, err := t.consumerPath(name)
+	if err != nil {
+		return catalog.Consumer{}, err
+	}
+	data, err := readIfPresent(ctx, t.fs, path)
+	if err != nil {
+		return catalog.Consumer{}, err
+	}
+	if data == nil {
+		return catalog.Consumer{}, errs.NotFound("the table at %s has no consumer %q; it may have been deleted, "+
+			"or have expired by consumer.expiration-time", t.dir, name)
+	}
+	return parseConsumer(path, data)
+}
+
+func (t *table) StoreConsumer(ctx context.Context, name string, c catalog.Consumer) error {
+	path, err := t.consumerPath(name)
+	if err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(consumerFile{&c.Next, c.Read, c.Full}, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err = t.fs.Replace(ctx, path, data); err == nil {
+		err = t.fs.Sync(ctx, []string{path})
+	}
+	return errs.WithOutcome(errs.Unknown, err)
+}
+
 func (t *table) Consumers(ctx context.Context) (map[string]catalog.Consumer, error) {
 	files := t.consumers()
-	consumers, err := readNamed(ctx, files, func(path string, data []byte) (catalog.Consumer, error) {
-		var consumer struct {
-			Next *int64 `json:"nextSnapshot"`
-		}
-		if err := json.Unmarshal(data, &consumer); err != nil || consumer.Next == nil {
-			return catalog.Consumer{}, errs.Corrupt(path, "it names no next snapshot")
-		}
-		return catalog.Consumer{Next: *consumer.Next, Modified: time.Now()}, nil
-	})
+	consumers, err := readNamed(ctx, files, parseConsumer)
 	if err != nil || len(consumers) == 0 {
 		return nil, err
 	}
@@ -33,7 +77,8 @@ func (t *table) Consumers(ctx context.Context) (map[string]catalog.Consumer, err
 	for _, e := range entries {
 		name, named := strings.CutPrefix(e.Name, files.prefix)
 		if c, known := consumers[name]; named && known {
-			consumers[name] = catalog.Consumer{Next: c.Next, Modified: e.Modified}
+			c.Modified = e.Modified
+			consumers[name] = c
 		}
 	}
 	return consumers, err

@@ -74,7 +74,7 @@ func (*table) Hold(context.Context) (func(), error)      { return func() {}, nil
 
 func (t *table) TemporaryFiles(ctx context.Context) (map[string]storage.Entry, error) {
 	found := map[string]storage.Entry{}
-	for _, dir := range []string{t.snapshots.dir, t.schemas.dir, t.dir + "/tag", t.changelogs().dir} {
+	for _, dir := range []string{t.snapshots.dir, t.schemas.dir, t.dir + "/tag", t.changelogs().dir, t.consumers().dir} {
 		entries, err := t.fs.List(ctx, dir)
 		if err != nil {
 			return nil, err

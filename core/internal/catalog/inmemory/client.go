@@ -102,8 +102,6 @@ func (*table) Hold(context.Context) (func(), error)      { return func() {}, nil
 // Nothing makes these on this server.
 
 func (*table) Branches(context.Context) ([]string, error)                       { return nil, nil }
-func (*table) Consumers(context.Context) (map[string]catalog.Consumer, error)   { return nil, nil }
-func (*table) RemoveConsumer(context.Context, string) error                     { return nil }
 func (*table) TemporaryFiles(context.Context) (map[string]storage.Entry, error) { return nil, nil }
 func (*table) Lock(context.Context, bool, time.Duration) func()                 { return func() {} }
 

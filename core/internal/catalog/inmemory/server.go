@@ -29,6 +29,7 @@ type stored struct {
 	changelogs map[int64][]byte
 	latest     int64
 	tags       map[string][]byte
+	consumers  map[string]catalog.Consumer
 }
 
 // Copy makes the table at to a copy of the one at from. The caller copies the directory.
@@ -36,7 +37,7 @@ func (s *Server) Copy(from, to string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.tables[from]
-	s.tables[to] = &stored{slices.Clone(t.schemas), maps.Clone(t.snapshots), maps.Clone(t.changelogs), t.latest, maps.Clone(t.tags)}
+	s.tables[to] = &stored{slices.Clone(t.schemas), maps.Clone(t.snapshots), maps.Clone(t.changelogs), t.latest, maps.Clone(t.tags), maps.Clone(t.consumers)}
 }
 
 // Drop forgets a table. The caller removes the directory.
@@ -57,6 +58,7 @@ func (s *Server) create(root string, schema []byte) error {
 	}
 	s.tables[root] = &stored{
 		schemas: [][]byte{schema}, snapshots: map[int64][]byte{}, changelogs: map[int64][]byte{}, tags: map[string][]byte{},
+		consumers: map[string]catalog.Consumer{},
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ import (
 
 // patch writes a column file for each of some groups.
 func (e *editor) patch(ctx context.Context, groups []int64) error {
-	files := make([]*meta.DataFile, len(groups))
+	files, positions := make([]*meta.DataFile, len(groups)), make([][]int32, len(groups))
 	err := par.EachOn(ctx, e.txn.Base.Memory.Writers(storage.Workers(e.txn.Base.Meta.FS)), len(groups), func(i int) (err error) {
 		g := e.groups[groups[i]]
 		if !e.edits.Fits(groups) {
@@ -29,7 +29,9 @@ func (e *editor) patch(ctx context.Context, groups []int64) error {
 			return err
 		}
 		return e.each(groups[i:i+1], func(edits vec.Batch) error {
-			files[i], err = e.files.Patch(ctx, g.Group, e.columnPatches(g, edits))
+			columns := e.columnPatches(g, edits)
+			positions[i] = columns[0].Rows
+			files[i], err = e.files.Patch(ctx, g.Group, columns)
 			return err
 		})
 	})
@@ -38,6 +40,7 @@ func (e *editor) patch(ctx context.Context, groups []int64) error {
 	}
 	for i, file := range files {
 		e.txn.Patch(e.groups[groups[i]].Group, file)
+		e.txn.MarkPatched(file, positions[i])
 	}
 	return nil
 }
@@ -57,6 +60,7 @@ func (e *editor) columnPatches(g *editedGroup, edits vec.Batch) []datafile.Colum
 
 // move deletes the edited rows of some groups and writes them anew, whole.
 func (e *editor) move(ctx context.Context, groups []int64) error {
+	e.txn.MarkMoves(e.key, e.update)
 	return e.each(groups, func(edits vec.Batch) error { return e.moveRows(ctx, edits) })
 }
 

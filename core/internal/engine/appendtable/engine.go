@@ -23,11 +23,6 @@ import (
 // Engine implements table.Engine.
 type Engine struct{ Layout *view.Layout }
 
-// Changes implements table.Engine.
-func (Engine) Changes(context.Context, *meta.Snapshot, int64, int64) (*query.Scan, error) {
-	return nil, errs.Unsupported("changes needs a table with a primary key")
-}
-
 // CheckOptionChange implements table.Engine.
 func (Engine) CheckOptionChange(_ context.Context, v *view.View, next *meta.Schema) error {
 	if v.Schema.DeletionVectors() && !next.DeletionVectors() &&

@@ -6,55 +6,53 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/events"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/feed"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
-	"paimonidx/core/internal/value/types"
-	"paimonidx/core/internal/value/vec"
 )
 
-// Changes implements table.Engine. Its view is the files that hold the changes, which are read unmerged and in order.
-func (e *Engine) Changes(ctx context.Context, head *meta.Snapshot, from, to int64) (*query.Scan, error) {
-	l := e.layout
-	q := query.Query{Columns: append(slices.Clip(l.Schema.Fields), types.RowKind), Changes: true}
-	state := &meta.State{Snapshot: head}
-	last := state.ID()
-	if to == 0 {
-		to = last
+// Changes implements table.Engine. Unless they must be complete, they are Paimon's changelog.
+func (e *Engine) Changes(ctx context.Context, r feed.Range) ([]feed.Step, error) {
+	if r.Complete {
+		return e.completeChanges(ctx, r)
 	}
-	if from > last || to > last {
-		return nil, errs.NotFound("snapshot %d does not exist; the table's latest is %d", max(from, to), last)
-	}
-	if from < 0 || to < from {
-		return nil, errs.Invalid("the changes from snapshot %d to snapshot %d are not a range", from, to)
-	}
-	if _, err := types.Find(l.Schema.Fields, types.RowKind.Name); err == nil {
-		return nil, errs.Unsupported("the table has a column %s of its own; rename it to read changes", types.RowKind.Name)
-	}
-	history := &history{Layout: l}
-	for id := from + 1; id <= to; id++ {
+	var files []*meta.DataFile
+	var overwrites []int64
+	history := &history{Layout: e.layout}
+	for id := r.From + 1; id <= r.To; id++ {
 		snapshot, err := history.snapshot(ctx, id)
 		if err != nil {
 			return nil, err
+		}
+		if snapshot.CommitKind == meta.Overwrite {
+			overwrites = append(overwrites, id)
+			continue
 		}
 		entries, err := history.changesOf(ctx, snapshot)
 		if err != nil {
 			return nil, err
 		}
-		for _, e := range entries {
-			if !e.Delete && e.File.Bucket != postponedBuckets {
-				state.Files = append(state.Files, e.File)
-			}
-		}
-		state.Snapshot = snapshot
+		added, _ := feed.Commit{Entries: entries}.Files()
+		files = append(files, added...)
 	}
-	v, err := view.New(ctx, l, state)
+	if overwrites != nil {
+		events.Log().Warn("these changes leave out an overwrite or a restore, as Paimon's changelog does; a consumer gets its net changes",
+			"table", e.layout.Meta.Root, "snapshot", overwrites[0], "overwrites", len(overwrites))
+	}
+	step, err := e.logged(ctx, files)
+	return []feed.Step{step}, err
+}
+
+// logged returns the step whose changes are the records of some files, unmerged and in order.
+func (e *Engine) logged(ctx context.Context, files []*meta.DataFile) (feed.Step, error) {
+	v, err := feed.ViewOf(ctx, e.layout, files, nil, func(f *meta.DataFile) bool { return f.Bucket != postponedBuckets })
 	if err == nil {
 		_, err = treeViewOf(v)
 	}
-	return query.NewScan(e, v, q), err
+	return feed.Step{After: v, Logged: true}, err
 }
 
 type history struct {
@@ -75,14 +73,14 @@ func (h *history) snapshot(ctx context.Context, id int64) (*meta.Snapshot, error
 	if i := slices.IndexFunc(h.outlived, func(s *meta.Snapshot) bool { return s.ID == id }); i >= 0 {
 		return h.outlived[i], nil
 	}
-	return nil, errs.NotFound("snapshot %d has expired, and its changes with it; start from a later one", id)
+	return nil, feed.Expired(id)
 }
 
 // changesOf returns a snapshot's changelog files or, without a producer, the files that it appended.
 func (h *history) changesOf(ctx context.Context, snapshot *meta.Snapshot) ([]meta.Entry, error) {
 	schema, err := h.SchemaByID(ctx, snapshot.SchemaID)
 	switch {
-	case err != nil || snapshot.CommitKind == meta.Overwrite:
+	case err != nil:
 		return nil, err
 	case snapshot.ChangelogManifestList != "":
 		return h.Meta.Changelog(ctx, snapshot)
@@ -93,19 +91,10 @@ func (h *history) changesOf(ctx context.Context, snapshot *meta.Snapshot) ([]met
 }
 
 func (p *Plan) planChanges() {
-	all := p.view.conditions(filter.Everything, filter.Everything)
 	for _, g := range p.view.Groups {
-		p.sections = append(p.sections, section{[]*file{{DataFile: g.Anchor().DataFile, group: g}}, all})
+		c := p.view.conditions(p.view.Bind(p.query.Filter, g.Partition), filter.Everything)
+		if filter.MayMatch(c.onRow, g.Stats) {
+			p.sections = append(p.sections, section{[]*file{{DataFile: g.Anchor().DataFile, group: g}}, c})
+		}
 	}
-}
-
-func spellKinds(a *vec.Arena, kinds *vec.Vector) (*vec.Vector, error) {
-	names, rows := make([]types.Value, len(mergetree.KindNames)), make([]int32, kinds.Len)
-	for kind, name := range mergetree.KindNames {
-		names[kind] = types.BytesValue(name)
-	}
-	for i := range rows {
-		rows[i] = int32(kinds.Data[i])
-	}
-	return vec.Take(a, vec.FromValues(types.RowKind.Type, names), rows)
 }

@@ -38,12 +38,6 @@ func (p *Plan) Describe(ctx context.Context, e *query.Explanation) (_ *query.Out
 		}
 	}
 	names := func(fields []types.Field) string { return strings.Join(types.Names(fields), ", ") }
-	if q.Changes {
-		tree := query.NewOutline("Changes up to snapshot %d, changelog producer %s", tv.State.ID(), tv.rules.Producer)
-		tree.Add("Columns: %s", names(q.Columns))
-		tree.Add("Files: %s, unmerged", query.Thousands(files))
-		return tree, nil
-	}
 	tree := query.NewOutline("Scan of snapshot %d by primary key (%s)", tv.State.ID(), names(tv.rules.Key))
 	tree.Add("Columns: %s", names(q.Columns))
 	tree.Add("Buckets: %s of %s to read", query.Thousands(int64(p.buckets)), query.Thousands(int64(len(tv.trees))))

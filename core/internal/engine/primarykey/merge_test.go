@@ -15,6 +15,7 @@ import (
 	"paimonidx/core/internal/base/storage/locate"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table"
+	"paimonidx/core/internal/table/feed"
 	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/tabletest"
@@ -129,10 +130,9 @@ func (s *scripted) view() *treeView { return must(writable(s.t.Context(), s.Curr
 // changesSince spells the changelog with its sequence numbers, as "+I(1,a)#0".
 func (s *scripted) changesSince(snapshot int64) string {
 	tv := s.view()
-	changes := must(s.engine().Changes(s.t.Context(), tv.State.Snapshot, snapshot, 0))
-	v, q := changes.View, changes.Query
-	q.Columns = append([]types.Field{types.SequenceNumber}, q.Columns...)
-	return s.spell(v, q, func(cells []string) string {
+	steps := must(s.engine().Changes(s.t.Context(), feed.Range{From: snapshot, To: tv.State.ID()}))
+	q := query.Query{Columns: slices.Concat([]types.Field{types.SequenceNumber}, tv.Schema.Fields, []types.Field{types.RowKind}), Changes: true}
+	return s.spell(steps[0].After, q, func(cells []string) string {
 		last := len(cells) - 1
 		return fmt.Sprintf("%s(%s)#%s", cells[last], strings.Join(cells[1:last], ","), cells[0])
 	})

@@ -264,7 +264,7 @@ func (p *Plan) CountKnown(ctx context.Context) (known int64, _ query.Plan, _ err
 		if a := p.index.answer; !decided && a != nil && a.Exact {
 			rows, decided = a.Candidates.Clip(f.group.Rows), true
 		}
-		if !q.Changes && (q.Keys != nil || !decided || len(s.files) > 1 || f.mayRetract()) {
+		if !decided || !q.Changes && (q.Keys != nil || len(s.files) > 1 || f.mayRetract()) {
 			rest.sections = append(rest.sections, s)
 			continue
 		}

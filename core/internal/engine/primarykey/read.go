@@ -8,6 +8,7 @@ import (
 
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
+	"paimonidx/core/internal/table/feed"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/rowset"
@@ -208,7 +209,8 @@ func (s *scanner) chunk(c *conditions, find func(scratch *vec.Arena) (mergetree.
 func (s *scanner) gather(a *vec.Arena, rows mergetree.Rows) (vec.Batch, error) {
 	b, err := rows.Gather(a, s.output)
 	if last := len(s.output) - 1; err == nil && s.query.Changes {
-		b.Columns[last], err = spellKinds(a, b.Columns[last])
+		kinds := b.Columns[last].Data
+		b.Columns[last] = feed.Spell(a, b.Len, func(row int) feed.Kind { return feed.Kind(kinds[row]) })
 	}
 	return b, err
 }

@@ -44,6 +44,7 @@ type Split struct {
 	Order   []splitSort `json:"order,omitempty"`
 	Limit   *int64      `json:"limit,omitempty"`
 	Changes bool        `json:"changes,omitempty"`
+	Step    *SplitStep  `json:"step,omitempty"`
 
 	rows int64 // of the files that AddCandidates has added
 }
@@ -96,10 +97,7 @@ func NewSplit(v *view.View, q Query) (Split, error) {
 	}
 	s := Split{
 		Version: splitVersion, Ref: v.Meta.Ref(), Schema: v.Schema.WithoutSecrets(),
-		Columns: types.Names(q.Columns), Filter: filter.Marshal(q.Filter), Limit: q.Limit, Changes: q.Changes,
-	}
-	if q.Changes {
-		s.Columns = s.Columns[:len(s.Columns)-1]
+		Columns: types.Names(q.Columns), Filter: filter.Marshal(q.Filter), Limit: q.Limit,
 	}
 	for _, key := range q.Order {
 		s.Order = append(s.Order, splitSort{key.Field.Name, key.Descending, key.NullsFirst})
@@ -135,7 +133,7 @@ func ParseSplit(data []byte) (*Split, error) {
 	if err := json.Unmarshal(data, &s); err != nil {
 		return nil, errs.Invalid("these bytes are not a split: %w", err)
 	}
-	if s.Version > splitVersion {
+	if s.Version > splitVersion && (s.Version != stepVersion || s.Step == nil) {
 		return nil, errs.Unsupported("the split has format version %d; read it with the release that planned it", s.Version)
 	}
 	if s.Version < 1 || s.Schema == nil || !s.wellFormed() {
@@ -148,6 +146,9 @@ func (s *Split) wellFormed() bool {
 	partitionFields := len(s.Schema.PartitionKeys)
 	placed := func(p *meta.Partition) bool { return p != nil && len(p.Values) == partitionFields }
 	ok := s.Limit == nil || *s.Limit >= 0
+	if s.Step != nil {
+		ok = ok && s.Step.Before.wellFormed(s.Schema) && s.Step.KeysIn.wellFormed(s.Schema)
+	}
 	for _, f := range s.Files {
 		ok = ok && f != nil && placed(f.Partition)
 	}
@@ -192,6 +193,12 @@ func (s *Split) query(l *view.Layout) (q Query, err error) {
 		q.Within = &rows
 	} else if s.Positions != nil {
 		q.Within = new(rowset.Of(slices.Clone(*s.Positions)...))
+	}
+	if s.Step != nil {
+		if q.Columns, err = types.FindAll(ChangeColumns(l), s.Columns); err == nil {
+			q.Filter, err = filter.Unmarshal(s.Filter, ChangeColumns(l))
+		}
+		return q, err
 	}
 	if q.Columns, err = l.Select(s.Columns); err != nil {
 		return q, err

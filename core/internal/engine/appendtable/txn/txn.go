@@ -45,6 +45,9 @@ type Txn struct {
 
 	addIndexes, dropIndexes []*meta.IndexFile
 	indexed                 []keysRead
+
+	marks       Marks
+	markedBytes int
 }
 
 // Begin starts an APPEND on base, which is a view under the attempt's schema.
@@ -210,7 +213,7 @@ func (t *Txn) added(state *meta.State) (files []*meta.DataFile, nextRowID int64)
 
 // change numbers the transaction for the snapshot after latest.
 func (t *Txn) change(latest *meta.State) *commit.Change {
-	c := &commit.Change{Kind: t.Kind, RemoveIndexes: t.dropIndexes}
+	c := &commit.Change{Kind: t.Kind, RemoveIndexes: t.dropIndexes, Properties: t.marks.properties()}
 	for i, f := range t.removed {
 		// A side file can reach into several groups.
 		if !f.IsSideFile() || !slices.Contains(t.removed[:i], f) {

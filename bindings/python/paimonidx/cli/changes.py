@@ -1,0 +1,89 @@
+"""The commands for changes and consumers."""
+
+import math
+import sys
+import time
+from argparse import ArgumentTypeError, Namespace
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from .._scan import Scan
+from .._table import Table
+from . import flags
+from .commands import _columns, _open, _write
+from .terminal import confirm, printable
+
+
+def seconds(text: str) -> float:
+    try:
+        if 0 < float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+
+
+def show(args: Namespace) -> None:
+    if args.consumer is not None and args.to is not None:
+        args.parser.error("--consumer reads up to the latest snapshot, so it takes no --to")
+    if args.follow and (args.format == "parquet" or args.output not in (None, "-")):
+        args.parser.error("--follow writes text as it comes; redirect the output in place of --output or Parquet")
+    table = _open(args, {"paimonidx.variant-as": "json"})
+    # The columns are fixed, so that those under a header stay the same when the schema changes.
+    selection = {"filter": flags.condition(args), "columns": _columns(args.columns, table.schema) or table.schema.names}
+    latest = table.snapshot_id or 0
+    nothing = table.changes(latest, latest or None, **selection)  # which checks them before a consumer is made
+    polls = _consumed(args, table, selection) if args.consumer is not None else _ranges(args, table, selection)
+    for scan in polls:
+        if not args.follow:
+            _write(args, scan.to_reader() if scan else nothing.schema.empty_table().to_reader())
+        elif scan:
+            _write_any(args, scan.to_reader())
+        sys.stdout.buffer.flush()
+
+
+def _write_any(args: Namespace, rows: pa.RecordBatchReader) -> None:
+    """Writes nothing for no rows, and the header of a CSV file once."""
+    if (first := next(iter(rows), None)) is not None:
+        _write(args, pa.RecordBatchReader.from_batches(rows.schema, chain([first], rows)))
+        args.header = args.header and args.format not in ("csv", "tsv")
+
+
+def _consumed(args: Namespace, table: Table, selection: dict[str, Any]) -> Iterator[Scan | None]:
+    """Acknowledges a poll only when the next is asked for, and so once it is written."""
+    consumer = table.consumer(args.consumer, start="full" if args.after is None else args.after + 1)
+    while True:
+        yield consumer.poll(**selection)
+        consumer.commit()
+        if not args.follow:
+            return
+        time.sleep(args.interval)
+
+
+def _ranges(args: Namespace, table: Table, selection: dict[str, Any]) -> Iterator[Scan]:
+    after = (table.snapshot_id if args.follow and args.after is None else args.after) or 0
+    while True:
+        scan = table.changes(after, args.to, **selection)
+        yield scan
+        if not args.follow:
+            return
+        after = scan.snapshot_id or 0
+        time.sleep(args.interval)
+
+
+def list_consumers(args: Namespace) -> None:
+    consumers = _open(args).consumers()
+    columns = {
+        "name": pa.array([one.name for one in consumers], pa.string()),
+        "next_snapshot": pa.array([one.next_snapshot for one in consumers], pa.int64()),
+        "updated": pa.array([one.updated_millis for one in consumers], pa.timestamp("ms", "UTC")),
+    }
+    _write(args, pa.table(columns).to_reader())
+
+
+def delete_consumer(args: Namespace) -> None:
+    _open(args).delete_consumer(args.name)
+    confirm(printable(f"deleted the consumer {args.name}"))
