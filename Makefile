@@ -110,7 +110,8 @@ test-polars: lib $(DEV_ENV) $(POLARS_VERSIONS:%=$(OUT)/polars-%/.installed)
 	done
 
 test-catalogs: lib $(DEV_ENV) $(S3_ENV) peers $(CATALOGS)/sql/.installed $(CATALOGS)/drivers/.installed \
-		$(foreach server,rest hive hive4,$(CATALOGS)/$(server)/.compiled) $(CATALOGS)/client/.fetched $(CATALOGS)/s3a/.fetched
+		$(foreach server,rest hive hive4,$(CATALOGS)/$(server)/.compiled) $(CATALOGS)/hive4/schema.sql \
+		$(foreach jars,client client4 s3a,$(CATALOGS)/$(jars)/.fetched)
 	$(BIN)/python -m pytest tests/catalogs $(PYTEST_ARGS)
 
 test-catalogs-rest: lib $(DEV_ENV) peers $(CATALOGS)/rest/.compiled
@@ -228,6 +229,13 @@ $(CATALOGS)/%/.fetched: tests/catalogs/servers/%/pom.xml
 $(CATALOGS)/%/.compiled: $(CATALOGS)/%/.fetched $(wildcard tests/catalogs/servers/*/*.java)
 	javac -proc:none -cp '$(@D)/lib/*' -d $(@D)/classes tests/catalogs/servers/$*/*.java
 	@touch $@
+
+# Hive 4's jars lack the script that creates its lock tables.
+$(CATALOGS)/hive4/schema.sql:
+	mvn --batch-mode --quiet dependency:copy -Dartifact=org.apache.hive:hive-standalone-metastore-server:4.0.1:tar.gz:bin \
+		-DoutputDirectory=$(CURDIR)/$(@D)
+	tar --extract --to-stdout --file $(@D)/*-bin.tar.gz --wildcards '*/derby/hive-schema-4.0.0.derby.sql' > $@
+	rm $(@D)/*-bin.tar.gz
 
 $(CATALOGS)/drivers/.installed: tests/requirements-catalogs.txt | $(PYPAIMON_ENV)
 	$(OUT)/venv-pypaimon/bin/python -m pip install --quiet --disable-pip-version-check --upgrade --target $(@D) --requirement $<

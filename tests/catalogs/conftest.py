@@ -15,7 +15,7 @@ from interop.peers import JavaPeer, PypaimonPeer, RustPeer
 from . import launch
 
 KINDS = ["filesystem", "rest", "hive2", "hive4", "postgresql", "mysql"]
-LOCKING = ["hive2", "postgresql", "mysql"]  # Hive 4's jars lack the scripts for its lock tables
+LOCKING = ["hive2", "hive4", "postgresql", "mysql"]
 SCHEMA = pa.schema([("id", pa.int64()), ("v", pa.string())])
 _numbers = itertools.count()
 
@@ -75,8 +75,10 @@ class Servers:
             return bearer(self.rest().uri)
         options = {"warehouse": self.directory(kind)}
         if kind.startswith("hive"):
-            program = ("hive", "HiveServer") if kind == "hive2" else ("hive4", "Hive4Server")
-            server = self.once(kind, lambda: launch.JavaServer(*program, self.directory(kind)))
+            program = ("hive", "HiveServer", self.directory(kind))
+            if kind == "hive4":
+                program = ("hive4", "Hive4Server", self.directory(kind), launch.BUILD / "hive4" / "schema.sql")
+            server = self.once(kind, lambda: launch.JavaServer(*program))
             options |= {"metastore": "hive", "uri": server.uri}
         elif kind != "filesystem":
             uri = self.once(kind, getattr(launch, kind))
@@ -129,9 +131,15 @@ def place(request, servers):
 def peer_in(servers, monkeypatch):
     """Gives a peer that works through a place's catalog."""
     monkeypatch.setenv("PYTHONPATH", str(launch.BUILD / "drivers"))
-    starts = {"java": lambda: JavaPeer(jars=launch.jars("client", "s3a")), "pypaimon": PypaimonPeer, "rust": RustPeer}
+    starts = {
+        "java": lambda: JavaPeer(jars=launch.jars("client", "s3a")),
+        "java on hive4": lambda: JavaPeer(jars=launch.jars("client4", "client", "s3a")),
+        "pypaimon": PypaimonPeer,
+        "rust": RustPeer,
+    }
 
     def peer_in(place, name="java"):
+        name += " on hive4" if place.kind == "hive4" else ""
         peer = servers.once(name, lambda: contextlib.closing(starts[name]()))
         peer.use_catalog(place.options)
         return peer

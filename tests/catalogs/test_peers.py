@@ -7,8 +7,8 @@ import paimonidx as pi
 from .conftest import KINDS, SCHEMA, on, pairs, rows
 
 INDEXABLE = dict.fromkeys(["row-tracking.enabled", "data-evolution.enabled", "deletion-vectors.enabled"], "true")
-# The Java peer's Hive client is 2.3's, and Hive 4 has dropped its get_table. Only Java has a Hive catalog.
-PAIRS = [*((kind, "java") for kind in KINDS if kind != "hive4"), ("rest", "pypaimon"), ("rest", "rust")]
+# Only Java has a Hive catalog.
+PAIRS = [*((kind, "java") for kind in KINDS), ("rest", "pypaimon"), ("rest", "rust")]
 PAIRS += [("postgresql", "pypaimon"), ("mysql", "pypaimon")]
 with_each_peer = pytest.mark.parametrize(("place", "name"), PAIRS, indirect=["place"])
 
@@ -44,7 +44,7 @@ def test_our_table(place, name, peer_in):
     assert pairs(t.scan().to_arrow()) == pairs(peer.read(place.path)) == expected
 
 
-@on("rest", "hive2", "postgresql")
+@on("rest", "hive2", "hive4", "postgresql")
 def test_schema_changes_both_ways(place, peer_in):
     java, t = peer_in(place), place.catalog.create_table(place.name, SCHEMA, primary_key="id", options={"bucket": "1"})
     t.append(rows([1]))
@@ -56,7 +56,7 @@ def test_schema_changes_both_ways(place, peer_in):
     assert java.read(place.path).column_names == ["id", "v", "ours", "both"]
 
 
-@on("rest", "hive2")
+@on("rest", "hive2", "hive4")
 def test_their_tags_and_branches(place, peer_in):
     java, t = peer_in(place), place.catalog.create_table(place.name, SCHEMA)
     t.append(rows([1]))
@@ -71,7 +71,7 @@ def test_their_tags_and_branches(place, peer_in):
     assert t.scan().count() == 1
 
 
-@on("rest", "hive2")
+@on("rest", "hive2", "hive4")
 def test_the_catalog_learns_of_partitions(place, peer_in):
     # Paimon's test server adds the partitions of the tables of that name in other databases.
     place.name, place.path = f"{place.database}.parted", place.path.with_name("parted")
