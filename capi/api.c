@@ -509,6 +509,29 @@ paimonidx_status paimonidx_delete_tag(paimonidx_table *table, const char *name, 
     return ENTER(goDeleteTag(&call, name));
 }
 
+paimonidx_status paimonidx_list_branches(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                         paimonidx_error *error) {
+    return describe(goListBranches, table, json, token, error);
+}
+
+paimonidx_status paimonidx_create_branch(paimonidx_table *table, const char *name, const char *tag,
+                                         paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goCreateBranch(&call, name, tag));
+}
+
+paimonidx_status paimonidx_delete_branch(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                         paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goDeleteBranch(&call, name));
+}
+
+paimonidx_status paimonidx_fast_forward(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                        paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goFastForward(&call, name));
+}
+
 paimonidx_status paimonidx_restore(paimonidx_table *table, int64_t snapshot_id, paimonidx_write_result *result,
                                    paimonidx_token *token, paimonidx_error *error) {
     BEGIN(table, token);

@@ -596,6 +596,22 @@ paimonidx_status paimonidx_create_tag(paimonidx_table *table, const char *name, 
 paimonidx_status paimonidx_delete_tag(paimonidx_table *table, const char *name, paimonidx_token *token,
                                       paimonidx_error *error);
 
+/* [name], sorted, without "main". */
+paimonidx_status paimonidx_list_branches(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                         paimonidx_error *error);
+
+/* Makes a branch that starts with the rows of a tag or, if tag is NULL, with the current columns and no rows. */
+paimonidx_status paimonidx_create_branch(paimonidx_table *table, const char *name, const char *tag,
+                                         paimonidx_token *token, paimonidx_error *error);
+
+paimonidx_status paimonidx_delete_branch(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                         paimonidx_error *error);
+
+/* Makes the table's branch continue as the named one does, and discards what it has done since they parted.
+ * After a failure of unknown outcome, call it again. */
+paimonidx_status paimonidx_fast_forward(paimonidx_table *table, const char *name, paimonidx_token *token,
+                                        paimonidx_error *error);
+
 /* Commits a new snapshot with the rows of an earlier one. */
 paimonidx_status paimonidx_restore(paimonidx_table *table, int64_t snapshot_id, paimonidx_write_result *result,
                                    paimonidx_token *token, paimonidx_error *error);

@@ -41,6 +41,8 @@ def closed():
         (JDBC, "jdbc:postgresql://AT/d?password=s3cr3t", pi.StorageError, "does not answer.*option uri"),
         (JDBC, "jdbc:mysql://AT/d?password=s3cr3t", pi.StorageError, "does not answer.*option uri"),
         (JDBC, "jdbc:mysql://u:s3cr3t@AT/d", pi.InvalidInputError, "jdbc.password"),
+        (JDBC, "jdbc:mysql://AT/d;password=s3cr3t", pi.InvalidInputError, "jdbc.password"),
+        (JDBC, "jdbc:postgresql://AT/d&password=s3cr3t", pi.InvalidInputError, "jdbc.password"),
         (JDBC, "jdbc:sqlite:file", pi.UnsupportedError, "sqlite"),
     ],
 )

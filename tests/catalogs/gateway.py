@@ -1,6 +1,9 @@
-"""A proxy in front of the REST server, which records requests and can answer in its place."""
+"""Proxies in front of the servers, which record requests, answer in their place or lose replies."""
 
 import json
+import select
+import socket
+import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -64,3 +67,29 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     do_GET = do_POST = do_DELETE = handle_request
+
+
+class Cutter(socketserver.ThreadingTCPServer):
+    """Relays connections, but hangs up in place of the reply to a request that holds some bytes."""
+
+    daemon_threads = True
+
+    def __init__(self, upstream, marker):
+        super().__init__(("127.0.0.1", 0), None)
+        address, _, port = upstream.rpartition(":")
+        self.port, self.marker, self.uri = int(port), marker, f"{address}:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def finish_request(self, client, address):
+        with socket.create_connection(("127.0.0.1", self.port)) as server:
+            sent = b""
+            while True:
+                source = select.select([client, server], [], [])[0][0]
+                if not (data := source.recv(1 << 16)) or (source is server and self.marker in sent):
+                    return
+                sent += data if source is client else b""
+                (server if source is client else client).sendall(data)
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        self.server_close()

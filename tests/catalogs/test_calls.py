@@ -147,3 +147,13 @@ def test_a_wrong_password(place):
         place.open({"jdbc.password": "wrong-s3cr3t"})
     assert "s3cr3t" not in str(caught.value)
     assert launch.PASSWORD not in repr(place.catalog)
+
+
+@on("hive2", "hive4", "postgresql")
+def test_a_warehouses_path_stays_text(place, tmp_path):
+    warehouse = tmp_path / "a b%41+é"
+    catalog = place.open({"warehouse": str(warehouse)})
+    catalog.create_table(place.name, SCHEMA).append(rows([1]))
+    t = catalog.open_table(place.name)
+    assert (t.path, t.scan().count()) == (str(warehouse / f"{place.database}.db" / "t"), 1)
+    assert list(tmp_path.iterdir()) == [warehouse]

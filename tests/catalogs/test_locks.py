@@ -9,6 +9,7 @@ import pytest
 import paimonidx as pi
 
 from .conftest import LOCKING, SCHEMA, on, pairs, rows
+from .gateway import Cutter
 
 
 @on(*LOCKING)
@@ -43,4 +44,25 @@ def test_a_failed_commit_releases_the_lock(place):
     with pytest.raises(pi.StorageError):
         t.append(rows([1]))
     (place.path / "snapshot").unlink()
+    assert t.append(rows([1])).snapshot_id == 1
+
+
+@on("hive2", "hive4")
+def test_a_lock_whose_reply_is_lost_is_released(place):
+    t = place.open({"lock-acquire-timeout": "300 ms"}).create_table(place.name, SCHEMA)
+    with Cutter(place.options["uri"], b"\0\0\0\4lock") as cutter:
+        cut_off = place.open({"uri": cutter.uri}).open_table(place.name)
+        with pytest.raises(pi.StorageError, match="cannot take the catalog's lock") as caught:
+            cut_off.append(rows([1]))
+    assert (caught.value.committed, t.append(rows([2])).snapshot_id) == (False, 1)
+
+
+@on("hive2", "hive4")
+def test_no_commit_under_the_lock_of_a_former_name(place):
+    catalog = place.open({"location-in-properties": "true", "lock-acquire-timeout": "300 ms"})
+    t = catalog.create_table(place.name, SCHEMA)
+    catalog.rename_table(place.name, place.name + "2")  # the directory stays
+    with pytest.raises(pi.NotFoundError, match="no table"):
+        t.append(rows([1]))
+    catalog.rename_table(place.name + "2", place.name)
     assert t.append(rows([1])).snapshot_id == 1

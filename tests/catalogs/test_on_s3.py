@@ -53,25 +53,31 @@ def test_a_store_without_conditional_puts(servers, proxy, kind):
         pi.open_table(t.path, storage_options=proxy.options).append(rows([3]))
 
 
-def test_rest_vends_credentials(servers, proxy, monkeypatch):
+@pytest.mark.parametrize("lifetime", [2, 3600], ids=["expired", "revoked"])
+def test_rest_vends_credentials_in_the_middle_of_a_scan(servers, proxy, monkeypatch, lifetime):
     place, server = servers.place_on_s3("rest"), servers.rest_on_s3()
-    t = place.catalog.create_table(place.name, SCHEMA, partition_by="id")
-    t.append(rows(range(4)))
+    ids = range(60 * 20_000)  # more files than a scan reads ahead
+    t = place.catalog.create_table(place.name, {"id": "int64", "part": "int64"}, partition_by="part")
+    t.append({"id": ids, "part": [i // 20_000 for i in ids]})
 
     def vend(key):
-        monkeypatch.setattr(s3_server, "ACCESS_KEY", key)  # the only one that the proxy takes
         address = f"s3.endpoint={proxy.options['endpoint_url']} s3.region=us-east-1 fs.oss.other=1"
-        server.tell(f"token {place.name} 2 {address} s3.access-key={key} s3.secret-key=vended-s3cr3t")
+        server.tell(f"token {place.name} {lifetime} {address} s3.access-key={key} s3.secret-key=vended-s3cr3t")
+        monkeypatch.setattr(s3_server, "ACCESS_KEY", key)  # the only one that the proxy takes
+
+    def files_read():
+        return {request.target for request in proxy.requests if ".parquet" in request.target}
 
     vend("first")
     options = bearer(server.uri) | {"data-token.enabled": "true"}
     scan = pi.open_catalog(options).open_table(place.name).scan()
     reader = scan.to_reader()
-    time.sleep(2)  # the credentials with which the scan was planned expire
+    first = reader.read_next_batch()
+    time.sleep(2)
+    before = files_read()
     vend("second")
-    proxy.requests.clear()
-    assert pairs(reader.read_all()) == pairs(rows(range(4)))
-    assert proxy.requests, "the scan had read all before its credentials expired"
+    assert sorted(first["id"].to_pylist() + reader.read_all()["id"].to_pylist()) == list(ids)
+    assert 0 < len(before) < len(files_read()), "the credentials did not change in the middle of the scan"
 
     sent = pickle.dumps(scan.plan().splits[0])
     assert b"s3cr3t" not in sent
@@ -105,3 +111,18 @@ def test_no_commit_is_lost_beside_java(servers, peer_in, kind):
     history = t.snapshots()  # compactions are among them
     assert [snapshot.id for snapshot in history] == list(range(1, len(history) + 1))
     assert sum(snapshot.kind == "APPEND" for snapshot in history) == 2 * COMMITS
+
+
+@pytest.mark.parametrize("kind", ["filesystem", "postgresql"])
+def test_branches(servers, kind):
+    place = servers.place_on_s3(kind)
+    t = place.catalog.create_table(place.name, SCHEMA)
+    t.append(rows([1]))
+    t.create_tag("start")
+    t.create_branch("b", tag="start")
+    t.append(rows([2]))
+    place.catalog.open_table(place.name, branch="b").append(rows([3]))
+    t.fast_forward("b")
+    t.delete_branch("b")
+    assert (pairs(t.scan().to_arrow()), t.branches(), t.verify().problems) == (pairs(rows([1, 3])), [], [])
+    assert not any("branch" in key for key in keys_under(servers, place))

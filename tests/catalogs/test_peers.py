@@ -57,21 +57,6 @@ def test_schema_changes_both_ways(place, peer_in):
 
 
 @on("rest", "hive2", "hive4")
-def test_their_tags_and_branches(place, peer_in):
-    java, t = peer_in(place), place.catalog.create_table(place.name, SCHEMA)
-    t.append(rows([1]))
-    t.create_tag("ours")
-    java.create_tag(place.path, "theirs", 1)
-    java.create_branch(place.path, "b", "ours")
-    assert t.tags() == {"ours": 1, "theirs": 1}
-    java.append(place.path, rows([2]), options={"branch": "b"})
-    branch = place.catalog.open_table(place.name, branch="b")
-    branch.append(rows([3]))
-    assert pairs(java.read(place.path, options={"branch": "b"})) == pairs(rows([1, 2, 3]))
-    assert t.scan().count() == 1
-
-
-@on("rest", "hive2", "hive4")
 def test_the_catalog_learns_of_partitions(place, peer_in):
     # Paimon's test server adds the partitions of the tables of that name in other databases.
     place.name, place.path = f"{place.database}.parted", place.path.with_name("parted")

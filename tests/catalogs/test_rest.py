@@ -208,3 +208,21 @@ def test_dlf(place, gateway, tmp_path, algorithm, source):
     assert catalog.list_tables(place.database) == ["a b"]
     with pytest.raises(pi.StorageError, match="does not accept the credentials"):
         place.open(options | {"dlf.access-key-id": "ak", "dlf.access-key-secret": "wrong"})
+
+
+@pytest.mark.parametrize("kind", ["views", "functions"])
+def test_a_database_is_not_dropped_with_what_is_no_table(place, gateway, kind):
+    gateway.on(f"/{kind}", lambda relay: reply(200, {kind: ["precious"]}))
+    with pytest.raises(pi.InvalidInputError, match='holds "precious"'):
+        place.catalog.drop_database(place.database)
+    gateway.on(f"/{kind}", lambda relay: reply(501))
+    place.catalog.drop_database(place.database)
+    assert place.database not in place.catalog.list_databases()
+
+
+def test_a_tag_gets_the_tables_lifetime(t, place, gateway):
+    t.set_options({"tag.default-time-retained": "2 d"})
+    t.create_tag("v1")
+    (sent,) = (request for request in gateway.requests if request.path.endswith("/tags"))
+    assert json.loads(sent.body)["timeRetained"] == "172800000 ms"
+    assert json.loads((place.path / "tag" / "tag-v1").read_text())["tagTimeRetained"] == 2 * 86400

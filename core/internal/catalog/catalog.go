@@ -69,6 +69,9 @@ type History interface {
 	Latest(ctx context.Context) (*meta.Snapshot, error)
 	// EarliestID returns the id of the oldest snapshot, or 0 if there is none.
 	EarliestID(ctx context.Context) (int64, error)
+	// HiddenBefore returns the id of the snapshot at which Paimon starts the history, or 0. Older ones may be left
+	// from before a fast-forward of Java's, and then need not lead to it, nor have their schemas and files.
+	HiddenBefore(ctx context.Context) (int64, error)
 	Snapshot(ctx context.Context, id int64) (*meta.Snapshot, error)
 	// Snapshots returns all snapshots, oldest first.
 	Snapshots(ctx context.Context) ([]*meta.Snapshot, error)
@@ -109,6 +112,8 @@ func (c Consumer) Unread() int64 {
 // A change is durable when its call returns nil. One that may have taken effect although
 // it failed has the outcome errs.Unknown; after any other error nothing has changed.
 type Committer interface {
+	Brancher
+
 	// Commit makes one try to publish a snapshot. It is ErrStale if the base is not the newest.
 	// After an unknown outcome it may be called again, and must not publish the snapshot twice.
 	Commit(ctx context.Context, c Commit) error

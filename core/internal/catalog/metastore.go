@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
@@ -86,6 +87,15 @@ func cutPart(text, end string) (part, rest string, ok bool) {
 		}
 		part, rest = part+piece+"`", after[1:]
 	}
+}
+
+// CheckDatabase returns nil if m has a database of exactly this name.
+func CheckDatabase(ctx context.Context, m Metastore, database string) error {
+	names, err := m.Databases(ctx)
+	if err == nil && !slices.Contains(names, database) {
+		return NoDatabase(database)
+	}
+	return err
 }
 
 // NoDatabase is the error for a database that a Metastore lacks.

@@ -7,6 +7,7 @@ from typing import Any
 from .. import _native
 from .._display import html
 from .._errors import PaimonIdxError
+from .branches import Branches
 from .changes import Changes
 from .indexes import Indexes
 from .reads import Reads
@@ -15,7 +16,7 @@ from .upkeep import Upkeep
 from .writes import Writes
 
 
-class Table(Reads, Writes, Changes, Indexes, SchemaChanges, Upkeep):
+class Table(Reads, Writes, Changes, Indexes, SchemaChanges, Upkeep, Branches):
     """A Paimon table, from open_table or create_table, or those of a Catalog.
 
     Each write commits before it returns. Threads may share a table, and it pickles with its storage options.

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -126,6 +127,9 @@ func (p plan) apply(ctx context.Context, a *table.Attempt) error {
 	return a.Apply(ctx, func(ctx context.Context, c catalog.Committer) error {
 		// Commits are held off, or one that stalled could take an id that has just become free again.
 		defer commit.Lock(ctx, a.Meta, true)()
+		if latest, err := a.Meta.Latest(ctx); err != nil || latest.IDOrZero() < p.firstSnapshot {
+			return cmp.Or(err, catalog.ErrStale) // after a rollback or a fast-forward, the newest would go
+		}
 		return c.RemoveSnapshots(ctx, p.snapshots[0].ID, p.firstSnapshot)
 	})
 }

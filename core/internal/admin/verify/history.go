@@ -2,6 +2,7 @@ package verify
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"paimonidx/core/internal/admin/retention"
@@ -19,6 +20,9 @@ func (c *checker) checkHistory(l *view.Layout, current *meta.Snapshot) {
 	needed := retention.NewInventory(l.Schema)
 	snapshots, err := c.branch.Snapshots(c.ctx)
 	c.ok(err)
+	first, err := c.branch.HiddenBefore(c.ctx)
+	c.ok(err)
+	snapshots = slices.DeleteFunc(snapshots, func(snap *meta.Snapshot) bool { return snap.ID < first })
 	for i, snap := range snapshots {
 		_, err := l.SchemaByID(c.ctx, snap.SchemaID)
 		if c.ok(err) && c.ok(needed.AddNext(c.ctx, c.branch, snap)) {

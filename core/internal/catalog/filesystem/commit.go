@@ -21,7 +21,7 @@ func (t *table) Commit(ctx context.Context, c catalog.Commit) error {
 	if err != nil {
 		return err
 	}
-	checkBase := t.checkLatest(c.Base)
+	checkBase, schema := t.checkLatest(c.Base), t.recall().latestSchema
 	path := t.snapshots.path(c.Snapshot.ID)
 	if err = checkBase(ctx); err == nil {
 		err = t.publish(storage.BeforeResend(ctx, checkBase), path, data)
@@ -33,7 +33,7 @@ func (t *table) Commit(ctx context.Context, c catalog.Commit) error {
 	if err != nil {
 		return err
 	}
-	if newest, err := t.confirm(ctx, c); err != nil || !newest {
+	if newest, err := t.confirm(ctx, c, schema); err != nil || !newest {
 		return err
 	}
 	t.learnLatest(c.Snapshot, data)
@@ -49,7 +49,7 @@ func (t *table) Commit(ctx context.Context, c catalog.Commit) error {
 // checkLatest returns a check that fails with catalog.ErrStale once another snapshot than want is the latest.
 func (t *table) checkLatest(want *meta.Snapshot) func(context.Context) error {
 	return func(ctx context.Context) error {
-		latest, err := t.Latest(ctx)
+		latest, err := t.latest(ctx, true)
 		if err == nil && !latest.Same(want) {
 			return catalog.ErrStale
 		}
@@ -59,7 +59,7 @@ func (t *table) checkLatest(want *meta.Snapshot) func(context.Context) error {
 
 // confirm makes sure that a snapshot which we published is part of the history, and withdraws
 // one that took the id of an expired snapshot. It reports whether the hint should name it.
-func (t *table) confirm(ctx context.Context, c catalog.Commit) (hint bool, err error) {
+func (t *table) confirm(ctx context.Context, c catalog.Commit, schema *schemaFile) (hint bool, err error) {
 	id := c.Snapshot.ID
 	// Snapshots expire oldest first, so while the base is there, no other has had our id.
 	if c.Base != nil {
@@ -82,7 +82,8 @@ func (t *table) confirm(ctx context.Context, c catalog.Commit) (hint bool, err e
 		after++
 	}
 	if after == len(ids) && present {
-		return true, nil
+		err := t.checkNotStray(ctx, c, schema, ids)
+		return err == nil, err
 	}
 	unknown := errs.WithOutcome(errs.Unknown, errs.Storage("the snapshots around it expired during the commit"))
 	if after == len(ids) {
@@ -104,6 +105,30 @@ func (t *table) confirm(ctx context.Context, c catalog.Commit) (hint bool, err e
 		return false, t.withdraw(ctx, id, unknown)
 	}
 	return false, unknown
+}
+
+// checkNotStray withdraws a newest snapshot whose base has not expired, but went in a rollback,
+// or with the whole table in a rename or drop. Schema is the newest that was known before the commit.
+func (t *table) checkNotStray(ctx context.Context, c catalog.Commit, schema *schemaFile, ids []int64) error {
+	stray := false
+	if c.Base != nil {
+		hinted, err := t.snapshots.hint(ctx, latestHint)
+		if err != nil {
+			return errs.WithOutcome(errs.Unknown, err)
+		}
+		stray = hinted < c.Base.ID && slices.Contains(ids, hinted)
+	}
+	if !stray && schema != nil {
+		data, err := readIfPresent(ctx, t.fs, t.schemas.path(schema.schema.ID))
+		if err != nil {
+			return errs.WithOutcome(errs.Unknown, err)
+		}
+		stray = string(data) != schema.data
+	}
+	if stray {
+		return t.withdraw(ctx, c.Snapshot.ID, catalog.ErrStale)
+	}
+	return nil
 }
 
 // withdraw removes a snapshot that is no part of the history, and returns result if that works.
@@ -151,14 +176,17 @@ func (t *table) adopt(ctx context.Context, path string, data []byte, otherwise e
 }
 
 func (t *table) RemoveSnapshots(ctx context.Context, first, end int64) error {
+	hidden, err := t.HiddenBefore(ctx)
+	if err != nil {
+		return err
+	}
 	// One at a time and oldest first, for readers and Commit count on that order.
 	for id := first; id < end; id++ {
 		if err := t.fs.Remove(ctx, t.snapshots.path(id)); err != nil {
 			return errs.WithOutcome(errs.Unknown, err)
 		}
 	}
-	err := t.snapshots.setHint(ctx, earliestHint, end)
-	if err == nil {
+	if err = t.snapshots.setHint(ctx, earliestHint, max(end, hidden)); err == nil {
 		// Syncing any file of the directory makes the removals durable.
 		err = t.fs.Sync(ctx, []string{t.snapshots.dir + "/" + earliestHint})
 	}

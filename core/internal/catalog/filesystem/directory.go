@@ -70,6 +70,9 @@ func dirName(fs storage.FS, dir string) string {
 	return dir + "/"
 }
 
+// parentOf is path.Dir, which would spoil a URL.
+func parentOf(location string) string { return location[:max(strings.LastIndexByte(location, '/'), 0)] }
+
 func makeDir(ctx context.Context, fs storage.FS, dir string) error {
 	if !fs.Capabilities().Directories {
 		return fs.Replace(ctx, dirName(fs, dir), nil)
@@ -110,10 +113,14 @@ func Remove(ctx context.Context, t catalog.Table) error {
 	if isTable, err := CheckRemovable(ctx, t); err != nil || !isTable {
 		return err
 	}
-	fs, root := t.Store(), t.Ref().Root
+	return removeDirectory(ctx, t.Store(), t.Ref().Root)
+}
+
+// removeDirectory deletes the directory of a table or of a branch.
+func removeDirectory(ctx context.Context, fs storage.FS, root string) error {
 	if tree, ok := fs.(storage.Tree); ok {
-		// The rename drops the table in one step.
-		aside := root[:strings.LastIndexByte(root, '/')+1] + droppedPrefix + uuid.NewString()
+		// The rename drops it in one step.
+		aside := parentOf(root) + "/" + droppedPrefix + uuid.NewString()
 		if err := tree.MoveTree(ctx, root, aside); err != nil {
 			return err
 		}
@@ -125,7 +132,11 @@ func Remove(ctx context.Context, t catalog.Table) error {
 			return errs.WithOutcome(errs.Unknown, err)
 		}
 	}
-	return errs.WithOutcome(errs.Committed, fs.Remove(ctx, dirName(fs, root)))
+	if err := fs.Remove(ctx, dirName(fs, root)); err != nil {
+		return errs.WithOutcome(errs.Unknown, err)
+	}
+	// A branch's files may go next, and a crash must not bring it back without them.
+	return errs.WithOutcome(errs.Unknown, fs.Sync(ctx, []string{parentOf(root)}))
 }
 
 // CheckRemovable reports whether t's directory holds a table, and refuses one that holds others as well.

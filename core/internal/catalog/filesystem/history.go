@@ -1,8 +1,10 @@
 package filesystem
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
@@ -37,16 +39,34 @@ func (t *table) decodeSnapshot(id int64, data []byte) (*meta.Snapshot, error) {
 	return snap, err
 }
 
+// Latest mostly gets by with a look at the snapshot that it knows, and at the next id. Only the hint shows
+// a fast-forward of Java's that has left a gap after that snapshot, so now and then it reads that too.
 func (t *table) Latest(ctx context.Context) (*meta.Snapshot, error) {
+	trusted := time.Second
+	if t.fs.Capabilities().HighLatency {
+		trusted = time.Minute
+	}
+	return t.latest(ctx, time.Since(t.recall().hintRead) > trusted)
+}
+
+func (t *table) latest(ctx context.Context, withHint bool) (*meta.Snapshot, error) {
 	guess := int64(-1)
 	if known := t.recall().latest; known != nil {
+		hint := func() (int64, error) { return -1, nil }
+		if withHint {
+			hint = t.snapshots.hintSoon(ctx, latestHint)
+		}
 		data, followed, err := t.snapshots.probe(ctx, known.ID)
+		hinted, hintErr := hint()
 		switch {
-		case err != nil:
-			return nil, err
+		case err != nil || hintErr != nil:
+			return nil, cmp.Or(err, hintErr)
 		case string(data) != known.data: // expired, rolled back, or another table by now
 			t.forget()
-		case !followed:
+		case !followed && hinted <= known.ID:
+			if withHint {
+				t.noteHintRead()
+			}
 			return known.Snapshot, nil
 		default:
 			guess = known.ID + 1
@@ -60,8 +80,11 @@ func (t *table) Latest(ctx context.Context) (*meta.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.noteHintRead()
 	return t.learnLatest(snap, data), nil
 }
+
+func (t *table) noteHintRead() { t.update(func(m *memory) { m.hintRead = time.Now() }) }
 
 // findLatest refuses a history that ends before its hint. That is written after a commit and
 // before a rollback, so it can only lag, unless one of those or an expiry runs between our reads.
@@ -112,6 +135,17 @@ func (t *table) EarliestID(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	return ids[0], nil
+}
+
+func (t *table) HiddenBefore(ctx context.Context) (int64, error) {
+	hinted, err := t.snapshots.hint(ctx, earliestHint)
+	if err != nil || hinted <= 0 {
+		return 0, err
+	}
+	if exists, err := t.fs.Exists(ctx, t.snapshots.path(hinted)); !exists {
+		return 0, err
+	}
+	return hinted, nil
 }
 
 func (t *table) Snapshots(ctx context.Context) ([]*meta.Snapshot, error) {

@@ -22,7 +22,8 @@ func newSeries(fs storage.FS, branchDir, kind string) series {
 	return series{fs, branchDir + "/" + kind, kind + "-"}
 }
 
-func (s series) path(id int64) string { return s.dir + "/" + s.prefix + strconv.FormatInt(id, 10) }
+func (s series) named(name string) string { return s.dir + "/" + s.prefix + name }
+func (s series) path(id int64) string     { return s.named(strconv.FormatInt(id, 10)) }
 
 // names returns what follows the prefix in the name of each file, or of each directory.
 func (s series) names(ctx context.Context, dirs bool) ([]string, error) {
@@ -48,6 +49,26 @@ func (s series) ids(ctx context.Context) ([]int64, error) {
 	}
 	slices.Sort(ids)
 	return ids, err
+}
+
+// contents returns each file's content by its id, leaving out those that vanish while it reads.
+func (s series) contents(ctx context.Context) (map[int64][]byte, error) {
+	ids, err := s.ids(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := make([][]byte, len(ids))
+	err = par.EachOn(ctx, storage.Workers(s.fs), len(ids), func(i int) (err error) {
+		all[i], err = readIfPresent(ctx, s.fs, s.path(ids[i]))
+		return err
+	})
+	found := map[int64][]byte{}
+	for i, data := range all {
+		if data != nil {
+			found[ids[i]] = data
+		}
+	}
+	return found, err
 }
 
 // probe reports whether id has a successor, and returns id's content, or nil if it is missing.
@@ -102,6 +123,15 @@ func (s series) hint(ctx context.Context, name string) (int64, error) {
 		return int64(id), nil
 	}
 	return -1, err
+}
+
+// hintSoon is hint for later use. Where a request takes long, it is sent now.
+func (s series) hintSoon(ctx context.Context, name string) func() (int64, error) {
+	read := func() (int64, error) { return s.hint(ctx, name) }
+	if s.fs.Capabilities().HighLatency {
+		return par.Go(read).Wait
+	}
+	return read
 }
 
 func (s series) setHint(ctx context.Context, name string, id int64) error {

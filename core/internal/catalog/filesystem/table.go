@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"time"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
@@ -29,6 +30,7 @@ type memory struct {
 	schemas      map[int64]*schemaFile
 	latestSchema *schemaFile
 	latest       *snapshotFile
+	hintRead     time.Time // when LATEST was
 }
 
 // A file's name can come back with other content, so schemas and snapshots are known by their bytes.
@@ -45,6 +47,14 @@ type (
 
 // Open returns the table at an absolute root in fs. It reads nothing.
 func Open(fs storage.FS, ref catalog.Ref) (catalog.Table, error) {
+	t, err := open(fs, ref)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func open(fs storage.FS, ref catalog.Ref) (*table, error) {
 	ref.Branch = cmp.Or(ref.Branch, catalog.MainBranch)
 	t := &table{fs: fs, ref: ref, dir: ref.Root}
 	if ref.Branch != catalog.MainBranch {
@@ -74,7 +84,7 @@ func (*table) Hold(context.Context) (func(), error)      { return func() {}, nil
 
 func (t *table) TemporaryFiles(ctx context.Context) (map[string]storage.Entry, error) {
 	found := map[string]storage.Entry{}
-	for _, dir := range []string{t.snapshots.dir, t.schemas.dir, t.dir + "/tag", t.changelogs().dir, t.consumers().dir} {
+	for _, dir := range []string{t.snapshots.dir, t.schemas.dir, t.tags().dir, t.changelogs().dir, t.consumers().dir} {
 		entries, err := t.fs.List(ctx, dir)
 		if err != nil {
 			return nil, err

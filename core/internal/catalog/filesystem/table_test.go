@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table/metadata"
 	"paimonidx/core/internal/table/tabletest"
 )
@@ -134,5 +135,20 @@ func TestTagsBranchesAndConsumers(t *testing.T) {
 	}
 	if got := must(s.Consumers(ctx)); len(got) != 1 || got["job"].Next != 5 {
 		t.Errorf("consumers: %v", got)
+	}
+}
+
+// Java's fast-forward leaves a gap if the branch has expired what followed main's newest snapshot.
+func TestAGapAfterTheKnownSnapshot(t *testing.T) {
+	ctx, s := t.Context(), open(t.TempDir())
+	putSnapshots(s, 1, 2, "main")
+	base, next := must(s.Latest(ctx)), must(meta.ParseSnapshot("", []byte(snapshotText(3, "ours"))))
+	putSnapshots(s, 5, 6, "branch")
+	writeFile(s.Root+"/snapshot/LATEST", "6")
+	writeFile(s.Root+"/snapshot/EARLIEST", "5")
+	wantError(t, s.Commit(ctx, catalog.Commit{Base: base, Snapshot: next}), catalog.ErrStale, "")
+	check(s.RemoveSnapshots(ctx, 1, 2))
+	if latest, first := must(s.Latest(ctx)).ID, must(s.HiddenBefore(ctx)); latest != 6 || first != 5 {
+		t.Errorf("the history runs from %d to %d", first, latest)
 	}
 }

@@ -8,8 +8,10 @@ import (
 	"paimonidx/core/internal/format/meta"
 )
 
+func (t *table) tags() series { return newSeries(t.fs, t.dir, "tag") }
+
 func (t *table) tagPath(name string) (string, error) {
-	return t.dir + "/tag/tag-" + name, meta.CheckName("tag", name)
+	return t.tags().named(name), meta.CheckName("tag", name)
 }
 
 func (t *table) noTag(name string) error {
@@ -17,22 +19,27 @@ func (t *table) noTag(name string) error {
 }
 
 func (t *table) Tag(ctx context.Context, name string) (*meta.Snapshot, error) {
+	snap, _, err := t.readTag(ctx, name)
+	return snap, err
+}
+
+func (t *table) readTag(ctx context.Context, name string) (snap *meta.Snapshot, data []byte, err error) {
 	path, err := t.tagPath(name)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		data, err = readIfPresent(ctx, t.fs, path)
 	}
-	data, err := readIfPresent(ctx, t.fs, path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if data == nil {
-		return nil, t.noTag(name)
+		return nil, nil, t.noTag(name)
 	}
-	return meta.ParseSnapshot(path, data)
+	snap, err = meta.ParseSnapshot(path, data)
+	return snap, data, err
 }
 
 func (t *table) Tags(ctx context.Context) (map[string]*meta.Snapshot, error) {
-	return readNamed(ctx, newSeries(t.fs, t.dir, "tag"), meta.ParseSnapshot)
+	return readNamed(ctx, t.tags(), meta.ParseSnapshot)
 }
 
 func (t *table) CreateTag(ctx context.Context, name string, snap *meta.Snapshot) error {
@@ -66,11 +73,7 @@ func (t *table) DeleteTag(ctx context.Context, name string) error {
 		return errs.WithOutcome(errs.Unknown, err)
 	}
 	// Its files may go next, and a crash must not bring the tag back without them.
-	return errs.WithOutcome(errs.Unknown, t.fs.Sync(ctx, []string{t.dir + "/tag"}))
-}
-
-func (t *table) Branches(ctx context.Context) ([]string, error) {
-	return newSeries(t.fs, t.ref.Root, "branch").names(ctx, true)
+	return errs.WithOutcome(errs.Unknown, t.fs.Sync(ctx, []string{t.tags().dir}))
 }
 
 // readNamed parses each file of a directory, leaving out those that vanish while it reads.
@@ -81,7 +84,7 @@ func readNamed[T any](ctx context.Context, files series, parse func(string, []by
 	}
 	parsed := make(map[string]T, len(names))
 	for _, name := range names {
-		path := files.dir + "/" + files.prefix + name
+		path := files.named(name)
 		data, err := readIfPresent(ctx, files.fs, path)
 		if err == nil && data != nil {
 			parsed[name], err = parse(path, data)

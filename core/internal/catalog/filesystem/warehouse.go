@@ -3,7 +3,6 @@ package filesystem
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
@@ -82,16 +81,8 @@ func (w *warehouse) Databases(ctx context.Context) (names []string, _ error) {
 	return names, err
 }
 
-func (w *warehouse) checkDatabase(ctx context.Context, database string) error {
-	names, err := w.Databases(ctx)
-	if err == nil && !slices.Contains(names, database) {
-		return catalog.NoDatabase(database)
-	}
-	return err
-}
-
 func (w *warehouse) CreateDatabase(ctx context.Context, database string) error {
-	if err := w.checkDatabase(ctx, database); err == nil {
+	if err := catalog.CheckDatabase(ctx, w, database); err == nil {
 		return catalog.DatabaseExists(database)
 	} else if !errors.Is(err, errs.ErrNotFound) {
 		return err
@@ -104,7 +95,7 @@ func (w *warehouse) CreateDatabase(ctx context.Context, database string) error {
 }
 
 func (w *warehouse) DropDatabase(ctx context.Context, database string) error {
-	if err := w.checkDatabase(ctx, database); err != nil {
+	if err := catalog.CheckDatabase(ctx, w, database); err != nil {
 		return err
 	}
 	dir := DatabaseDir(w.root, database)
@@ -119,7 +110,7 @@ func (w *warehouse) DropDatabase(ctx context.Context, database string) error {
 }
 
 func (w *warehouse) Tables(ctx context.Context, database string) ([]string, error) {
-	if err := w.checkDatabase(ctx, database); err != nil {
+	if err := catalog.CheckDatabase(ctx, w, database); err != nil {
 		return nil, err
 	}
 	fs, err := w.store(ctx, w.root)
@@ -155,7 +146,7 @@ func (w *warehouse) CreateTable(ctx context.Context, ref catalog.Ref, first *met
 	if err := RefuseOwnPath(first); err != nil {
 		return nil, err
 	}
-	if err := w.checkDatabase(ctx, ref.Database); err != nil {
+	if err := catalog.CheckDatabase(ctx, w, ref.Database); err != nil {
 		return nil, err
 	}
 	t, err := w.at(ctx, ref.Name(), "")
@@ -183,7 +174,7 @@ func (w *warehouse) DropTable(ctx context.Context, name catalog.Name) error {
 func (w *warehouse) RenameTable(ctx context.Context, from, to catalog.Name) error {
 	t, err := w.Table(ctx, from.At("", ""))
 	if err == nil {
-		err = w.checkDatabase(ctx, to.Database)
+		err = catalog.CheckDatabase(ctx, w, to.Database)
 	}
 	if err != nil {
 		return err

@@ -87,14 +87,6 @@ func (m *metastore) Databases(ctx context.Context) ([]string, error) {
 	return items[string](reply, 0), err
 }
 
-func (m *metastore) checkDatabase(ctx context.Context, database string) error {
-	names, err := m.Databases(ctx)
-	if err == nil && !slices.Contains(names, database) {
-		return catalog.NoDatabase(database)
-	}
-	return err
-}
-
 func (m *metastore) CreateDatabase(ctx context.Context, database string) error {
 	database = strings.ToLower(database)
 	dir, err := m.newDir(ctx, filesystem.DatabaseDir(m.warehouse, database))
@@ -113,7 +105,7 @@ func (m *metastore) CreateDatabase(ctx context.Context, database string) error {
 
 // allTables returns the names of a database's tables of every format.
 func (m *metastore) allTables(ctx context.Context, database string) ([]string, error) {
-	if err := m.checkDatabase(ctx, database); err != nil {
+	if err := catalog.CheckDatabase(ctx, m, database); err != nil {
 		return nil, err
 	}
 	reply, err := m.ask(ctx, "get_all_tables", record{1: database})
@@ -184,7 +176,7 @@ func (m *metastore) checkFree(ctx context.Context, name catalog.Name) error {
 	} else if t != nil {
 		return catalog.TableExists(name)
 	}
-	return cmp.Or(checkNew(name.Table), m.checkDatabase(ctx, name.Database))
+	return cmp.Or(checkNew(name.Table), catalog.CheckDatabase(ctx, m, name.Database))
 }
 
 func (m *metastore) at(ctx context.Context, name catalog.Name, location, branch string) (*table, error) {
@@ -213,7 +205,7 @@ func (m *metastore) CreateTable(ctx context.Context, ref catalog.Ref, first *met
 	if err != nil {
 		return nil, err
 	}
-	release, err := t.Hold(ctx)
+	release, err := m.locks.Hold(ctx, t.Ref())
 	if err != nil {
 		return nil, err
 	}

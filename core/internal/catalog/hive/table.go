@@ -40,25 +40,56 @@ func (t *table) record(ctx context.Context) (record, error) {
 	return found, err
 }
 
-// CommitSchema changes the metastore's copy first, so that a change which Hive refuses leaves nothing to undo.
-func (t *table) CommitSchema(ctx context.Context, next *meta.Schema) error {
-	if t.Ref().Branch != catalog.MainBranch {
-		return t.Table.CommitSchema(ctx, next)
+// Hold makes sure that the lock is still this table's. A rename need not move the
+// directory, and the other writers then take the lock of the new name.
+func (t *table) Hold(ctx context.Context) (func(), error) {
+	release, err := t.Table.Hold(ctx)
+	if err != nil || !t.server.locks.Enabled {
+		return release, err
 	}
+	if _, err := t.record(ctx); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
+}
+
+func (t *table) CommitSchema(ctx context.Context, next *meta.Schema) error {
 	before, err := t.LatestSchema(ctx)
 	switch {
 	case err != nil:
 		return err
 	case before.ID != next.ID-1:
 		return catalog.ErrStale
+	}
+	return t.changeSchema(ctx, before, next, func(ctx context.Context) error { return t.Table.CommitSchema(ctx, next) })
+}
+
+func (t *table) FastForward(ctx context.Context, name string) error {
+	before, err := t.LatestSchema(ctx)
+	if err != nil {
+		return err
+	}
+	next, err := t.SchemaOf(ctx, name)
+	if err != nil {
+		return err
+	}
+	return t.changeSchema(ctx, before, next, func(ctx context.Context) error { return t.Table.FastForward(ctx, name) })
+}
+
+// changeSchema changes the metastore's copy before the files, so that a change which Hive refuses leaves nothing to undo.
+func (t *table) changeSchema(ctx context.Context, before, next *meta.Schema, changeFiles func(context.Context) error) error {
+	switch {
+	case t.Ref().Branch != catalog.MainBranch, before.Same(next):
+		return changeFiles(ctx)
 	case registersPartitions(before) != registersPartitions(next):
 		return errs.Invalid("option %s cannot change, since Hive cannot change a table's partition keys", options.MetastorePartitions)
 	}
-	err = t.copySchema(ctx, before, next)
+	err := t.copySchema(ctx, before, next)
 	ctx = context.WithoutCancel(ctx)
 	switch {
 	case err == nil:
-		if err = t.Table.CommitSchema(ctx, next); err == nil {
+		if err = changeFiles(ctx); err == nil {
 			return nil
 		}
 	case errs.OutcomeOf(err) == errs.NotCommitted:

@@ -1,6 +1,7 @@
 package inmemory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -30,7 +31,7 @@ type Client struct {
 
 // Table implements catalog.Catalog.
 func (c Client) Table(_ context.Context, ref catalog.Ref) (catalog.Table, error) {
-	return (&table{c, ref.Root}).Reopen(c.Store, ref.Branch)
+	return (&table{client: c, root: ref.Root}).Reopen(c.Store, ref.Branch)
 }
 
 // CreateTable implements catalog.Catalog.
@@ -64,8 +65,8 @@ func inDoubt(err error) error {
 }
 
 type table struct {
-	client Client
-	root   string
+	client       Client
+	root, branch string
 }
 
 func get[T any](ctx context.Context, t *table, name string, read func(*stored) (T, error)) (T, error) {
@@ -81,18 +82,15 @@ func get[T any](ctx context.Context, t *table, name string, read func(*stored) (
 }
 
 func (t *table) request(ctx context.Context, name string, request func(*stored) error) error {
-	return t.client.send(ctx, name, func() error { return t.client.Server.handle(t.root, request) })
+	return t.client.send(ctx, name, func() error { return t.client.Server.handle(t.root, t.branch, request) })
 }
 
-func (t *table) Ref() catalog.Ref           { return catalog.Ref{Root: t.root, Branch: catalog.MainBranch} }
+func (t *table) Ref() catalog.Ref           { return catalog.Ref{Root: t.root, Branch: t.branch} }
 func (t *table) Store() storage.FS          { return t.client.Store }
 func (*table) SnapshotName(id int64) string { return snapshotName(id) }
 
 func (t *table) Reopen(fs storage.FS, branch string) (catalog.Table, error) {
-	if branch != "" && branch != catalog.MainBranch {
-		return nil, errs.NotFound("the server has no branch %q", branch)
-	}
-	return &table{Client{t.client.Server, fs, t.client.Transport}, t.root}, nil
+	return &table{Client{t.client.Server, fs, t.client.Transport}, t.root, cmp.Or(branch, catalog.MainBranch)}, nil
 }
 
 func (*table) Duties() catalog.Duties                    { return catalog.Duties{Serializes: true} }
@@ -101,7 +99,7 @@ func (*table) Hold(context.Context) (func(), error)      { return func() {}, nil
 
 // Nothing makes these on this server.
 
-func (*table) Branches(context.Context) ([]string, error)                       { return nil, nil }
+func (*table) HiddenBefore(context.Context) (int64, error)                      { return 0, nil }
 func (*table) TemporaryFiles(context.Context) (map[string]storage.Entry, error) { return nil, nil }
 func (*table) Lock(context.Context, bool, time.Duration) func()                 { return func() {} }
 

@@ -19,10 +19,13 @@ import (
 // Server holds tables by their root. Its zero value holds none.
 type Server struct {
 	mu     sync.Mutex
-	tables map[string]*stored
+	tables map[string]branches
 }
 
-// stored is one table. It holds bytes, so that clients share no memory with it.
+// branches is one table.
+type branches map[string]*stored
+
+// stored is one branch. It holds bytes, so that clients share no memory with it.
 type stored struct {
 	schemas    [][]byte // by id
 	snapshots  map[int64][]byte
@@ -36,8 +39,10 @@ type stored struct {
 func (s *Server) Copy(from, to string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t := s.tables[from]
-	s.tables[to] = &stored{slices.Clone(t.schemas), maps.Clone(t.snapshots), maps.Clone(t.changelogs), t.latest, maps.Clone(t.tags), maps.Clone(t.consumers)}
+	s.tables[to] = branches{}
+	for name, t := range s.tables[from] {
+		s.tables[to][name] = &stored{slices.Clone(t.schemas), maps.Clone(t.snapshots), maps.Clone(t.changelogs), t.latest, maps.Clone(t.tags), maps.Clone(t.consumers)}
+	}
 }
 
 // Drop forgets a table. The caller removes the directory.
@@ -54,23 +59,30 @@ func (s *Server) create(root string, schema []byte) error {
 		return errs.AlreadyExists("the server already has a table at %s", root)
 	}
 	if s.tables == nil {
-		s.tables = map[string]*stored{}
+		s.tables = map[string]branches{}
 	}
-	s.tables[root] = &stored{
-		schemas: [][]byte{schema}, snapshots: map[int64][]byte{}, changelogs: map[int64][]byte{}, tags: map[string][]byte{},
-		consumers: map[string]catalog.Consumer{},
-	}
+	s.tables[root] = branches{catalog.MainBranch: newStored([][]byte{schema})}
 	return nil
 }
 
-// handle runs one request on a table, atomically.
-func (s *Server) handle(root string, request func(*stored) error) error {
+func newStored(schemas [][]byte) *stored {
+	return &stored{
+		schemas: schemas, snapshots: map[int64][]byte{}, changelogs: map[int64][]byte{}, tags: map[string][]byte{},
+		consumers: map[string]catalog.Consumer{},
+	}
+}
+
+// handle runs one request on a branch, atomically.
+func (s *Server) handle(root, branch string, request func(*stored) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.tables[root] == nil {
 		return errs.NotFound("the server has no table at %s", root)
 	}
-	return request(s.tables[root])
+	if s.tables[root][branch] == nil {
+		return catalog.NoBranch(branch)
+	}
+	return request(s.tables[root][branch])
 }
 
 func (t *stored) snapshot(id int64) (*meta.Snapshot, error) {

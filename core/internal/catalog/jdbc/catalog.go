@@ -113,16 +113,8 @@ func (m *metastore) Databases(ctx context.Context) ([]string, error) {
 	return append(names, more...), err
 }
 
-func (m *metastore) checkDatabase(ctx context.Context, database string) error {
-	names, err := m.Databases(ctx)
-	if err == nil && !slices.Contains(names, database) {
-		return catalog.NoDatabase(database)
-	}
-	return err
-}
-
 func (m *metastore) CreateDatabase(ctx context.Context, database string) error {
-	err := m.checkDatabase(ctx, database)
+	err := catalog.CheckDatabase(ctx, m, database)
 	if errors.Is(err, errs.ErrNotFound) {
 		const insert = "INSERT INTO paimon_database_properties (catalog_key, database_name, property_key, property_value) VALUES (?, ?, ?, ?)"
 		_, err = m.db.change(ctx, stmt(insert, m.key, database, "exists", "true"),
@@ -158,7 +150,7 @@ func (m *metastore) DropDatabase(ctx context.Context, database string) error {
 }
 
 func (m *metastore) Tables(ctx context.Context, database string) ([]string, error) {
-	if err := m.checkDatabase(ctx, database); err != nil {
+	if err := catalog.CheckDatabase(ctx, m, database); err != nil {
 		return nil, err
 	}
 	return m.db.names(ctx, stmt("SELECT table_name FROM paimon_tables"+ofDatabase, m.key, database))
@@ -177,7 +169,7 @@ func (m *metastore) checkFree(ctx context.Context, name catalog.Name) error {
 	} else if taken {
 		return catalog.TableExists(name)
 	}
-	return m.checkDatabase(ctx, name.Database)
+	return catalog.CheckDatabase(ctx, m, name.Database)
 }
 
 func (m *metastore) at(ctx context.Context, name catalog.Name, branch string) (catalog.Table, error) {

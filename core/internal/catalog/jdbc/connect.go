@@ -59,11 +59,13 @@ func parseAddress(config catalog.Config) (address, dialect, error) {
 	if isJDBC && found && !known {
 		return address{}, d, errs.Unsupported("a JDBC catalog on %s is not supported; it must be on postgresql or mysql", kind)
 	}
+	// A # is part of a password, and a password that is out of place must not pass for the database, which messages name.
+	rest, properties, _ := strings.Cut(rest, "?")
 	u, err := url.Parse(rest)
-	if !isJDBC || !known || err != nil || u.User != nil || u.Hostname() == "" || strings.Contains(u.Host, ",") || strings.Contains(u.Path, "@") {
+	if !isJDBC || !known || err != nil || u.Hostname() == "" || strings.ContainsAny(rest, ",@;&=#") {
 		return address{}, d, malformed
 	}
-	query, err := url.ParseQuery(u.RawQuery)
+	query, err := url.ParseQuery(properties)
 	if err != nil {
 		return address{}, d, malformed
 	}
@@ -235,7 +237,7 @@ func (db *database) explain(err error) error {
 		return errs.AlreadyExists("%s: %s", at, message)
 	case "42P01", "1146":
 		return errs.NotFound("%s: %s", at, message)
-	case "40P01", "40001", "1213":
+	case "40P01", "40001", "55P03", "1205", "1213":
 		return errs.Conflict("%s: %s; try again", at, message)
 	case "3D000", "1049":
 		return errs.Storage("%s does not exist (%s); check the option uri, or create that database", at, message)
@@ -243,7 +245,7 @@ func (db *database) explain(err error) error {
 		return errs.Storage("%s does not accept the credentials (%s); check the options jdbc.user and jdbc.password", at, message)
 	case "42501", "1044", "1142":
 		return errs.Storage("%s denies access (%s); grant jdbc.user the rights on the paimon_* tables", at, message)
-	case "22001", "22021", "1406", "1366", "3988":
+	case "22001", "22021", "1267", "1366", "1406", "3988":
 		return errs.Invalid("%s cannot store a name or value (%s); choose a shorter or plainer one", at, message)
 	}
 	return errs.Storage("%s failed: %s", at, message)

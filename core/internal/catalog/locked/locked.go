@@ -14,6 +14,7 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/catalog/filesystem"
+	"paimonidx/core/internal/format/meta"
 )
 
 // Claim is one writer's request for one lock. Its calls are never cancelled, since the lock could then be held unawares.
@@ -120,6 +121,15 @@ func (l *Locks) Duties() catalog.Duties {
 
 // Hold implements catalog.Table.
 func (t *Table) Hold(ctx context.Context) (func(), error) { return t.locks.Hold(ctx, t.Ref()) }
+
+// SchemaOf returns the newest schema of another branch.
+func (t *Table) SchemaOf(ctx context.Context, branch string) (*meta.Schema, error) {
+	other, err := t.Reopen(t.fs, branch)
+	if err != nil {
+		return nil, err
+	}
+	return other.LatestSchema(ctx)
+}
 
 // publisher lets the lock stand in for a create-if-absent that the store lacks. Like Java's, our tags are made without the lock.
 type publisher struct{ storage.FS }

@@ -140,14 +140,16 @@ func (m *metastore) CreateDatabase(ctx context.Context, database string) error {
 	return named(err, catalog.Name{Database: database})
 }
 
-// DropDatabase looks first, because the server drops the tables too.
+// DropDatabase looks first, because the server drops the tables, views and functions too.
 func (m *metastore) DropDatabase(ctx context.Context, database string) error {
-	tables, err := m.Tables(ctx, database)
-	switch {
-	case err != nil:
-		return err
-	case len(tables) > 0:
-		return catalog.NotEmpty(database, tables[0])
+	for _, kind := range []string{"tables", "views", "functions"} {
+		names, err := m.list(ctx, "list the "+kind+" of "+database, m.databasePath(database)+"/"+kind, kind)
+		switch {
+		case err != nil && (kind == "tables" || unlessNoCall(err) != nil):
+			return named(err, catalog.Name{Database: database})
+		case len(names) > 0:
+			return catalog.NotEmpty(database, names[0])
+		}
 	}
 	return named(m.change(ctx, "drop database "+database, http.MethodDelete, m.databasePath(database), nil), catalog.Name{Database: database})
 }

@@ -189,14 +189,16 @@ func (t *external) schemaOf(ctx context.Context, reply tableReply) (*meta.Schema
 	return meta.ParseSchema(origin, data)
 }
 
+// Schema prefers the server's word, unless the file is another by now: a fast-forward gives an id to another schema.
 func (t *external) Schema(ctx context.Context, id int64) (*meta.Schema, error) {
 	t.mu.Lock()
-	schema := t.schemas[id]
+	described := t.schemas[id]
 	t.mu.Unlock()
-	if schema != nil {
-		return schema, nil
+	file, err := t.Table.Schema(ctx, id)
+	if described != nil && (errors.Is(err, errs.ErrNotFound) || err == nil && file.TimeMillis == described.TimeMillis) {
+		return described, nil
 	}
-	return t.Table.Schema(ctx, id)
+	return file, err
 }
 
 func (t *external) Authorize(ctx context.Context, columns []string) error {

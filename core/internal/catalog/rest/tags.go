@@ -3,14 +3,14 @@ package rest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/goccy/go-json"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
 )
 
 // Java makes a tag through the server or as a file, by which of its interfaces is used, so both count.
@@ -75,7 +75,15 @@ func (t *managed) CreateTag(ctx context.Context, name string, snap *meta.Snapsho
 		return err
 	}
 	if current.Same(snap) {
-		err = t.server.change(ctx, "tag table "+t.name(), http.MethodPost, t.path+"/tags", object{"tagName": name, "snapshotId": snap.ID})
+		d, err := t.described(ctx)
+		if err != nil {
+			return err
+		}
+		body := object{"tagName": name, "snapshotId": snap.ID}
+		if lifetime := options.TagTimeRetained.Get(d.schema.Options); lifetime > 0 {
+			body["timeRetained"] = fmt.Sprint(lifetime.Milliseconds(), " ms")
+		}
+		err = t.server.change(ctx, "tag table "+t.name(), http.MethodPost, t.path+"/tags", body)
 		if refused(err, http.StatusConflict) {
 			return taken
 		} else if err == nil || unlessNoCall(err) != nil {
@@ -98,17 +106,4 @@ func (t *managed) DeleteTag(ctx context.Context, name string) error {
 		return nil
 	}
 	return err
-}
-
-// Branches has those of the directory too, since their files must not be taken for orphans.
-func (t *managed) Branches(ctx context.Context) ([]string, error) {
-	var reply struct{ Branches []string }
-	path := t.server.tablePath(t.Ref().Name().At("", "")) + "/branches"
-	if err := t.server.do(ctx, request{doing: "list the branches of " + t.name(), method: http.MethodGet, path: path}, &reply); unlessNoCall(err) != nil {
-		return nil, named(err, t.Ref().Name())
-	}
-	names, err := t.Table.Branches(ctx)
-	names = slices.DeleteFunc(append(names, reply.Branches...), func(name string) bool { return name == catalog.MainBranch })
-	slices.Sort(names)
-	return slices.Compact(names), err
 }

@@ -3,6 +3,7 @@ import java.util.concurrent.*;
 
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.fs.Path;
+import org.apache.paimon.jdbc.JdbcCatalog;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.schema.Schema;
 import org.apache.paimon.table.FileStoreTable;
@@ -25,6 +26,8 @@ class Catalogs {
     }
 
     static FileStoreTable open(Path path, String branch) throws Exception {
+        // The JDBC catalog does not know a branch by name.
+        if (branch != null && current instanceof JdbcCatalog) return open(path, null).switchToBranch(branch);
         return (FileStoreTable) current.getTable(new Identifier(name(path).getDatabaseName(), path.getName(), branch));
     }
 
@@ -37,6 +40,23 @@ class Catalogs {
         return current.listPartitions(name(path)).stream()
                 .map(p -> Map.of("spec", p.spec(), "rows", p.recordCount(), "files", p.fileCount(), "bytes", p.fileSizeInBytes()))
                 .toList();
+    }
+
+    /** Returns an option as the Hive or JDBC catalog has copied it. Hive's classes are not there to compile against. */
+    static Object copiedOption(Path path, String key) throws Exception {
+        if (current instanceof JdbcCatalog jdbc) {
+            return jdbc.getConnections().run(connection -> {
+                String sql = "SELECT property_value FROM paimon_table_properties WHERE database_name = ? AND property_key = ?";
+                try (var query = connection.prepareStatement(sql)) {
+                    query.setString(1, name(path).getDatabaseName());
+                    query.setString(2, key);
+                    var found = query.executeQuery();
+                    return found.next() ? found.getString(1) : null;
+                }
+            });
+        }
+        Object table = current.getClass().getMethod("getHmsTable", Identifier.class).invoke(current, name(path));
+        return ((Map<?, ?>) table.getClass().getMethod("getParameters").invoke(table)).get(key);
     }
 
     /** Returns once the table's lock is held, which it stays until release. */

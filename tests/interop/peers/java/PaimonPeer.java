@@ -65,6 +65,9 @@ public class PaimonPeer {
             case "list_partitions" -> {
                 return Catalogs.partitions(path);
             }
+            case "copied_option" -> {
+                return Catalogs.copiedOption(path, request.get("key").asText());
+            }
             case "hold_lock" -> Catalogs.hold(path, table);
             case "release_lock" -> Catalogs.release();
             case "create_tag" -> table.createTag(request.get("tag").asText(), request.get("snapshot").asLong());
