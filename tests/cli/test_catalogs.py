@@ -1,5 +1,7 @@
 """--catalog, and the commands for databases and tables."""
 
+from pathlib import Path
+
 import pytest
 
 
@@ -24,6 +26,7 @@ def test_a_catalog_from_a_file_and_the_environment(cli, save, monkeypatch, tmp_p
     run("create", "shop.t", rows, "--exist-ok")
     run("table", "rename", "shop.t", "shop.u")
     assert (run("database", "list"), run("table", "list", "shop")) == ("shop\n", "u\n")
+    assert run("list", "--format", "csv") == "database,table\nshop,u\n"
     assert run("query", "shop.u", "--count") == "1\n"
     info = run("info", "shop.u", "--format", "json")
     assert '"Owner": "file"' in info and '"team": "variable"' in info
@@ -31,6 +34,12 @@ def test_a_catalog_from_a_file_and_the_environment(cli, save, monkeypatch, tmp_p
     run("table", "drop", "shop.u")
     run("database", "drop", "shop")
     assert list((tmp_path / "100%").iterdir()) == []
+
+
+def test_an_indented_line_is_an_option_of_its_own(cli, save):
+    save("catalogs.ini", "[prod]\nwarehouse = wh\n  s3.secret-key = s3cr3t\n")
+    cli("database", "create", "shop", "--catalog", "prod")
+    assert Path("wh/shop.db").is_dir()
 
 
 def test_a_catalog_that_is_not_configured(cli, save):

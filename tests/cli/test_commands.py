@@ -16,6 +16,7 @@ from paimonidx.cli.parser import parse
 ORDERS = {"tenant": [7, 7, 8], "id": [1, 2, 1], "status": ["new", "new", "paid"]}
 COMMANDS = ["info", "create", "append", "upsert", "query", "explain", "compact", "expire", "verify", "history"]
 COMMANDS += ["index", "index build", "index drop", "index list"]
+COMMANDS += ["tag", "tag create", "branch", "branch fast-forward", "restore", "alter", "orphans", "list", "table list"]
 PROCESS = [sys.executable, "-m", "paimonidx"]
 
 

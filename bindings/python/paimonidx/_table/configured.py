@@ -35,7 +35,8 @@ def _read(path: Path) -> dict[str, dict[str, str]]:
 
     parser = Parser(interpolation=None)
     try:
-        parser.read_string(path.read_text("utf-8-sig"))
+        # An indented line would continue the value above it, and so put a secret where messages quote it.
+        parser.read_file(line.strip() for line in path.read_text("utf-8-sig").split("\n"))
     except FileNotFoundError:
         return {}
     except OSError as error:

@@ -4,10 +4,12 @@ import csv
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import datetime, timedelta
+from typing import Any
 
 from .output import FORMATS
 
 CATALOG = "this catalog, from ~/.config/paimonidx/catalogs.ini or PAIMONIDX_CATALOG_<NAME>__<KEY>"
+STORAGE_OPTION = "a setting of the object store, such as s3.endpoint"
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _AGE = re.compile(r"(\d{1,9}) ?(s|sec|second|m|min|minute|h|hour|d|day|w|week)(?:(?<=[a-z]{3})s)?")
@@ -75,26 +77,28 @@ def encoding(text: str) -> str:
     return text
 
 
-def add_table(parser: ArgumentParser) -> None:
+def add_setting(group: Any, flag: str, purpose: str) -> None:
+    group.add_argument(flag, type=pair, action="append", default=[], metavar="KEY=VALUE", help=purpose)
+
+
+def add_table(parser: ArgumentParser, *, exists: bool = True) -> None:
     parser.add_argument(
         "table", metavar="TABLE", help="the table's directory, or its file:// or s3:// URL; with --catalog, its name"
     )
     group = parser.add_argument_group("table access")
     group.add_argument("--catalog", metavar="NAME", help=f"take TABLE for DATABASE.TABLE in {CATALOG}")
-    for flag, purpose in (
-        ("--option", "a Paimon table option: stored by create, for this run only elsewhere"),
-        ("--storage-option", "a setting of the object store, such as s3.endpoint"),
-    ):
-        group.add_argument(flag, type=pair, action="append", default=[], metavar="KEY=VALUE", help=purpose)
+    if exists:
+        group.add_argument("--branch", metavar="NAME", help="work on this branch; default: main")
+    add_setting(group, "--option", "a Paimon table option: stored by create, for this run only elsewhere")
+    add_setting(group, "--storage-option", STORAGE_OPTION)
 
 
-def add_version(parser: ArgumentParser) -> None:
+def add_version(parser: ArgumentParser, *, verb: str = "read", required: bool = False) -> None:
     group = parser.add_argument_group("time travel")
-    one = group.add_mutually_exclusive_group().add_argument
-    one("--snapshot", type=count, metavar="ID", help="read this snapshot")
-    one("--tag", metavar="NAME", help="read the snapshot with this tag")
-    one("--as-of", type=moment_or_millis, metavar="TIME", help="read the table as of this time (local, if no zone)")
-    group.add_argument("--branch", metavar="NAME", help="read this branch")
+    one = group.add_mutually_exclusive_group(required=required).add_argument
+    one("--snapshot", type=count, metavar="ID", help=f"{verb} this snapshot")
+    one("--tag", metavar="NAME", help=f"{verb} the snapshot with this tag")
+    one("--as-of", type=moment_or_millis, metavar="TIME", help=f"{verb} the table as of then (local, if no zone)")
 
 
 def add_input(parser: ArgumentParser, *, optional: bool = False) -> None:

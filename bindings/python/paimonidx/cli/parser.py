@@ -1,16 +1,16 @@
 """The commands, their flags and their help."""
 
 import re
-import textwrap
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Callable
 from typing import Any, NoReturn
 
 from .. import __version__
-from . import catalogs, changes, commands, flags
+from . import alter, catalogs, changes, commands, flags, orphans, versions, warehouse
+from .subcommands import command as _command
+from .subcommands import examples as _examples
+from .subcommands import family
 from .terminal import printable
 
-_TABLE = "wh/shop.db/orders"
 _SECRET = re.compile(r"((?:secret|token|password)[\w.-]*=)[^\s']+", re.IGNORECASE)
 _EXIT_CODES = """
 exit codes:
@@ -27,24 +27,6 @@ class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         message = _SECRET.sub(r"\1***", message)  # it quotes a storage option that is mistyped or out of place
         self.exit(2, f"{self.prog}: error: {printable(message)}\nsee: {self.prog} --help\n")
-
-
-def _examples(*lines: str) -> str:
-    return "examples:\n" + "\n".join(f"  paimonidx {line.replace('TABLE', _TABLE)}" for line in lines)
-
-
-def _command(group: Any, run: Callable[[Namespace], None], summary: str, *examples: str) -> ArgumentParser:
-    """Adds the command that its first example names."""
-    words = examples[0].partition(" TABLE")[0].split()
-    parser: ArgumentParser = group.add_parser(
-        words[-1],
-        help=summary,
-        description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}."),
-        epilog=_examples(*examples),
-    )
-    parser.set_defaults(run=run, parser=parser, words=len(words))
-    flags.add_table(parser)
-    return parser
 
 
 def _add_writes(group: Any) -> None:
@@ -144,13 +126,11 @@ def _add_changes(group: Any) -> None:
         metavar="NAME",
         help="go on from its position and advance it; a new one starts with all rows, or at --from",
     )
-    add("--branch", metavar="NAME", help="read this branch")
     flags.add_selection(parser)
     flags.add_output(parser)
 
     listing, delete = "consumer list TABLE", "consumer delete TABLE mirror"
-    consumer = group.add_parser("consumer", help="list or delete consumers", epilog=_examples(listing, delete))
-    actions = consumer.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    actions = family(group, "list or delete consumers", listing, delete)
     flags.add_output(_command(actions, changes.list_consumers, "list the consumers and their positions", listing))
     deletion = _command(actions, changes.delete_consumer, "delete a consumer, so that its snapshots can expire", delete)
     deletion.add_argument("name", metavar="NAME", help="the consumer's name")
@@ -158,8 +138,7 @@ def _add_changes(group: Any) -> None:
 
 def _add_indexes(group: Any) -> None:
     build, drop, listing = "index build TABLE tenant,id", "index drop TABLE tenant,id", "index list TABLE"
-    index = group.add_parser("index", help="build, drop or list indexes", epilog=_examples(build, drop, listing))
-    actions = index.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    actions = family(group, "build, drop or list indexes", build, drop, listing)
     bitmap = "index build TABLE status --kind bitmap --partition day=2026-01-31"
     flags.add_index(_command(actions, commands.build_index, "index the rows not yet covered", build, bitmap))
     flags.add_index(_command(actions, commands.drop_index, "drop an index", drop))
@@ -180,37 +159,6 @@ def _add_upkeep(group: Any) -> None:
     _command(group, commands.verify, "check the metadata, the files, and each index against the data", "verify TABLE")
 
 
-def _add_catalogs(group: Any) -> None:
-    commands_of = {
-        "database": [
-            (catalogs.list_databases, "list the databases", "list", []),
-            (catalogs.create_database, "create a database", "create shop", ["database"]),
-            (catalogs.drop_database, "drop an empty database", "drop shop", ["database"]),
-        ],
-        "table": [
-            (catalogs.list_tables, "list a database's tables", "list shop", ["database"]),
-            (catalogs.drop_table, "drop a table and, unless it is external, its files", "drop shop.orders", ["table"]),
-            (catalogs.rename_table, "rename a table", "rename shop.orders shop.sales", ["table", "new_name"]),
-        ],
-    }
-    purposes = {"database": "the database's name", "table": "DATABASE.TABLE", "new_name": "the new DATABASE.TABLE"}
-    for noun, listed in commands_of.items():
-        examples = [f"{noun} {example} --catalog prod" for _, _, example, _ in listed]
-        verbs = [example.split()[1] for example in examples]
-        summary = f"{verbs[0]}, {verbs[1]} or {verbs[2]} a catalog's {noun}s"
-        parent = group.add_parser(noun, help=summary, epilog=_examples(*examples))
-        actions = parent.add_subparsers(title="commands", metavar="COMMAND", required=True)
-        for (run, summary, _, names), verb, example in zip(listed, verbs, examples, strict=True):
-            description = f"{summary.capitalize()}."
-            parser = actions.add_parser(verb, help=summary, description=description, epilog=_examples(example))
-            parser.set_defaults(run=run, parser=parser, words=2)
-            for name in names:
-                parser.add_argument(name, metavar=name.upper(), help=purposes[name])
-            parser.add_argument("--catalog", metavar="NAME", required=True, help=f"work in {flags.CATALOG}")
-            if run is catalogs.create_database:
-                parser.add_argument("--exist-ok", action="store_true", help="succeed if it exists")
-
-
 def parse(arguments: list[str]) -> Namespace:
     tour = _examples(
         "create TABLE orders.csv",
@@ -222,8 +170,10 @@ def parse(arguments: list[str]) -> Namespace:
     parser = _Parser(prog="paimonidx", description=description, epilog=f"{tour}\n{_EXIT_CODES}")
     parser.add_argument("--version", action="version", version=f"paimonidx {__version__}")
     group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_add_writes, _add_reads, _add_changes, _add_indexes, _add_upkeep, _add_catalogs):
+    for add in (_add_writes, _add_reads, _add_changes, _add_indexes, _add_upkeep):
         add(group)
+    for module in (orphans, alter, versions, warehouse, catalogs):
+        module.add_commands(group)
     if not arguments:
         parser.exit(2, parser.format_help())
     # Only a parser without subcommands finds an optional positional argument after a flag.

@@ -11,11 +11,11 @@ from .._input.inputs import Inputs
 from .kernels import Type
 
 
-def parse_schema(text: str) -> pa.Schema:
+def parse_schema(text: str, origin: str = "--schema") -> pa.Schema:
     try:
         return to_schema(text)
     except InvalidInputError as error:
-        raise InvalidInputError(f"--schema has a mistake: {error}") from None
+        raise InvalidInputError(f"{origin} has a mistake: {error}") from None
 
 
 @functools.cache

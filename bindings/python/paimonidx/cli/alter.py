@@ -1,0 +1,60 @@
+"""The commands that change a table's columns and options."""
+
+from argparse import Namespace
+from typing import Any
+
+from . import flags
+from .commands import _columns, _open
+from .sql_types import parse_schema
+from .subcommands import command, family
+from .terminal import confirm, printable
+
+
+def add_columns(args: Namespace) -> None:
+    schema = parse_schema(args.columns, "COLUMNS")
+    _open(args).add_columns(schema)
+    confirm(printable(f"added {', '.join(schema.names)}"))
+
+
+def rename_column(args: Namespace) -> None:
+    table = _open(args)
+    (name,) = _columns([args.name], table.schema)
+    table.rename_column(name, args.new_name)
+    confirm(printable(f"renamed {name} to {args.new_name}"))
+
+
+def drop_column(args: Namespace) -> None:
+    _open(args).drop_column(args.name)  # by its exact name, since this cannot be taken back
+    confirm(printable(f"dropped {args.name}"))
+
+
+def set_options(args: Namespace) -> None:
+    options = dict(args.settings)
+    _open(args).set_options(options)
+    confirm(printable(f"set {', '.join(options)}"))
+
+
+def unset_options(args: Namespace) -> None:
+    _open(args).set_options(dict.fromkeys(args.keys))
+    confirm(printable(f"unset {', '.join(args.keys)}"))
+
+
+def add_commands(group: Any) -> None:
+    lines = add, rename, drop, set_, unset = (
+        "alter add-column TABLE 'note STRING, total DECIMAL(10,2)'",
+        "alter rename-column TABLE status state",
+        "alter drop-column TABLE note",
+        "alter set-option TABLE snapshot.num-retained.min=20",
+        "alter unset-option TABLE snapshot.num-retained.min",
+    )
+    actions = family(group, "change the columns or the options", *lines)
+    parser = command(actions, add_columns, "add columns, which are NULL in the existing rows", add)
+    parser.add_argument("columns", metavar="COLUMNS", help="as 'name TYPE, ...'")
+    parser = command(actions, rename_column, "rename a column", rename)
+    parser.add_argument("name", metavar="NAME", help="the column")
+    parser.add_argument("new_name", metavar="NEW_NAME", help="its new name")
+    command(actions, drop_column, "drop a column", drop).add_argument("name", metavar="NAME", help="the column")
+    parser = command(actions, set_options, "store table options, all or none", set_)
+    parser.add_argument("settings", type=flags.pair, nargs="+", metavar="KEY=VALUE", help="a Paimon table option")
+    parser = command(actions, unset_options, "return table options to their defaults", unset)
+    parser.add_argument("keys", nargs="+", metavar="KEY", help="a Paimon table option")

@@ -1,0 +1,91 @@
+"""The commands for tags and branches, and restore."""
+
+from argparse import Namespace
+from typing import Any
+
+import pyarrow as pa
+
+from . import flags
+from .commands import _open, _report, _write
+from .subcommands import command, family
+from .terminal import confirm, printable
+
+
+def create_tag(args: Namespace) -> None:
+    table = _open(args)
+    table.create_tag(args.name, args.of_snapshot)
+    _report(printable(f"created tag {args.name}"), table.tags().get(args.name))
+
+
+def delete_tag(args: Namespace) -> None:
+    _open(args).delete_tag(args.name)
+    confirm(printable(f"deleted tag {args.name}"))
+
+
+def list_tags(args: Namespace) -> None:
+    tags = sorted(_open(args).tags().items(), key=lambda tag: (tag[1], tag[0]))
+    schema = pa.schema([("tag", pa.string()), ("snapshot", pa.int64())])
+    _write(args, pa.Table.from_pylist([{"tag": name, "snapshot": id_} for name, id_ in tags], schema).to_reader())
+
+
+def create_branch(args: Namespace) -> None:
+    _open(args).create_branch(args.name, tag=args.from_tag)
+    start = "which is empty" if args.from_tag is None else f"at tag {args.from_tag}"
+    confirm(printable(f"created branch {args.name}, {start}"))
+
+
+def delete_branch(args: Namespace) -> None:
+    _open(args).delete_branch(args.name)
+    confirm(printable(f"deleted branch {args.name}"))
+
+
+def list_branches(args: Namespace) -> None:
+    _write(args, pa.table({"branch": pa.array(_open(args).branches(), pa.string())}).to_reader())
+
+
+def fast_forward(args: Namespace) -> None:
+    table = _open(args)
+    table.fast_forward(args.name)
+    _report(printable(f"fast-forwarded to branch {args.name}"), table.snapshot_id)
+
+
+def restore(args: Namespace) -> None:
+    with _open(args) as past:
+        snapshot = past.snapshot_id
+    table = _open(Namespace(**vars(args) | {"snapshot": None, "tag": None, "as_of": None}))
+    result = table.restore(snapshot)
+    _report(f"restored snapshot {snapshot}", result.snapshot_id)
+
+
+def _add_tags(group: Any) -> None:
+    create, delete, listing = "tag create TABLE v1", "tag delete TABLE v1", "tag list TABLE"
+    actions = family(group, "create, delete or list tags", create, delete, listing)
+    summary = "name a snapshot, and keep its files from expiring"
+    add = command(actions, create_tag, summary, create, "tag create TABLE loaded --snapshot 1").add_argument
+    add("name", metavar="NAME", help="the new tag")
+    add("--snapshot", dest="of_snapshot", type=flags.count, metavar="ID", help="default: the newest")
+    command(actions, delete_tag, "delete a tag", delete).add_argument("name", metavar="NAME", help="the tag")
+    flags.add_output(command(actions, list_tags, "list the tags and their snapshots", listing))
+
+
+def _add_branches(group: Any) -> None:
+    create, delete = "branch create TABLE trial --tag v1", "branch delete TABLE trial"
+    listing, forward = "branch list TABLE", "branch fast-forward TABLE trial"
+    actions = family(group, "create, delete, list or fast-forward branches", create, delete, listing, forward)
+    add = command(actions, create_branch, "make a branch, for use with --branch", create).add_argument
+    add("name", metavar="NAME", help="the new branch")
+    add("--tag", dest="from_tag", metavar="TAG", help="start with this tag's rows; default: with none")
+    for run, summary, line in (
+        (delete_branch, "delete a branch, with its snapshots and tags", delete),
+        (fast_forward, "continue as a branch does, and discard what was done since they parted", forward),
+    ):
+        command(actions, run, summary, line).add_argument("name", metavar="NAME", help="the branch")
+    flags.add_output(command(actions, list_branches, "list the branches besides main", listing))
+
+
+def add_commands(group: Any) -> None:
+    _add_tags(group)
+    _add_branches(group)
+    summary = "commit a new snapshot with the rows of an earlier one"
+    parser = command(group, restore, summary, "restore TABLE --snapshot 3", "restore TABLE --tag v1")
+    flags.add_version(parser, verb="restore", required=True)
