@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -47,7 +48,7 @@ def free_port():
 
 
 @contextlib.contextmanager
-def serving(command, ready, **settings):
+def serving(command, ready, stop=signal.SIGTERM, **settings):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **settings) as process:
         try:
             deadline = time.monotonic() + START_SECONDS
@@ -56,7 +57,7 @@ def serving(command, ready, **settings):
                 time.sleep(0.2)
             yield
         finally:
-            process.terminate()
+            process.send_signal(stop)
 
 
 @contextlib.contextmanager
@@ -72,6 +73,7 @@ def postgresql():
         with serving(
             [SQL / "postgres", "-D", "data", *address, "-k", "", "-F"],
             lambda: subprocess.run([SQL / "pg_isready", "-q", *address]).returncode == 0,
+            stop=signal.SIGINT,  # on SIGTERM it would wait for the clients that outlive it
             cwd=directory,
             **account,
         ):
