@@ -287,3 +287,13 @@ def test_a_partition_column_outside_the_key_is_not_aggregated(path):
     table.append(row)
     table.append(row)
     assert table.scan("day = 1").to_arrow().to_pylist() == [{"k": 1, "day": 1, "n": 10}]
+
+
+def test_a_late_event_revives_a_row_once_its_delete_is_dropped(path):
+    table = pi.create_table(path, {"k": "int64", "at": "int64"}, primary_key="k", options={"sequence.field": "at"})
+    table.append({"k": [1], "at": [5], "_ROW_KIND": ["-D"]})
+    table.append({"k": [1], "at": [3]})
+    assert table.scan().count() == 0
+    table.compact(full=True)
+    table.append({"k": [1], "at": [3]})
+    assert table.scan().count() == 1

@@ -35,7 +35,9 @@ def build(source, directory):
     return program
 
 
-@pytest.mark.parametrize("source", ["catalog.c", "events.c", "file_limit.c", "main_job.c", "misuse.c", "threads.cpp"])
+@pytest.mark.parametrize(
+    "source", ["catalog.c", "changes.c", "events.c", "file_limit.c", "main_job.c", "misuse.c", "threads.cpp"]
+)
 def test_program(source, tmp_path):
     run(build(HERE / source, tmp_path), tmp_path / "shop.db" / "orders")
 

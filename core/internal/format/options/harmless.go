@@ -56,6 +56,7 @@ func harmlessRows() (rows []*Spec) {
 		postpone.batch-write-fixed-bucket=true row-tracking.partition-group-on-commit=true
 		scan.fallback-branch.read-fail-fast=false scan.plan-sort-partition=false
 		snapshot.clean-empty-directories|snapshot.expire.clean-empty-directories=false snapshot.ignore-empty-commit
+		streaming-read-append-overwrite=false
 		tag.automatic-completion=false tag.time-expire-enabled=true variant.inferShreddingSchema=false
 		vector-search.distribute.enabled=false write-buffer-for-append=false write-buffer-spillable=true`)
 	add(anyText, `blob-descriptor.source-table branch=main chain-table.chain-partition-keys

@@ -93,8 +93,7 @@ var (
 	_ = warn("scan.ignore-corrupt-files", boolean, "false", Reading, "a damaged file fails our scans")
 	_ = warn("scan.ignore-lost-files", boolean, "false", Reading, "a missing file fails our scans")
 
-	StreamOverwrites = warn("streaming-read-overwrite", boolean, "false", Reading, "our changes leave out overwrites")
-	_                = warn("streaming-read-append-overwrite", boolean, "false", Reading, "our changes leave out overwrites")
+	StreamOverwrites = warn("streaming-read-overwrite", boolean, "false", Reading, "our changes leave out a primary-key table's overwrites, which only a consumer gets")
 
 	RecordExpiry  = warn("record-level.expire-time", duration, "", keyedWrite, "our compactions drop no expired rows")
 	AutomaticTags = warn("tag.automatic-creation", tagMode, "none", Writing, "our commits create no tags")

@@ -52,6 +52,10 @@ public class PaimonPeer {
             case "stream" -> {
                 return Reads.stream(table);
             }
+            case "commit_once" -> {
+                return Writes.commitOnce(table, request.get("data"),
+                        request.get("user").asText(), request.get("identifier").asLong());
+            }
             case "append" -> Writes.append(table, request.get("data"));
             case "upsert" -> Writes.upsert(table, request.get("data"), texts(request, "on"), texts(request, "update"));
             case "delete" -> Writes.delete(table, request.get("where"));

@@ -38,6 +38,7 @@ class Reads {
                 changes.add(change);
             });
         } while (scan.checkpoint() != null && scan.checkpoint() <= latest);
+        scan.notifyCheckpointComplete(scan.checkpoint()); // which stores the position, if there is a consumer-id
         return table(with(table.rowType(), new DataField(1_000_000, "_ROW_KIND", DataTypes.STRING())), changes);
     }
 

@@ -25,6 +25,13 @@ class Writes {
         commit(table, write(table, data));
     }
 
+    /** Commits as a streaming job does after a restart. Returns false for a replay. */
+    static boolean commitOnce(FileStoreTable table, JsonNode data, String user, long identifier) throws Exception {
+        try (TableCommitImpl commit = table.newCommit(user)) {
+            return commit.filterAndCommit(Map.of(identifier, write(table, data))) > 0;
+        }
+    }
+
     static List<CommitMessage> write(FileStoreTable table, Iterable<JsonNode> data) throws Exception {
         BucketAssigner assigner = table.bucketMode() == BucketMode.HASH_DYNAMIC ? dynamicBuckets(table) : null;
         RowPartitionKeyExtractor keys = new RowPartitionKeyExtractor(table.schema());
