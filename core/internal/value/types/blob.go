@@ -14,3 +14,29 @@ func (t *Type) IsBlob() bool { return t.Source == blobSource }
 func (t *Type) HoldsBlob() bool {
 	return t.IsBlob() || slices.ContainsFunc(t.Children, func(f Field) bool { return f.Type.HoldsBlob() })
 }
+
+// FitsBlobFile reports whether t is BLOB, ARRAY<BLOB>, or MAP<K, BLOB> with a key that Paimon can store beside BLOBs.
+func (t *Type) FitsBlobFile() bool {
+	switch t.Kind {
+	case Array:
+		return t.Children[0].Type.IsBlob()
+	case Map:
+		key := t.Children[0].Type
+		return t.Children[1].Type.IsBlob() && key.IsScalar() && !key.IsFloat() && !key.IsTimestamp() && !key.IsBlob()
+	default:
+		return t.IsBlob()
+	}
+}
+
+// AsBlob returns t with BLOB for its BYTES, or for those of its elements or of its map's values.
+func (t *Type) AsBlob() *Type {
+	changed := *t
+	switch last := len(t.Children) - 1; t.Kind {
+	case VarBinary:
+		changed.Length, changed.Source = MaxLength, blobSource
+	case Array, Map:
+		changed.Children = slices.Clone(t.Children)
+		changed.Children[last].Type = t.Children[last].Type.AsBlob()
+	}
+	return &changed
+}
