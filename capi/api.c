@@ -390,6 +390,35 @@ paimonidx_status paimonidx_read_split(const void *split, size_t size, const char
     return ENTER(goReadSplit(&call, split, size, storage_options, stream));
 }
 
+/* ---- BLOBs ---- */
+
+paimonidx_status paimonidx_open_blob(paimonidx_table *table, const void *descriptor, size_t size,
+                                     paimonidx_blob **blob, int64_t *length, paimonidx_token *token,
+                                     paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(blob);
+    OUTPUT(length);
+    return ENTER(goOpenBlob(&call, descriptor, size, (uintptr_t *)blob, length));
+}
+
+paimonidx_status paimonidx_read_blob(paimonidx_blob *blob, int64_t offset, void *buffer, size_t size, int64_t *count,
+                                     paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(blob, token);
+    OUTPUT(count);
+    return ENTER(goReadBlob(&call, offset, buffer, size, count));
+}
+
+paimonidx_status paimonidx_close_blob(paimonidx_blob *blob, paimonidx_error *error) {
+    return close_handle(goCloseBlob, blob, error);
+}
+
+paimonidx_status paimonidx_blob_descriptor(const char *path, int64_t offset, int64_t length,
+                                           paimonidx_bytes *descriptor, paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    OUTPUT(descriptor);
+    return ENTER(goBlobDescriptor(&call, path, offset, length, descriptor));
+}
+
 /* ---- Writing ---- */
 
 paimonidx_status paimonidx_last_commit_id(paimonidx_table *table, const char *job, int64_t *commit_id,

@@ -125,7 +125,7 @@ func (n *schemaNode) write(b *block, out *C.struct_ArrowSchema) {
 var plainFormats = [...]string{
 	arrow.BOOL: "b", arrow.INT8: "c", arrow.INT16: "s", arrow.INT32: "i", arrow.INT64: "l",
 	arrow.FLOAT32: "f", arrow.FLOAT64: "g", arrow.STRING: "u", arrow.BINARY: "z", arrow.DATE32: "tdD",
-	arrow.LIST: "+l", arrow.MAP: "+m", arrow.STRUCT: "+s", arrow.NULL: "n",
+	arrow.LIST: "+l", arrow.MAP: "+m", arrow.STRUCT: "+s", arrow.NULL: "n", arrow.LARGE_BINARY: "Z",
 }
 
 var unitFormats = [...]string{arrow.Second: "s", arrow.Millisecond: "m", arrow.Microsecond: "u", arrow.Nanosecond: "n"}
@@ -174,7 +174,7 @@ func bufferCount(data arrow.ArrayData) int {
 	switch data.DataType().ID() {
 	case arrow.STRUCT, arrow.FIXED_SIZE_LIST:
 		return 1
-	case arrow.STRING, arrow.BINARY:
+	case arrow.STRING, arrow.BINARY, arrow.LARGE_BINARY:
 		return 3
 	default:
 		return 2

@@ -52,6 +52,7 @@ func goPlanScan(call *C.pidx_call, o *C.paimonidx_scan_options, out *C.uintptr_t
 			NoIndex:    bool(o.no_index),
 			Deferred:   bool(o.deferred),
 		}
+		options.BlobDescriptors = o.blob_descriptors != 0
 		if o.has_limit {
 			options.Limit = new(a.nonNegative("limit", o.limit))
 		}

@@ -14,7 +14,7 @@ import (
 	"paimonidx/core/internal/value/types"
 )
 
-// Schema returns the table's columns. One that we cannot read, such as a BLOB, has Arrow's null type.
+// Schema returns the table's columns. One that we cannot read, such as a GEOMETRY, has Arrow's null type.
 func (t *Table) Schema(ctx context.Context) (*arrow.Schema, error) {
 	layout, err := t.handle.Layout(ctx)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/catalog"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
@@ -29,6 +30,8 @@ type ScanOptions struct {
 	NoIndex    bool
 	// Deferred plans from metadata alone, and leaves the index files to the reader of each split.
 	Deferred bool
+	// BlobDescriptors gives a descriptor for OpenBlob in the place of each BLOB, as the option blob-as-descriptor does.
+	BlobDescriptors bool
 }
 
 // Scan is a query on one snapshot. It is planned at its first use, and can be read many times.
@@ -65,6 +68,7 @@ func (t *Table) Scan(ctx context.Context, o ScanOptions) (*Scan, error) {
 
 func (o ScanOptions) query(ctx context.Context, l *view.Layout) (q query.Query, err error) {
 	q = query.Query{Columns: l.Schema.Fields, NoIndex: o.NoIndex, Deferred: o.Deferred, Memory: l.Memory}
+	q.Descriptors = o.BlobDescriptors || options.BlobAsDescriptor.Get(l.Schema.Options)
 	if o.Limit != nil {
 		if q.Limit = new(*o.Limit); *q.Limit < 0 {
 			return q, errs.Invalid("limit must not be negative, but is %d", *q.Limit)
@@ -134,6 +138,9 @@ func openSplit(ctx context.Context, data []byte, c catalog.Catalog, storageOptio
 	v, q, err := split.Open(ctx, t)
 	if err == nil {
 		err = chooseIndexLocation(ctx, v.Meta, split.IndexLocation, storageOptions)
+	}
+	if err == nil {
+		err = allowPaths(ctx, v.Meta, split.Allowed, storageOptions)
 	}
 	if err != nil {
 		return nil, err

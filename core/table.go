@@ -117,6 +117,9 @@ func open(ctx context.Context, c catalog.Catalog, ref catalog.Ref, o OpenOptions
 	if err := chooseIndexLocation(ctx, handle.Meta, options.IndexLocation.Get(o.Options), o.StorageOptions); err != nil {
 		return nil, err
 	}
+	if err := allowPaths(ctx, handle.Meta, options.AllowedPaths.Get(o.Options), o.StorageOptions); err != nil {
+		return nil, err
+	}
 	if handle.Pinned, err = pin(ctx, handle.Meta, o); err != nil {
 		return nil, err
 	}

@@ -402,6 +402,7 @@ typedef struct paimonidx_scan_options {
     const char *search_mode; /* "full" (the default), "detail", or "fast", which skips rows that no index covers */
     bool no_index;           /* ignore the indexes */
     bool deferred;           /* query the indexes when splits are read, not when they are planned */
+    int64_t blob_descriptors; /* if not 0, each BLOB is given as a descriptor for paimonidx_open_blob */
 } paimonidx_scan_options;
 
 /*
@@ -473,6 +474,28 @@ paimonidx_status paimonidx_get_split(paimonidx_scan *scan, int64_t position, pai
 paimonidx_status paimonidx_read_split(const void *split, size_t size, const char *const *storage_options,
                                       struct ArrowArrayStream *stream, paimonidx_token *token,
                                       paimonidx_error *error);
+
+/* ---- BLOBs ---- */
+
+typedef struct paimonidx_blob paimonidx_blob;
+
+/*
+ * Finds the BLOB that a descriptor names, and its length. It must lie inside the table, or under
+ * a place in the option paimonidx.allowed-paths. The handle outlives the table's.
+ */
+paimonidx_status paimonidx_open_blob(paimonidx_table *table, const void *descriptor, size_t size,
+                                     paimonidx_blob **blob, int64_t *length, paimonidx_token *token,
+                                     paimonidx_error *error);
+
+/* Fills buffer from offset with one range read. count is less than size only at the end of the BLOB. */
+paimonidx_status paimonidx_read_blob(paimonidx_blob *blob, int64_t offset, void *buffer, size_t size, int64_t *count,
+                                     paimonidx_token *token, paimonidx_error *error);
+
+paimonidx_status paimonidx_close_blob(paimonidx_blob *blob, paimonidx_error *error);
+
+/* The descriptor of a range of the file at an absolute path or URL. A length of -1 takes the rest of the file. */
+paimonidx_status paimonidx_blob_descriptor(const char *path, int64_t offset, int64_t length,
+                                           paimonidx_bytes *descriptor, paimonidx_error *error);
 
 /*
  * ---- Writing ----

@@ -161,16 +161,3 @@ def test_one_orc_file_in_a_parquet_table_is_refused_too(java, path):
     java.append(path, orders([1]), options={"file.format": "orc"})
     with pytest.raises(pi.UnsupportedError, match=r"(?i)orc"):
         pi.open_table(path).scan().to_arrow()
-
-
-@pytest.mark.parametrize(("kind", "value"), [("BLOB", b"bytes")])
-def test_blob_columns_are_refused_only_when_asked_for(java, path, kind, value):
-    data = pa.table({"id": [1, 2], "odd": [value, value]})
-    java.create(path, data.schema, types={"odd": kind}, options=DATA_EVOLUTION)
-    java.append(path, data)
-    table = pi.open_table(path)
-    assert_rows(table.scan(columns=["id"]).to_arrow(), data.select(["id"]))
-    with pytest.raises(pi.UnsupportedError, match=kind):
-        table.scan(columns=["id", "odd"]).to_arrow()
-    table.build_index(["id"])
-    assert java.read_through_index(path, [("id", "=", 2)])["odd"].to_pylist() == [value]

@@ -290,23 +290,19 @@ def test_a_conflict_is_raised_only_once_the_retries_are_spent(rust, path):
     assert [index.columns for index in table.indexes()] == [["id"]] and len(files(path, "*.index")) == 1
 
 
-@pytest.mark.parametrize(("kind", "value"), [("BLOB", b"bytes")])
-def test_writes_beside_a_column_that_we_cannot_read_leave_it_as_it_is(java, path, kind, value):
-    data = pa.table({"id": [1, 2], "v": [0, 0], "odd": [value] * 2})
-    java.create(path, data.schema, types={"odd": kind}, options=DELETION_VECTORS)
+def test_writes_beside_a_column_that_we_cannot_read_leave_it_as_it_is(java, path):
+    data = pa.table({"id": [1, 2], "v": [0, 0], "odd": pa.nulls(2, pa.large_binary())})
+    java.create(path, data.schema, options=DELETION_VECTORS | {"blob-view-field": "odd"})
     java.append(path, data)
-    stored = java.read(path)["odd"][0].as_py()
     table = pi.open_table(path)
-    assert table.schema.field("odd").type == pa.null()
     table.build_index(["id"])
-    for refused in (table.compact, lambda: table.update({"v": 1}, "id = 1", strategy="move")):
-        with unchanged(path), pytest.raises(pi.UnsupportedError, match=kind):
+    for refused in (table.scan().to_arrow, table.compact, lambda: table.update({"v": 1}, "id = 1", strategy="move")):
+        with unchanged(path), pytest.raises(pi.UnsupportedError, match="blob-view-field"):
             refused()
+    with unchanged(path), pytest.raises(pi.UnsupportedError, match='cannot write column "odd"'):
+        table.append({"id": [3]})
     assert table.upsert({"id": [1], "v": [7]}, on=["id"], strategy="auto").strategy == "patch"
     table.delete("id = 2")
-    for insert in (lambda: table.append({"id": [3], "v": [8]}), lambda: table.upsert({"id": [4]}, on=["id"])):
-        insert()
-    expected = {"id": [1, 3, 4], "v": [7, 8, None], "odd": [stored, None, None]}
-    assert_rows(java.read(path), expected)
-    assert_rows(java.read_through_index(path, [("id", ">", 0)]), expected)
+    assert_rows(table.scan(columns=["id", "v"]).to_arrow(), {"id": [1], "v": [7]})
+    assert_rows(java.read_through_index(path, [("id", ">", 0)]), {"id": [1], "v": [7], "odd": [None]})
     assert_sound(table)

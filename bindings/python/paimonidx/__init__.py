@@ -41,12 +41,23 @@ from ._results import (
     WriteResult,
 )
 from ._scan import Plan, Scan, Split
-from ._table import Catalog, Consumer, Table, create_table, list_tables, open_catalog, open_table
+from ._table import (
+    BlobFile,
+    Catalog,
+    Consumer,
+    Table,
+    blob_descriptor,
+    create_table,
+    list_tables,
+    open_catalog,
+    open_table,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AlreadyExistsError",
+    "BlobFile",
     "CancelledError",
     "Catalog",
     "ConflictError",
@@ -74,6 +85,7 @@ __all__ = [
     "UpsertResult",
     "Verification",
     "WriteResult",
+    "blob_descriptor",
     "bytes_read",
     "create_table",
     "list_tables",

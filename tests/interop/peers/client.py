@@ -194,6 +194,14 @@ class JavaPeer(Peer):
         """Return the `keys`, `type`, `choices`, `default` and `immutable` of each option that Paimon declares."""
         return self.call("list_options", ".")
 
+    def patch_blobs(self, path, column, values):
+        """Give rows new values of a BLOB column, by row id, with placeholders for the others."""
+        self.call("patch_blobs", path, column=column, data=pa.table({"_ROW_ID": list(values), column: values.values()}))
+
+    def import_files(self, path, directory, partition=None):
+        """Register the files of a directory where they lie. A partition is written as "day=1,shop=a"."""
+        self.call("import_files", path, location=str(directory), partition=partition)
+
     def compact(self, path, *, options=None):
         self.plan_compaction(path, options=options)
         self.commit_compaction(path, options=options)

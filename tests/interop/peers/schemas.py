@@ -20,6 +20,7 @@ PLAIN_TYPES = {
     "DOUBLE": pa.float64(),
     "STRING": pa.string(),
     "BYTES": pa.binary(),
+    "BLOB": pa.large_binary(),
     "DATE": pa.date32(),
     "TIME(3)": pa.time32("ms"),
 }
@@ -77,8 +78,6 @@ def arrow_scalar_type(text):
             return pa.string()
         case "BINARY" | "VARBINARY":
             return pa.binary()
-        case "BLOB":
-            return pa.large_binary()
         case "VARIANT":
             return pa.string()  # JSON text, for the Java peer to parse
         case "DECIMAL":

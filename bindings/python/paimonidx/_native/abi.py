@@ -91,6 +91,7 @@ class ScanOptions(Structure):
         search_mode=c_char_p,
         no_index=c_bool,
         deferred=c_bool,
+        blob_descriptors=c_int64,
     )
 
 
@@ -189,6 +190,10 @@ SIGNATURES = {
     "count_splits": "ppt",
     "get_split": "pipt",
     "read_split": "pzppt",
+    "open_blob": "ppzppt",
+    "read_blob": "pipzpt",
+    "close_blob": "p",
+    "blob_descriptor": "piip",
     "last_commit_id": "pppt",
     "append": "ppppt",
     "upsert": "ppppt",

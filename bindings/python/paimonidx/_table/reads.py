@@ -32,12 +32,14 @@ class Reads(TableBase):
         search_mode: Literal["full", "detail", "fast"] | None = None,
         use_index: bool = True,
         deferred: bool = False,
+        blob_descriptors: bool = False,
     ) -> Scan:
         """Queries the current snapshot, through the indexes that serve the filter.
 
         filter is SQL, in which params binds $name placeholders, or a pyarrow or Polars expression. order_by is SQL.
         Indexes never change the answer, unless search_mode is "fast", which skips the rows that they do not cover.
-        deferred leaves querying the indexes to the readers of the splits.
+        deferred leaves querying the indexes to the readers of the splits. blob_descriptors gives each BLOB as a
+        descriptor for open_blob.
 
         >>> t.scan("id IN $ids", params={"ids": [1, 3]}, columns="id", order_by="id DESC").to_arrow().to_pydict()
         {'id': [3, 1]}
@@ -52,7 +54,7 @@ class Reads(TableBase):
             from .._pushdown import scans
 
             others = {"order_by": order_by, "search_mode": search_mode, "use_index": use_index, "deferred": deferred}
-            return scans.scan(self, filter, params, columns, limit, **others)
+            return scans.scan(self, filter, params, columns, limit, blob_descriptors=blob_descriptors, **others)
         if columns is not None:
             options.columns = arguments.names("columns", columns)
         if limit is not None:
@@ -65,6 +67,8 @@ class Reads(TableBase):
             options.no_index = not arguments.flag("use_index", use_index)
         if deferred is not False:
             options.deferred = arguments.flag("deferred", deferred)
+        if blob_descriptors is not False:
+            options.blob_descriptors = arguments.flag("blob_descriptors", blob_descriptors)
         if params is None:
             return self._plan("plan_scan", byref(options))
         with Inputs() as inputs:

@@ -7,6 +7,7 @@ from typing import Any
 from .. import _native
 from .._display import html
 from .._errors import PaimonIdxError
+from .blobs import Blobs
 from .branches import Branches
 from .changes import Changes
 from .indexes import Indexes
@@ -16,7 +17,7 @@ from .upkeep import Upkeep
 from .writes import Writes
 
 
-class Table(Reads, Writes, Changes, Indexes, SchemaChanges, Upkeep, Branches):
+class Table(Reads, Blobs, Writes, Changes, Indexes, SchemaChanges, Upkeep, Branches):
     """A Paimon table, from open_table or create_table, or those of a Catalog.
 
     Each write commits before it returns. Threads may share a table, and it pickles with its storage options.

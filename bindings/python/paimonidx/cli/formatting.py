@@ -32,7 +32,7 @@ def as_text(values: Column) -> Column:
     kind = values.type
     if pa.types.is_nested(kind):
         return null_where(values.is_null(), as_json(values))
-    if pa.types.is_binary(kind):
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         return pa.array([None if value is None else f"\\x{value.hex()}" for value in values.to_pylist()], pa.string())
     if pa.types.is_timestamp(kind) and kind.tz:
         return joined(as_text(values.view(pa.timestamp(kind.unit))), "Z")

@@ -19,6 +19,7 @@ from .._table.catalog import open_named
 from .._table.configured import configured_options
 
 INDEX_LOCATION = "paimonidx.index.location"
+_OF_TABLE = (INDEX_LOCATION, "paimonidx.allowed-paths")
 _OPTIONS = (
     "path",
     "filter",
@@ -29,7 +30,7 @@ _OPTIONS = (
     "search_mode",
     "pushdown",
     "catalog",
-    INDEX_LOCATION,
+    *_OF_TABLE,
 )
 _STORAGE, _CATALOG = "storage.", "catalog."
 _HAS_PUSHDOWN = hasattr(DataSourceReader, "pushFilters")
@@ -76,7 +77,7 @@ class Query:
             snapshot=int(self.options["snapshot"]) if "snapshot" in self.options else None,
             tag=option("tag"),
             branch=option("branch"),
-            options={name: value for name, value in self.options.items() if name == INDEX_LOCATION},
+            options={name: value for name, value in self.options.items() if name in _OF_TABLE},
             storage_options=self.storage_options,
         )
         # The line break ends a comment that the filter may close with.

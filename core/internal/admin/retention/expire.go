@@ -141,7 +141,7 @@ func garbage(ctx context.Context, branch *metadata.Branch, from cut, old, needed
 	}
 	var paths []string
 	for name, f := range old.Files {
-		if _, stays := needed.Files[name]; !stays {
+		if _, stays := needed.Files[name]; !stays && !f.Imported {
 			path, err := f.Path()
 			if err != nil {
 				return nil, err

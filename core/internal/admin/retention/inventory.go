@@ -22,6 +22,8 @@ type File struct {
 	Size int64 // 0 if no metadata records it
 	// Path fails for a file whose place we cannot work out or do not trust.
 	Path func() (string, error)
+	// Imported is a file that is not the table's. It has no Path, and is never removed.
+	Imported bool
 }
 
 // Inventory gathers the files that some snapshots need.
@@ -127,7 +129,7 @@ func (inv *Inventory) addIndexes(ctx context.Context, branch *metadata.Branch, m
 	}
 	for _, f := range files {
 		if _, known := inv.Files[f.Name]; !known {
-			inv.Files[f.Name] = File{f.Size, func() (string, error) { return branch.IndexPath(inv.schema, f) }}
+			inv.Files[f.Name] = File{Size: f.Size, Path: func() (string, error) { return branch.IndexPath(inv.schema, f) }}
 		}
 	}
 	inv.put(branch.ManifestPath(manifest), 0)
@@ -208,10 +210,17 @@ func unlessMissing(err error) error {
 }
 
 func (inv *Inventory) addData(branch *metadata.Branch, f *meta.DataFile) {
+	if f.IsImported() {
+		// Its own name counts too, since it may lie among the table's files.
+		if inv.Files[f.Name] = (File{Imported: true}); !inv.has(path.Base(f.ExternalPath)) {
+			inv.Files[path.Base(f.ExternalPath)] = File{Imported: true}
+		}
+		return
+	}
 	locate := func() (string, error) { return branch.DataPath(inv.schema, f) }
-	inv.Files[f.Name] = File{f.Size, locate}
+	inv.Files[f.Name] = File{Size: f.Size, Path: locate}
 	for _, extra := range f.ExtraFiles {
-		inv.Files[extra] = File{0, func() (string, error) {
+		inv.Files[extra] = File{Path: func() (string, error) {
 			location, err := locate()
 			return beside(location, extra), err
 		}}
@@ -224,7 +233,7 @@ func (inv *Inventory) has(name string) bool {
 }
 
 func (inv *Inventory) put(location string, size int64) {
-	inv.Files[path.Base(location)] = File{size, func() (string, error) { return location, nil }}
+	inv.Files[path.Base(location)] = File{Size: size, Path: func() (string, error) { return location, nil }}
 }
 
 // beside returns the path of name in the directory of another file. path.Join would spoil a URL.

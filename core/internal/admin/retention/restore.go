@@ -191,6 +191,10 @@ func (r *restoration) changeData(c *commit.Change, latest *meta.State) (map[stri
 		if live[i] {
 			continue
 		}
+		if f.IsImported() {
+			return nil, errs.Unsupported("restoring the imported file %s is not supported; "+
+				"import it again, or overwrite the table with a scan of that snapshot", f.ExternalPath)
+		}
 		location, err := r.layout.Meta.DataPath(r.layout.Schema, f)
 		if err != nil {
 			return nil, err

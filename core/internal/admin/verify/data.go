@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/blob"
 	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/index/perfile"
@@ -37,6 +38,9 @@ func (c *checker) readDataFile(l *view.Layout, entry *meta.DataFile) error {
 		return err
 	}
 	defer r.Close()
+	if blobs, ok := r.(*blob.Reader); ok {
+		return blobs.Verify()
+	}
 	read := func(field types.Field, visit func(*vec.Vector)) error {
 		return readColumn(r, datafile.Column{Name: field.Name, Type: field.Type}, l.Memory, visit)
 	}

@@ -89,6 +89,9 @@ func (c *checker) checkTotals(l *view.Layout, state *meta.State) {
 func (c *checker) checkPresent(needed *retention.Inventory) {
 	listings := map[string]map[string]int64{}
 	for name, f := range needed.Files {
+		if f.Imported {
+			continue // it is looked for when it is read
+		}
 		location, err := f.Path()
 		if !c.okFile(name, err) {
 			continue

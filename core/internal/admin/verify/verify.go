@@ -33,6 +33,9 @@ func Table(ctx context.Context, t *table.Table) ([]string, error) {
 		if chosen := t.Meta.ChosenIndexLocation; chosen != nil {
 			branch.ChosenIndexLocation = &metadata.Location{FS: storage.Fresh(chosen.FS), Dir: chosen.Dir}
 		}
+		for _, place := range t.Meta.Allowed {
+			branch.Allowed = append(branch.Allowed, metadata.Location{FS: storage.Fresh(place.FS), Dir: place.Dir})
+		}
 		earliest, _ := branch.EarliestID(ctx)
 		c := &checker{ctx: ctx, branch: branch, problems: []string{}, unsound: map[string]bool{}}
 		c.run(&table.Table{Meta: branch, Pinned: t.Pinned, Overrides: t.Overrides})

@@ -11,7 +11,6 @@ import (
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
-	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/rowset"
@@ -50,11 +49,7 @@ func stageRows(ctx context.Context, l *view.Layout, staging *commit.Staging, in 
 	if err := checkInsertable(l); err != nil {
 		return nil, err
 	}
-	files, err := datawriter.NewFiles(ctx, l, staging)
-	if err != nil {
-		return nil, err
-	}
-	out, err := newRowWriter(ctx, files)
+	out, err := newRowWriter(ctx, l, staging)
 	if err != nil {
 		return nil, err
 	}

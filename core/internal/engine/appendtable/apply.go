@@ -24,6 +24,9 @@ func (e *editor) patch(ctx context.Context, groups []int64) error {
 	files, positions := make([]*meta.DataFile, len(groups)), make([][]int32, len(groups))
 	err := par.EachOn(ctx, e.txn.Base.Memory.Writers(storage.Workers(e.txn.Base.Meta.FS)), len(groups), func(i int) (err error) {
 		g := e.groups[groups[i]]
+		if len(e.changedFields(g)) == 0 {
+			return nil
+		}
 		if !e.edits.Fits(groups) {
 			files[i], err = e.streamPatch(ctx, g)
 			return err
@@ -39,10 +42,12 @@ func (e *editor) patch(ctx context.Context, groups []int64) error {
 		return err
 	}
 	for i, file := range files {
-		e.txn.Patch(e.groups[groups[i]].Group, file)
-		e.txn.MarkPatched(file, positions[i])
+		if file != nil {
+			e.txn.Patch(e.groups[groups[i]].Group, file)
+			e.txn.MarkPatched(file, positions[i])
+		}
 	}
-	return nil
+	return e.patchBlobs(ctx, groups)
 }
 
 func (e *editor) columnPatches(g *editedGroup, edits vec.Batch) []datafile.ColumnPatch {

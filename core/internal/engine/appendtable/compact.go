@@ -15,7 +15,7 @@ import (
 
 // Compact implements table.Engine. It merges column files and small files, keeping row ids and
 // indexes. If full, it also rewrites each partition that has deleted rows or scattered
-// fragments, under new row ids and with its indexes built anew.
+// fragments, under new row ids and with its indexes built anew, and frees overwritten BLOBs.
 func (Engine) Compact(full bool) (table.Mutation, error) {
 	return transaction(func(ctx context.Context, t *txn.Txn) (table.Result, error) {
 		files, err := datawriter.NewFiles(ctx, t.Base.Layout, t.Staging)
@@ -31,6 +31,15 @@ func (Engine) Compact(full bool) (table.Mutation, error) {
 			}
 			rewrites = append(rewrites, planned...)
 		}
+		removeDroppedSides(t)
+		for _, r := range rewrites {
+			if !r.renumber && hasSide(r.groups) && (full || options.BlobCompaction.Get(t.Base.Schema.Options)) {
+				if err := c.foldBlobs(ctx, t, r.groups); err != nil {
+					return table.Result{}, err
+				}
+			}
+		}
+		rewrites = slices.DeleteFunc(rewrites, func(r rewrite) bool { return !r.renumber && len(r.groups) == 1 && len(r.groups[0].Files) == 1 })
 		return c.apply(ctx, t, rewrites)
 	}), nil
 }
@@ -59,7 +68,7 @@ func byBucket(v *view.View) (lists [][]*view.Group) {
 	return lists
 }
 
-// plan returns the rewrites of one partition, or of one of its buckets.
+// plan returns the rewrites of one partition, or of one of its buckets, and among them those that would change nothing.
 func (c compaction) plan(groups []*view.Group, full bool) ([]rewrite, error) {
 	if !c.view.Evolving && c.view.Schema.RowTracking() {
 		return nil, errs.Unsupported("compacting a table that has row-tracking.enabled without data-evolution.enabled is not supported")
@@ -69,36 +78,56 @@ func (c compaction) plan(groups []*view.Group, full bool) ([]rewrite, error) {
 			return nil, err
 		}
 	}
-	runs := c.pack(groups, c.view.Evolving)
-	hasDeleted := func(g *view.Group) bool { return g.Deletion != nil }
-	if full && (slices.ContainsFunc(groups, hasDeleted) || len(c.pack(groups, false)) < len(runs)) {
-		for _, g := range groups {
+	var renumbered [][]*view.Group
+	if full {
+		renumbered, groups = c.toRenumber(groups)
+	}
+	var rewrites []rewrite
+	for _, run := range renumbered {
+		for _, g := range run {
 			if err := checkMovable(c.view, g); err != nil {
 				return nil, err
 			}
 		}
-		return []rewrite{{groups, true}}, nil
+		rewrites = append(rewrites, rewrite{run, true})
 	}
-	var rewrites []rewrite
-	for _, run := range runs {
-		if len(run) > 1 || len(run[0].Files) > 1 {
-			rewrites = append(rewrites, rewrite{run, !c.view.Evolving})
-		}
+	for _, run := range c.pack(groups, c.view.Evolving) {
+		rewrites = append(rewrites, rewrite{run, !c.view.Evolving && len(run) > 1})
 	}
 	return rewrites, nil
 }
 
-// pack divides groups into runs that fit one file, and if asked have adjacent row ids.
+// toRenumber returns the runs of groups that a full compaction gives new row ids, and the other groups.
+func (c compaction) toRenumber(groups []*view.Group) (runs [][]*view.Group, rest []*view.Group) {
+	hasDeleted := func(g *view.Group) bool { return g.Deletion != nil }
+	scattered := len(c.pack(groups, false)) < len(c.pack(groups, c.view.Evolving))
+	switch {
+	case !hasSide(groups) && (scattered || slices.ContainsFunc(groups, hasDeleted)):
+		return [][]*view.Group{groups}, nil
+	case scattered && options.BlobCompaction.Get(c.view.Schema.Options):
+		return c.pack(groups, false), nil
+	}
+	// New row ids may cost a copy of the BLOBs, which only deleted rows are worth.
+	rest = slices.DeleteFunc(slices.Clone(groups), hasDeleted)
+	return c.pack(slices.DeleteFunc(slices.Clone(groups), func(g *view.Group) bool { return !hasDeleted(g) }), false), rest
+}
+
+// pack divides groups into runs that fit one file, and if asked can merge under their row ids.
 func (c compaction) pack(groups []*view.Group, adjacent bool) [][]*view.Group {
+	if len(groups) == 0 {
+		return nil
+	}
 	var runs [][]*view.Group
 	var start int
 	var size, rows int64
 	for i, g := range groups {
 		// Column files mostly replace what the anchor holds, so it gives the merged size.
 		size, rows = size+g.Anchor().Size, rows+g.Rows.Len()
-		if i > start && (size > c.files.TargetSize || rows > c.files.TargetRows || adjacent && groups[i-1].Rows.End != g.Rows.Start) {
+		if i > start && (size > c.files.TargetSize || rows > c.files.TargetRows || adjacent && !canMerge(groups[i-1], g)) {
 			runs, start, size, rows = append(runs, groups[start:i]), i, g.Anchor().Size, g.Rows.Len()
 		}
 	}
 	return append(runs, groups[start:])
 }
+
+func canMerge(a, b *view.Group) bool { return a.Rows.End == b.Rows.Start && sameSideColumns(a, b) }

@@ -85,13 +85,18 @@ func (c *comparison) compare(ctx context.Context, rows []int32, fields []types.F
 	if len(rows) == 0 || len(fields) == 0 {
 		return nil, nil
 	}
+	fields, blobs := splitBlobs(c.txn.Base.Layout, fields)
+	differing, err := c.compareBlobs(ctx, rows, blobs)
+	if err != nil || fields == nil {
+		return differing, err
+	}
 	ids := make([]int64, len(rows))
 	for i, row := range rows {
 		ids[i] = vec.Values[int64](c.edits.Columns[0])[row]
 	}
 	values := vec.Batch{Len: c.edits.Len, Columns: pick(c.edits, c.fields, fields)}
 	changed := make([]bool, len(fields))
-	err := scan.Each(ctx, c.txn.Base, rowset.FromIDs(ids), fields, func(stored query.Chunk) error {
+	err = scan.Each(ctx, c.txn.Base, rowset.FromIDs(ids), fields, func(stored query.Chunk) error {
 		given, err := vec.TakeBatch(stored.Arena, values, rows[:stored.Len])
 		if err != nil {
 			return err
@@ -111,7 +116,6 @@ func (c *comparison) compare(ctx context.Context, rows []int32, fields []types.F
 		rows, ids = rows[stored.Len:], ids[stored.Len:]
 		return err
 	})
-	var differing []types.Field
 	for i, field := range fields {
 		if changed[i] {
 			differing = append(differing, field)

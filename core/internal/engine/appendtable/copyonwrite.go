@@ -6,7 +6,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"paimonidx/core/internal/engine/appendtable/txn"
-	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/scan"
 	"paimonidx/core/internal/table/view"
@@ -24,17 +23,11 @@ func copyRemaining(ctx context.Context, t *txn.Txn, out *rowWriter) error {
 			continue
 		}
 		t.Remove(g)
-		var remaining []rowset.Range
-		next := g.Rows.Start
+		ids := make([]int64, 0, deleted.GetCardinality())
 		for position := range roaring.Values(deleted) {
-			if row := g.Rows.Start + int64(position); row > next {
-				remaining = append(remaining, rowset.Range{Start: next, End: row})
-			}
-			next = g.Rows.Start + int64(position) + 1
+			ids = append(ids, g.Rows.Start+int64(position))
 		}
-		if next < g.Rows.End {
-			remaining = append(remaining, rowset.Range{Start: next, End: g.Rows.End})
-		}
+		remaining := rowset.Set{g.Rows}.Subtract(rowset.FromIDs(ids))
 		if err := out.Copy(scan.Rows(ctx, t.Base, remaining, out.Fields, query.OnHeap), g); err != nil {
 			return err
 		}
@@ -48,11 +41,7 @@ func copyRemaining(ctx context.Context, t *txn.Txn, out *rowWriter) error {
 
 // deleteByRewriting finishes a delete whose rows t has been told.
 func deleteByRewriting(ctx context.Context, t *txn.Txn) error {
-	files, err := datawriter.NewFiles(ctx, t.Base.Layout, t.Staging)
-	if err != nil {
-		return err
-	}
-	out, err := newRowWriter(ctx, files)
+	out, err := newRowWriter(ctx, t.Base.Layout, t.Staging)
 	if err != nil {
 		return err
 	}

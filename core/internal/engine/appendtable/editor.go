@@ -45,12 +45,10 @@ type editedGroup struct {
 func newEditor(ctx context.Context, t *txn.Txn, key, update []types.Field) (*editor, error) {
 	e := &editor{txn: t, key: key, update: update, groups: map[int64]*editedGroup{}}
 	var err error
-	if e.files, err = datawriter.NewFiles(ctx, t.Base.Layout, t.Staging); err != nil {
+	if e.rows, err = newRowWriter(ctx, t.Base.Layout, t.Staging); err != nil {
 		return nil, err
 	}
-	if e.rows, err = newRowWriter(ctx, e.files); err != nil {
-		return nil, err
-	}
+	e.files = e.rows.files
 	e.fields = slices.Concat([]types.Field{view.RowNumber}, key, update)
 	e.edits = spill.New(types.TypesOf(e.fields), t.Base.Memory.Rows())
 	return e, nil

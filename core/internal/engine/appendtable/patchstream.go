@@ -30,11 +30,7 @@ func (e *editor) streamPatch(ctx context.Context, g *editedGroup) (*meta.DataFil
 		},
 	})
 	defer out.Close()
-	var edits query.Stream = storedEdits{e.edits.Read(g.Rows.Start)}
-	if g.unordered {
-		byRowID := query.Query{Columns: e.fields, Order: []filter.SortKey{{Field: view.RowNumber}}, Memory: e.txn.Base.Memory / 2}
-		edits = query.Sort(ctx, edits, e.fields, byRowID, query.OnHeap)
-	}
+	edits := e.orderedEdits(ctx, g)
 	defer edits.Close()
 
 	// Row ids are positions, so the deleted rows are written too.
@@ -50,6 +46,16 @@ func (e *editor) streamPatch(ctx context.Context, g *editedGroup) (*meta.DataFil
 		return nil, err
 	}
 	return out.Finished[0], nil
+}
+
+// orderedEdits yields the edits of a group, ascending by row id.
+func (e *editor) orderedEdits(ctx context.Context, g *editedGroup) query.Stream {
+	edits := storedEdits{e.edits.Read(g.Rows.Start)}
+	if !g.unordered {
+		return edits
+	}
+	byRowID := query.Query{Columns: e.fields, Order: []filter.SortKey{{Field: view.RowNumber}}, Memory: e.txn.Base.Memory / 2}
+	return query.Sort(ctx, edits, e.fields, byRowID, query.OnHeap)
 }
 
 // patchMerger puts edits that ascend by row id in the place of their stored rows.

@@ -29,8 +29,10 @@ type rewrite struct {
 
 // checkRewritable says why we cannot copy whole rows of g, if so.
 func checkRewritable(v *view.View, g *view.Group) error {
-	if len(g.Side) > 0 {
-		return errs.Unsupported("rows with BLOB or VECTOR side files, such as %s, cannot be rewritten or moved", g.Side[0].Name)
+	for _, f := range g.Side {
+		if f.FirstRowID < g.Rows.Start || f.Range().End > g.Rows.End {
+			return errs.Unsupported("the side file %s spans several normal files, so its rows cannot be rewritten or moved", f.Name)
+		}
 	}
 	for _, field := range v.Schema.Fields {
 		if err := v.Check(field); err != nil {
@@ -62,7 +64,7 @@ func (c compaction) apply(ctx context.Context, t *txn.Txn, rewrites []rewrite) (
 	}
 	written := make([][]*meta.DataFile, len(rewrites))
 	err = par.EachOn(ctx, workers, len(rewrites), func(i int) (err error) {
-		written[i], err = rewrites[i].write(ctx, t.Base, c.files)
+		written[i], err = c.write(ctx, rewrites[i])
 		return err
 	})
 	if err != nil {
@@ -70,7 +72,9 @@ func (c compaction) apply(ctx context.Context, t *txn.Txn, rewrites []rewrite) (
 	}
 	for i, r := range rewrites {
 		for _, f := range written[i] {
-			result.Rows += f.Rows
+			if !f.IsSideFile() {
+				result.Rows += f.Rows
+			}
 		}
 		if !r.renumber {
 			if err := t.Merge(ctx, r.groups, written[i][0]); err != nil {
@@ -91,13 +95,27 @@ func sizeOf(groups []*view.Group) (bytes int64) {
 	return bytes
 }
 
-func (r rewrite) write(ctx context.Context, v *view.View, files *datawriter.Files) ([]*meta.DataFile, error) {
+// write returns the files of a rewrite.
+func (c compaction) write(ctx context.Context, r rewrite) ([]*meta.DataFile, error) {
+	if !r.renumber || !hasSide(r.groups) {
+		return r.writeNormal(ctx, c.view, c.files)
+	}
+	// A blob file must lie within one normal file.
+	normal, err := r.writeNormal(ctx, c.view, c.files.Uncut())
+	if err != nil {
+		return nil, err
+	}
+	blobs, err := c.renumberBlobs(ctx, r.groups)
+	return append(normal, blobs...), err
+}
+
+func (r rewrite) writeNormal(ctx context.Context, v *view.View, files *datawriter.Files) ([]*meta.DataFile, error) {
 	rows := view.RowsOf(r.groups)
 	if !r.renumber {
 		// Row ids are positions, so the deleted rows stay and the file must not be cut.
 		state := &meta.State{}
 		for _, g := range r.groups {
-			for _, f := range g.Files {
+			for _, f := range slices.Concat(g.Files, g.Side) {
 				state.Files = append(state.Files, f.DataFile)
 			}
 		}
@@ -107,7 +125,8 @@ func (r rewrite) write(ctx context.Context, v *view.View, files *datawriter.File
 		}
 		files = files.Uncut()
 	}
-	out, err := newRowWriter(ctx, files)
+	normal, _ := splitBlobs(v.Layout, v.Schema.Fields)
+	out, err := rowWriterOf(ctx, files, normal)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/bucket"
+	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
@@ -22,8 +23,9 @@ import (
 // stream to a file. Others are held until memory runs short, so that a few files
 // come of many partitions without all being open at once. It is for one goroutine.
 type rowWriter struct {
-	// Fields are the columns of each batch: the table's, less those we cannot write.
+	// Fields are the columns of each batch: the table's, less those we cannot write. Those of blob files come last.
 	Fields []types.Field
+	normal []types.Field // the others
 
 	ctx   context.Context
 	files *datawriter.Files
@@ -45,9 +47,18 @@ type sink struct {
 }
 
 // newRowWriter starts writing rows. Call Close in the end.
-func newRowWriter(ctx context.Context, f *datawriter.Files) (*rowWriter, error) {
+func newRowWriter(ctx context.Context, l *view.Layout, staging *commit.Staging) (*rowWriter, error) {
+	files, err := datawriter.NewFiles(ctx, l, staging)
+	if err != nil {
+		return nil, err
+	}
+	return rowWriterOf(ctx, files, l.Schema.Fields)
+}
+
+// rowWriterOf is newRowWriter for some of the table's columns.
+func rowWriterOf(ctx context.Context, f *datawriter.Files, fields []types.Field) (*rowWriter, error) {
 	w := &rowWriter{ctx: ctx, files: f, sinks: map[view.Place]*sink{}}
-	for _, field := range f.Layout.Schema.Fields {
+	for _, field := range fields {
 		// Only data evolution lets a file leave columns out.
 		if err := f.Layout.Check(field); err == nil {
 			w.Fields = append(w.Fields, field)
@@ -55,6 +66,8 @@ func newRowWriter(ctx context.Context, f *datawriter.Files) (*rowWriter, error) 
 			return nil, err
 		}
 	}
+	normal, blobs := splitBlobs(f.Layout, w.Fields)
+	w.normal, w.Fields = normal, slices.Concat(normal, blobs)
 	o := f.Layout.Schema.Options
 	if w.buckets = int32(options.Bucket.Get(o)); w.buckets <= 1 {
 		return w, nil
@@ -93,13 +106,15 @@ func (w *rowWriter) sinkOf(p *meta.Partition, bucket int32) *sink {
 	s := w.sinks[at]
 	if s == nil {
 		entry := func(name string, written datafile.Written) (*meta.DataFile, error) {
-			f, err := meta.NewDataFile(w.files.Layout.Schema, p, name, written.Size, written.Rows, w.Fields, written.Stats)
+			f, err := meta.NewDataFile(w.files.Layout.Schema, p, name, written.Size, written.Rows, w.normal, written.Stats)
 			if err == nil {
 				f.Bucket, f.TotalBuckets = bucket, w.buckets
 			}
 			return f, err
 		}
-		s = &sink{out: w.files.Rolling(w.ctx, datawriter.Target{Partition: p, Bucket: bucket, Fields: w.Fields, NewName: meta.NewDataFileName, Entry: entry})}
+		s = &sink{out: w.files.Rolling(w.ctx, datawriter.Target{
+			Partition: p, Bucket: bucket, Fields: w.normal, Blobs: w.Fields[len(w.normal):], NewName: meta.NewDataFileName, Entry: entry,
+		})}
 		w.sinks[at], w.order = s, append(w.order, s)
 	}
 	return s

@@ -52,6 +52,9 @@ func parseStrategy(name string, l *view.Layout) (strategy, error) {
 
 // choose settles on patch or move.
 func (e *editor) choose(ctx context.Context, asked strategy) (strategy, error) {
+	if e.moveWouldCopyBlobs() {
+		asked = patch
+	}
 	var noPatch, noMove error
 	for _, g := range e.groups {
 		if asked != move && noPatch == nil {
@@ -118,8 +121,9 @@ func widthOf(fields ...types.Field) int64 {
 	return width
 }
 
+// changedFields returns the columns of the normal file that patches g.
 func (e *editor) changedFields(g *editedGroup) []types.Field {
-	return slices.DeleteFunc(slices.Clone(e.update), func(f types.Field) bool { return !g.changed[f.ID] })
+	return slices.DeleteFunc(slices.Clone(e.update), func(f types.Field) bool { return !g.changed[f.ID] || e.txn.Base.Schema.InBlobFiles(f) })
 }
 
 func (e *editor) patchCost(g *editedGroup) int64 {

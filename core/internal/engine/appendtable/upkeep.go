@@ -62,6 +62,9 @@ func compactFragments(ctx context.Context, t *txn.Txn) (table.Result, error) {
 		}
 	}
 	for _, g := range t.Base.Groups {
+		if err := c.mergeBlobPatches(ctx, t, g); err != nil {
+			return table.Result{}, err
+		}
 		if len(g.Files) < fanout || rewritten[g] {
 			continue
 		}
@@ -130,7 +133,7 @@ func (c compaction) mergeFragments(groups []*view.Group) []rewrite {
 // mayRenumber reports whether rows may get new ids, which the strategies move and auto allow.
 func (c compaction) mayRenumber(groups []*view.Group) bool {
 	strategy := options.UpsertStrategy.Get(c.view.Schema.Options)
-	return (strategy == "move" || strategy == "auto") && c.view.Schema.DeletionVectors() &&
+	return (strategy == "move" || strategy == "auto") && c.view.Schema.DeletionVectors() && !hasSide(groups) &&
 		!slices.ContainsFunc(groups, func(g *view.Group) bool { return checkMovable(c.view, g) != nil })
 }
 

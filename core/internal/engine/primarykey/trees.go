@@ -225,6 +225,9 @@ func writable(ctx context.Context, viewOf func(context.Context) (*view.View, err
 		if err := tv.Check(field); err != nil {
 			return nil, err
 		}
+		if field.Type.HoldsBlob() {
+			return nil, errs.Unsupported("writing a table with a primary key and the BLOB column %q is not supported; it can be read", field.Name)
+		}
 	}
 	return tv, nil
 }

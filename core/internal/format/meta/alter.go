@@ -35,6 +35,7 @@ func NewSchema(
 			s.Fields[i].Type = &t
 		}
 	}
+	s.applyBlobOptions()
 	s.applyDefaults()
 	s.markFirstVectors(nil)
 	return s.validated(nil)
@@ -129,8 +130,8 @@ func (s *Schema) RenameColumn(oldName, newName string) (*Schema, error) {
 			return err
 		case s.position(newName) >= 0:
 			return errs.Invalid("the table already has a column %q", newName)
-		case s.InSideFiles(s.Fields[i]):
-			return errs.Unsupported("column %q is stored in blob or vector files and cannot be renamed", oldName)
+		case s.InSideFiles(s.Fields[i]) || s.Fields[i].Type.HoldsBlob():
+			return errs.Unsupported("column %q holds BLOBs or is stored in vector files, and cannot be renamed", oldName)
 		}
 		next.Fields[i].Name = newName
 		next.Options = options.RenameColumns(next.Options, map[string]string{oldName: newName})

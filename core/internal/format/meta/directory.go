@@ -18,6 +18,8 @@ type Schemas interface {
 type Directory struct {
 	FS   storage.FS
 	Root string
+	// Allowed is the places outside the table in which the caller lets us read. Set it before the first use.
+	Allowed []Location
 
 	schemas Schemas
 

@@ -118,7 +118,7 @@ func (g *GlobalIndex) ListsDataFiles() bool { return bytes.HasPrefix(g.Source, [
 
 // IsSideFile reports whether f holds a blob or vector column beside the normal files of its rows.
 func (f *DataFile) IsSideFile() bool {
-	return strings.HasSuffix(f.Name, ".blob") || strings.Contains(f.Name, ".vector.")
+	return strings.HasSuffix(f.Name, ".blob") || strings.HasSuffix(f.Name, ".video") || strings.Contains(f.Name, ".vector.")
 }
 
 // Format returns the file format that f's name gives, such as "parquet".

@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 
 	"paimonidx/core/internal/base/errs"
-	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/options"
 )
 
@@ -150,8 +149,7 @@ func joinName(dir, name string) (string, error) {
 // externalPath accepts a location under a root that this schema or an earlier one declares.
 func (d *Directory) externalPath(schema *Schema, location string) (string, error) {
 	path := withoutFileScheme(location)
-	absolute := strings.HasPrefix(path, "/") || storage.Scheme(path) != ""
-	for absolute && !climbs(path) {
+	for isAbsolute(path) && !climbs(path) {
 		roots := append(options.DataExternalPaths.Get(schema.Options), options.IndexExternalPath.Get(schema.Options), d.Root)
 		if slices.ContainsFunc(roots, func(root string) bool { return isUnder(path, root) }) {
 			return path, nil

@@ -162,15 +162,11 @@ func (s *Schema) InSideFiles(f types.Field) bool {
 	if keyword(f.Type) == "VECTOR" {
 		return s.hasVectorFiles()
 	}
-	t := f.Type
-	if t.Kind == types.Array || t.Kind == types.Map {
-		t = t.Children[len(t.Children)-1].Type
-	}
-	return keyword(t) == "BLOB" && !slices.Contains(options.BlobDescriptorField.Get(s.Options), f.Name) &&
-		!slices.Contains(options.BlobViewField.Get(s.Options), f.Name)
+	stored := s.BlobStorage(f)
+	return stored == BlobFiles || stored == VideoFiles
 }
 
-// keyword returns the first word of the name of a type that its Kind does not describe, such as BLOB.
+// keyword returns the first word of the name of a type that its Kind does not describe, such as VECTOR.
 func keyword(t *types.Type) string {
 	if t.Source == "" {
 		return ""

@@ -64,7 +64,7 @@ func trimStats(m options.StatsMode, t *types.Type, s types.Stats) types.Stats {
 	if !m.Counts {
 		s.Nulls = -1
 	}
-	bounded := m.Length > 0 && t.IsScalar() && !s.Min.Null && !s.Max.Null
+	bounded := m.Length > 0 && t.IsScalar() && !t.IsBlob() && !s.Min.Null && !s.Max.Null
 	switch {
 	case bounded && t.IsText():
 		bounded = utf8.ValidString(s.Min.Bytes) && utf8.ValidString(s.Max.Bytes)

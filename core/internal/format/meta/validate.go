@@ -76,6 +76,7 @@ func (s *Schema) problems() (p problems) {
 	}
 	s.checkReading(&p)
 	s.checkWriting(&p)
+	s.checkBlobs(&p)
 	s.checkBuckets(&p)
 	s.checkTableKind(&p)
 	s.checkRetention(&p)
@@ -190,13 +191,9 @@ func (s *Schema) checkTableKind(p *problems) {
 		"option %s needs %s=true", options.VectorFileFormat, options.DataEvolution)
 	p.invalidIf(s.DeletionVectors() && options.MergeEngine.Get(o) == "first-row",
 		"%s=first-row cannot be combined with %s", options.MergeEngine, options.DeletionVectors)
-	for _, option := range []options.Option[[]string]{
-		options.BlobField, options.BlobDescriptorField, options.BlobViewField, options.VideoFrameField, options.VectorField,
-	} {
-		for _, f := range s.fieldsNamed(option.Get(o)) {
-			if f.Type.Check(f.Name) == nil && f.Type.Source == "" {
-				p.add(errs.Unsupported("option %s is not supported: we cannot create BLOB or VECTOR columns", option))
-			}
+	for _, f := range s.fieldsNamed(options.VectorField.Get(o)) {
+		if f.Type.Check(f.Name) == nil && f.Type.Source == "" {
+			p.add(errs.Unsupported("option %s is not supported: we cannot create VECTOR columns", options.VectorField))
 		}
 	}
 	needsKey := func(asked bool, key string) { p.invalidIf(asked && !keyed, "option %s needs a primary key", key) }

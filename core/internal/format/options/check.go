@@ -92,8 +92,10 @@ func CheckStorable(key, text string) error {
 
 // RefuseHandleOnly refuses to store an option that belongs to one user of the table.
 func RefuseHandleOnly(m Map) error {
-	if IndexLocation.IsSet(m) {
-		return errs.Invalid("option %s is never stored with the table; give it to open_table", IndexLocation)
+	for _, key := range []string{IndexLocation.Key(), AllowedPaths.Key()} {
+		if _, set := m[key]; set {
+			return errs.Invalid("option %s is never stored with the table; give it to open_table", key)
+		}
 	}
 	return nil
 }

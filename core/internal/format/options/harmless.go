@@ -38,7 +38,7 @@ func harmlessRows() (rows []*Spec) {
 		}
 	}
 	add(boolean, `alter-column-null-to-not-null.disabled=true async-file-write=true auto-create=false
-		blob-as-descriptor=false blob-compaction.enabled=false blob-view.resolve.enabled=true
+		blob-view.resolve.enabled=true
 		blob-write-null-on-fetch-failure=false blob-write-null-on-missing-file=false blob.split-by-file-size
 		bucket-append-ordered=true chain-table.split.key-range-enabled=true chain-table.streaming.merge-snapshot=false
 		clustering.incremental.optimize-write=false commit.discard-duplicate-files=false commit.force-compact=false
@@ -96,7 +96,7 @@ func harmlessRows() (rows []*Spec) {
 		file-reader-async-threshold=10mb local-merge-buffer-size lookup.cache-max-disk-size=9223372036854775807
 		lookup.cache-max-memory-size=256mb manifest-sort.max-rewrite-size=256mb source.split.open-file-cost=4mb
 		write-buffer-spill.max-disk-size=9223372036854775807`)
-	add(size, `blob.copy-buffer-size=4kb blob.target-file-size cache-page-size=64kb local-kv-db.block-size=4kb
+	add(size, `blob.copy-buffer-size=4kb cache-page-size=64kb local-kv-db.block-size=4kb
 		manifest.full-compaction-threshold-size=16mb postpone.target-size-per-bucket=1gb sort-spill-buffer-size=64mb
 		source.split.target-size=128mb vector.target-file-size write.batch-memory=128mb`)
 	add(ratio, `compaction.delete-ratio-threshold=0.2 compaction.small-file-ratio=0.7

@@ -26,10 +26,16 @@ var (
 	IndexesBesideData    = honour("index-file-in-data-file-dir", boolean, "false", Reading|Immutable)
 	PartitionDefaultName = honour("partition.default-name", anyText, "__DEFAULT_PARTITION__", Reading|namesPartitions)
 	PartitionLegacyName  = honour("partition.legacy-name", boolean, "true", Reading|namesPartitions)
+)
 
+// BLOB columns.
+var (
+	BlobField           = honour("blob-field", list, "", Writing|Immutable|listsColumns)
 	BlobDescriptorField = honour("blob-descriptor-field|blob.stored-descriptor-fields", list, "",
 		Reading|Immutable|listsColumns)
-	BlobViewField = honour("blob-view-field", list, "", Reading|Immutable|listsColumns)
+	BlobAsDescriptor = honour("blob-as-descriptor", boolean, "false", Reading)
+	BlobCompaction   = honour("blob-compaction.enabled", boolean, "false", Writing)
+	BlobFileSize     = honour("blob.target-file-size", size, "", Writing)
 )
 
 // Buckets.
@@ -219,8 +225,9 @@ var (
 // Our own options, which other engines ignore.
 var (
 	MemoryLimit = honour("memory_limit", size, "", Reading)
-	// IndexLocation counts only among the options that a table is opened with.
+	// IndexLocation and AllowedPaths count only among the options that a table is opened with.
 	IndexLocation  = honour("paimonidx.index.location", anyText, "", Reading)
+	AllowedPaths   = honour("paimonidx.allowed-paths", list, "", Reading)
 	UpsertStrategy = honour("paimonidx.upsert.strategy", oneOf("auto move patch"), "patch", Writing)
 	RoundFloats    = honour("paimonidx.round-floats", boolean, "false", Writing)
 	VariantAs      = honour("paimonidx.variant-as", oneOf("binary json"), "binary", Reading)

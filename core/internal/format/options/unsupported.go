@@ -80,8 +80,8 @@ var (
 	MetastorePartitions = refuseIf("metastore.partitioned-table", boolean, "false", Writing)
 	VectorFileFormat    = refuseIf("vector.file.format", anyText.storing(oneOf("parquet orc avro json lance vortex")), "", Writing|storedOnly)
 	VectorField         = refuseIf("vector-field", list, "", Writing|listsColumns)
-	BlobField           = refuseIf("blob-field", list, "", Writing|Immutable|listsColumns)
-	VideoFrameField     = refuseIf("video-frame-field", list, "", Writing|Immutable|listsColumns)
+	BlobViewField       = refuseIf("blob-view-field", list, "", Reading|Immutable|listsColumns)
+	VideoFrameField     = refuseIf("video-frame-field", list, "", Reading|Immutable|listsColumns)
 )
 
 const noKeyIndex = "we do not build this index, and leave compaction to Paimon Java"

@@ -26,6 +26,7 @@ type Files struct {
 	Format  datafile.Options
 	// TargetSize and TargetRows are where a rolling writer ends a file.
 	TargetSize, TargetRows int64
+	BlobSize               int64 // and where a blob file ends, cut or not
 }
 
 // NewFiles checks the table's options for data files.
@@ -45,7 +46,8 @@ func NewFiles(ctx context.Context, l *view.Layout, staging *commit.Staging) (*Fi
 		return nil, err
 	}
 	format = format.Within(l.Memory.Piece(len(l.Schema.Fields)))
-	return &Files{l, staging, o, format, targetSize.Get(o), min(options.TargetFileRows.Get(o), mostRows)}, nil
+	size := targetSize.Get(o)
+	return &Files{l, staging, o, format, size, min(options.TargetFileRows.Get(o), mostRows), options.BlobFileSize.Or(o, size)}, nil
 }
 
 // Uncut returns a maker of files that never end for their size.
@@ -72,7 +74,10 @@ func (f *Files) Patch(ctx context.Context, g *view.Group, columns []datafile.Col
 	fields := make([]types.Field, len(columns))
 	for i := range columns {
 		c := &columns[i]
-		var err error
+		err := f.checkDescriptors(c.Field, c.Values)
+		if err != nil {
+			return nil, err
+		}
 		if c.Source, c.From, err = sources.Source(c.Field.ID); err != nil {
 			return nil, err
 		}

@@ -15,6 +15,7 @@ type Target struct {
 	Partition *meta.Partition
 	Bucket    int32
 	Fields    []types.Field // of each batch and file
+	Blobs     []types.Field // follow Fields in each batch, and go to blob files
 	NewName   func(*meta.Schema) string
 	// Observe, which may be nil, sees the rows on their way into the open file.
 	Observe func(rows vec.Batch, startsFile bool)
@@ -24,7 +25,7 @@ type Target struct {
 
 // Rolling writes batches to one file after another. It is for one goroutine.
 type Rolling struct {
-	// Finished is the files that are complete, in order.
+	// Finished is the files that are complete, in order. The blob files of its rows follow each.
 	Finished []*meta.DataFile
 	// Unindexed leaves out the per-file indexes that the table declares.
 	Unindexed bool
@@ -36,6 +37,7 @@ type Rolling struct {
 	open    datafile.Writer // nil between files
 	name    string
 	indexes *fileindex.Writer // of the open file; nil if there are none
+	blobs   []*Blobs          // parallel to target.Blobs
 
 	borrowed     []borrowed // oldest first
 	borrowedRows int64
@@ -49,13 +51,38 @@ type borrowed struct {
 
 // Rolling starts writing files. Call Close in the end.
 func (f *Files) Rolling(ctx context.Context, target Target) *Rolling {
-	return &Rolling{ctx: ctx, files: f, target: target}
+	w := &Rolling{ctx: ctx, files: f, target: target}
+	for _, field := range target.Blobs {
+		w.blobs = append(w.blobs, f.Blobs(ctx, target.Partition, field))
+	}
+	return w
 }
 
 // Write adds rows, starting another file whenever one is full. If release is not
 // nil, it is called once b's memory is no longer needed, after a failure too.
 func (w *Rolling) Write(b vec.Batch, release func()) error {
+	if w.blobs == nil {
+		return w.write(b, nil, release)
+	}
+	// The open file would keep the batch, with all its BLOBs, for the sake of the narrow columns.
+	if release != nil {
+		defer release()
+	}
+	n := len(w.target.Fields)
+	narrow, err := vec.ConcatBatches(nil, []vec.Batch{{Len: b.Len, Columns: b.Columns[:n]}})
+	if err != nil {
+		return err
+	}
+	return w.write(narrow, b.Columns[n:], nil)
+}
+
+func (w *Rolling) write(b vec.Batch, blobs []*vec.Vector, release func()) error {
 	w.borrowed, w.borrowedRows = append(w.borrowed, borrowed{int64(b.Len), release}), w.borrowedRows+int64(b.Len)
+	for i, field := range w.target.Fields {
+		if err := w.files.checkDescriptors(field, b.Columns[i]); err != nil {
+			return err
+		}
+	}
 	step := min(max(w.files.TargetSize/(b.Size()/int64(max(b.Len, 1))+1), 1), 1<<20)
 	for start := 0; start < b.Len; {
 		if err := w.ctx.Err(); err != nil {
@@ -75,6 +102,11 @@ func (w *Rolling) Write(b vec.Batch, release func()) error {
 		}
 		if err := w.open.Write(rows); err != nil {
 			return err
+		}
+		for i, column := range blobs {
+			if err := w.blobs[i].Write(column.Slice(start, end)); err != nil {
+				return err
+			}
 		}
 		if start = end; w.open.Rows() >= w.files.TargetRows || w.open.Size() >= w.files.TargetSize || w.files.indexesAreFull(w.indexes) {
 			if err := w.EndFile(); err != nil {
@@ -118,10 +150,18 @@ func (w *Rolling) EndFile() error {
 	if err == nil {
 		err, w.indexes = w.files.complete(w.ctx, entry, w.indexes), nil
 	}
-	if err == nil {
-		w.Finished = append(w.Finished, entry)
+	if err != nil {
+		return err
 	}
-	return err
+	w.Finished = append(w.Finished, entry)
+	for _, column := range w.blobs {
+		files, err := column.Finish()
+		if err != nil {
+			return err
+		}
+		w.Finished = append(w.Finished, files...)
+	}
+	return nil
 }
 
 // release gives back the batches that the open file no longer refers to.
@@ -144,6 +184,9 @@ func (w *Rolling) Close() {
 	if w.open != nil {
 		w.open.Abort()
 		w.open = nil
+	}
+	for _, column := range w.blobs {
+		column.Close()
 	}
 	w.release()
 }

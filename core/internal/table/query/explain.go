@@ -64,7 +64,7 @@ func (s *Scan) Analyze(ctx context.Context) (Explanation, error) {
 	}
 	planned := time.Now()
 	var m Metrics
-	returned, err := countRows(s.Query.read(storage.WithCounter(ctx, &dataIO), p, vec.Scratch, &m))
+	returned, err := countRows(s.read(storage.WithCounter(ctx, &dataIO), p, vec.Scratch, &m))
 	elapsed := time.Since(planned)
 	if err != nil {
 		return Explanation{}, err

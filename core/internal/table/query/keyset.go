@@ -39,7 +39,7 @@ func (k *KeySet) Envelope(keep func(types.Field) bool) filter.Expr {
 	const mostValues = 1 << 16 // beyond this, the list would prune next to nothing
 	var conditions []filter.Expr
 	for i, field := range k.Fields {
-		if !keep(field) {
+		if !keep(field) || field.Type.IsBlob() { // which has no statistics
 			continue
 		}
 		rows := keys.NewTable(k.Columns[i : i+1]).Distinct()

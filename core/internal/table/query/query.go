@@ -34,6 +34,8 @@ type Query struct {
 	// OfSplit limits the side index to Segments, which the split brought along.
 	OfSplit  bool
 	Segments string
+	// Descriptors gives a descriptor in the place of each BLOB.
+	Descriptors bool
 	// Changes reads the files of a primary-key table unmerged and in order. The last column is types.RowKind.
 	Changes bool
 }

@@ -61,7 +61,7 @@ func (s *Scan) CheckColumns() error {
 			return err
 		}
 	}
-	return nil
+	return s.checkBlobs()
 }
 
 func (s *Scan) planned(ctx context.Context) (Plan, error) {
@@ -82,6 +82,9 @@ func (s *Scan) planned(ctx context.Context) (Plan, error) {
 
 // resolved plans q anew, down to the rows.
 func (s *Scan) resolved(ctx context.Context, q Query) (Plan, error) {
+	if err := s.checkBlobs(); err != nil {
+		return nil, err
+	}
 	p, err := s.planner.Plan(ctx, s.View, q)
 	if err != nil {
 		return nil, err
@@ -98,7 +101,7 @@ func (s *Scan) Read(ctx context.Context, newArena func() *vec.Arena) (Stream, er
 	if err != nil {
 		return nil, err
 	}
-	return s.Query.read(ctx, p, newArena, new(Metrics)), nil
+	return s.read(ctx, p, newArena, new(Metrics)), nil
 }
 
 // read applies the order and limit of q to the rows of p.

@@ -38,6 +38,8 @@ type Split struct {
 	Segments string `json:"segments,omitempty"`
 	// IndexLocation is where their files lie, unless that is the usual place.
 	IndexLocation string `json:"index_location,omitempty"`
+	// Allowed is the places outside the table in which the planner's caller allowed reading.
+	Allowed []string `json:"allowed_paths,omitempty"`
 
 	Columns []string    `json:"columns"`
 	Filter  []byte      `json:"filter"`
@@ -45,6 +47,8 @@ type Split struct {
 	Limit   *int64      `json:"limit,omitempty"`
 	Changes bool        `json:"changes,omitempty"`
 	Step    *SplitStep  `json:"step,omitempty"`
+	// Descriptors is Query.Descriptors.
+	Descriptors bool `json:"blob_descriptors,omitempty"`
 
 	rows int64 // of the files that AddCandidates has added
 }
@@ -98,6 +102,7 @@ func NewSplit(v *view.View, q Query) (Split, error) {
 	s := Split{
 		Version: splitVersion, Ref: v.Meta.Ref(), Schema: v.Schema.WithoutSecrets(),
 		Columns: types.Names(q.Columns), Filter: filter.Marshal(q.Filter), Limit: q.Limit,
+		Descriptors: q.Descriptors, Allowed: v.Meta.AllowedDirs(),
 	}
 	for _, key := range q.Order {
 		s.Order = append(s.Order, splitSort{key.Field.Name, key.Descending, key.NullsFirst})
@@ -187,7 +192,7 @@ func (s *Split) view(ctx context.Context, t catalog.Table) (*view.View, error) {
 
 func (s *Split) query(l *view.Layout) (q Query, err error) {
 	q.Limit, q.Memory, q.Pinned = s.Limit, l.Memory, s.Indexes
-	q.OfSplit, q.Segments = true, s.Segments
+	q.OfSplit, q.Segments, q.Descriptors = true, s.Segments, s.Descriptors
 	if l.Evolving {
 		rows := rowset.Of(slices.Clone(s.Rows)...)
 		q.Within = &rows

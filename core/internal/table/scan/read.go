@@ -20,13 +20,14 @@ import (
 
 // reader turns the tasks of one scan into batches.
 type reader struct {
-	ctx      context.Context
-	pieces   *Pieces
-	columns  []types.Field
-	tested   []types.Field // by the filter or the keys
-	needed   []types.Field // both of these
-	newArena func() *vec.Arena
-	metrics  *query.Metrics
+	ctx       context.Context
+	pieces    *Pieces
+	columns   []types.Field
+	tested    []types.Field // by the filter or the keys
+	needed    []types.Field // both of these
+	onlyNulls []types.Field // of tested, the BLOB columns that need not be read
+	newArena  func() *vec.Arena
+	metrics   *query.Metrics
 }
 
 func (r *reader) job(t task) query.Job {
@@ -134,9 +135,19 @@ func (r *reader) filter(a *vec.Arena, files *view.Reader, p part, rows datafile.
 		// An index's candidates mostly match, and a second read would cost a round trip.
 		fields = types.With(fields, r.columns)
 	}
+	if r.onlyNulls != nil {
+		fields = types.Without(fields, r.onlyNulls)
+	}
 	columns, err := files.Read(a, fields, rows)
 	if err != nil {
 		return rows, err
+	}
+	for _, f := range r.onlyNulls {
+		nulls, err := files.ReadNulls(a, f, rows)
+		if err != nil {
+			return rows, err
+		}
+		fields, columns = append(fields, f), append(columns, nulls)
 	}
 	positions := types.PositionsOf(fields)
 	column := func(id int) *vec.Vector { return columns[positions.Of(id)] }

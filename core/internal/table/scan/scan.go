@@ -5,6 +5,7 @@ package scan
 
 import (
 	"context"
+	"slices"
 
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
@@ -41,7 +42,8 @@ func (p *Pieces) Read(ctx context.Context, columns []types.Field, newArena func(
 		r.tested = types.With(r.tested, p.Keys.Fields)
 	}
 	r.needed = types.With(columns, r.tested)
-	tasks := &cutter{ctx: ctx, view: p.View, columns: r.needed, pieces: p.List}
+	r.onlyNulls = p.onlyNullsOf(types.Without(p.Tested, columns))
+	tasks := &cutter{ctx: ctx, view: p.View, columns: types.Without(r.needed, r.onlyNulls), pieces: p.List}
 	return query.NewPipeline(cancel, p.View.Meta.FS.Capabilities().HighLatency, p.MayStopEarly, func() (query.Job, error) {
 		t, err := tasks.next()
 		if t == nil {
@@ -49,6 +51,17 @@ func (p *Pieces) Read(ctx context.Context, columns []types.Field, newArena func(
 		}
 		return r.job(t), nil
 	})
+}
+
+// onlyNullsOf returns those of some tested columns that lie in blob files, and whose values no test needs.
+func (p *Pieces) onlyNullsOf(tested []types.Field) (fields []types.Field) {
+	for _, f := range tested {
+		compares := func(piece Piece) bool { return types.IndexOf(filter.Compared(piece.Filter), f.ID) >= 0 }
+		if p.View.Schema.InBlobFiles(f) && !slices.ContainsFunc(p.List, compares) && (p.Keys == nil || types.IndexOf(p.Keys.Fields, f.ID) < 0) {
+			fields = append(fields, f)
+		}
+	}
+	return fields
 }
 
 // Rows yields the live ones among some rows of a view, in row order.

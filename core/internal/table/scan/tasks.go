@@ -80,7 +80,7 @@ func (c *cutter) rowBytes(piece *Piece) (int64, error) {
 	const compression = 4
 	bytes := int64(1)
 	for _, f := range c.columns {
-		bytes += int64(f.Type.Width())
+		bytes += int64(f.Type.Width()) + piece.SideBytes(f.ID)/piece.Rows.Len()
 	}
 	if slices.ContainsFunc(c.columns, func(f types.Field) bool { return f.Type.Width() == 0 }) {
 		bytes = max(bytes, compression*piece.Size()/piece.Rows.Len())

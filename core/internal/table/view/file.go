@@ -23,9 +23,14 @@ type File struct {
 
 	positions *types.Positions // of Columns
 	layout    *Layout
-	path      func() (string, error)
+	place     func() (place, error)
 	stats     func() ([]types.Stats, error)
 	id        atomic.Uint64 // 0 until it is asked for
+}
+
+type place struct {
+	fs   storage.FS
+	path string
 }
 
 // File resolves a manifest entry.
@@ -37,7 +42,10 @@ func (l *Layout) File(ctx context.Context, entry *meta.DataFile) (*File, error) 
 	columns := l.columnsOf(entry, schema)
 	return &File{
 		DataFile: entry, Columns: columns.fields, positions: &columns.positions, layout: l,
-		path:  sync.OnceValues(func() (string, error) { return l.Meta.DataPath(l.Schema, entry) }),
+		place: sync.OnceValues(func() (p place, err error) {
+			p.fs, p.path, err = l.Meta.Locate(l.Schema, entry)
+			return p, err
+		}),
 		stats: sync.OnceValues(func() ([]types.Stats, error) { return entry.Stats(schema) }),
 	}, nil
 }
@@ -110,28 +118,28 @@ func (f *File) ID(ctx context.Context) (uint64, error) {
 	if id := f.id.Load(); id != 0 {
 		return id, nil
 	}
-	path, err := f.path()
+	at, err := f.place()
 	if err != nil {
 		return 0, err
 	}
-	id, err := storage.Identify(ctx, f.layout.Meta.FS, path, f.Size)
+	id, err := storage.Identify(ctx, at.fs, at.path, f.Size)
 	f.id.Store(id)
 	return id, err
 }
 
 // Open opens the file for reading.
 func (f *File) Open(ctx context.Context) (datafile.Reader, error) {
-	path, err := f.path()
+	at, err := f.place()
 	if err != nil {
 		return nil, err
 	}
-	r, err := formats.Open(ctx, f.Format(), f.layout.Meta.FS, path, f.Size)
+	r, err := formats.Open(ctx, f.Format(), at.fs, at.path, f.Size)
 	if err != nil {
 		return nil, err
 	}
 	if r.NumRows() != f.Rows {
 		r.Close()
-		return nil, errs.Corrupt(path, "it has %d rows, but its manifest entry says %d", r.NumRows(), f.Rows)
+		return nil, errs.Corrupt(at.path, "it has %d rows, but its manifest entry says %d", r.NumRows(), f.Rows)
 	}
 	if !options.CaseSensitive.Get(f.layout.Schema.Options) {
 		r.IgnoreCase()

@@ -60,7 +60,7 @@ func (g *Group) Stats(field types.Field) types.Stats {
 	if field.ID == types.RowID.ID && g.layout.Evolving {
 		return types.Stats{Min: types.IntValue(g.Rows.Start), Max: types.IntValue(g.Rows.End - 1), Rows: rows}
 	}
-	if field.ID == types.RowID.ID || g.layout.Schema.InSideFiles(field) {
+	if field.ID == types.RowID.ID || g.layout.Schema.InSideFiles(field) || field.Type.HoldsBlob() {
 		return types.UnknownStats(rows)
 	}
 	return g.Files[max(g.Winner(field.ID), 0)].Stats(field)

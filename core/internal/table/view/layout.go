@@ -10,7 +10,6 @@ import (
 
 	"paimonidx/core/internal/base/budget"
 	"paimonidx/core/internal/base/cache"
-	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/metadata"
@@ -94,10 +93,7 @@ func (l *Layout) Check(field types.Field) error {
 	if err := field.Type.Check(field.Name); err != nil {
 		return err
 	}
-	if field.Type.HoldsBlob() {
-		return errs.Unsupported("column %q holds BLOB values, which are not supported; leave it out", field.Name)
-	}
-	return nil
+	return l.checkBlobs(field)
 }
 
 // Select finds queryable columns by name, refusing repeats and columns that we cannot read.

@@ -227,7 +227,7 @@ func (r *Reader) RowBytes(fields []types.Field) (int64, error) {
 			_, decoded := f.ColumnBytes(column.Name)
 			total += decoded / r.group.Rows.Len()
 		} else {
-			total += r.group.sideBytes(field.ID) / r.group.Rows.Len()
+			total += r.group.SideBytes(field.ID) / r.group.Rows.Len()
 		}
 	}
 	return max(total, 1), nil

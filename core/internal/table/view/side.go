@@ -29,8 +29,8 @@ func (g *Group) InSide(fieldID int) bool {
 	return slices.ContainsFunc(g.Side, func(f *File) bool { return f.Holds(fieldID) }) && g.Winner(fieldID) < 0
 }
 
-// sideBytes returns the bytes of the side files that hold a field.
-func (g *Group) sideBytes(fieldID int) (size int64) {
+// SideBytes returns the bytes of the side files that hold a field.
+func (g *Group) SideBytes(fieldID int) (size int64) {
 	for _, f := range g.Side {
 		if f.Holds(fieldID) {
 			size += f.Size
@@ -54,22 +54,19 @@ type share struct {
 
 // readSide reads a field that comes from side files.
 func (r *Reader) readSide(a *vec.Arena, field types.Field, rows datafile.Rows) (*vec.Vector, error) {
-	shares, refs, err := r.shareOut(field.ID, rows)
+	shares, refs, err := r.shareOut(field, rows)
 	if err != nil {
 		return nil, err
 	}
 	if len(shares) == 1 && shares[0].rows.Len() == rows.Len() {
 		return r.readShare(a, field, shares[0])
 	}
-	if field.Type.NotNull && slices.Contains(refs, vec.Ref{Part: -1}) {
-		return nil, errs.Corrupt(r.group.Anchor().Name, "no file holds the NOT NULL column %q for some of its rows", field.Name)
-	}
 	if len(shares) == 0 {
 		return vec.AllNull(a, field.Type, rows.Len()), nil
 	}
 	scratch, parts := vec.Scratch(), make([]*vec.Vector, len(shares))
 	defer scratch.Free()
-	err = par.EachOn(r.ctx, r.sideWorkers(), len(shares), func(i int) (err error) {
+	err = par.EachOn(r.ctx, r.group.layout.sideWorkers(), len(shares), func(i int) (err error) {
 		parts[i], err = r.readShare(scratch, field, shares[i])
 		return err
 	})
@@ -79,8 +76,8 @@ func (r *Reader) readSide(a *vec.Arena, field types.Field, rows datafile.Rows) (
 	return vec.Gather(a, parts, refs)
 }
 
-func (r *Reader) sideWorkers() int {
-	if fs := r.group.layout.Meta.FS; fs.Capabilities().HighLatency {
+func (l *Layout) sideWorkers() int {
+	if fs := l.Meta.FS; fs.Capabilities().HighLatency {
 		return storage.Workers(fs)
 	}
 	return 1
@@ -96,7 +93,7 @@ func (r *Reader) readShare(a *vec.Arena, field types.Field, s share) (*vec.Vecto
 }
 
 // shareOut finds the side file of each row. The refs place the rows among the shares.
-func (r *Reader) shareOut(fieldID int, rows datafile.Rows) (shares []share, refs []vec.Ref, err error) {
+func (r *Reader) shareOut(field types.Field, rows datafile.Rows) (shares []share, refs []vec.Ref, err error) {
 	g := r.group
 	refs = slices.Repeat([]vec.Ref{{Part: -1}}, rows.Len())
 	// covered returns the rows that lie in a file, by its own positions, and their refs.
@@ -108,11 +105,11 @@ func (r *Reader) shareOut(fieldID int, rows datafile.Rows) (shares []share, refs
 	}
 	var candidates []int
 	for i, f := range g.Side {
-		if within, _ := covered(f); f.Holds(fieldID) && within.Len() > 0 {
+		if within, _ := covered(f); f.Holds(field.ID) && within.Len() > 0 {
 			candidates = append(candidates, i)
 		}
 	}
-	if workers := r.sideWorkers(); workers > 1 {
+	if workers := r.group.layout.sideWorkers(); workers > 1 {
 		// A file that cannot be opened fails below, if it is needed.
 		_ = par.EachOn(r.ctx, workers, len(candidates), func(i int) error {
 			_, err := r.sideFile(candidates[i])
@@ -131,6 +128,9 @@ func (r *Reader) shareOut(fieldID int, rows datafile.Rows) (shares []share, refs
 		if taken := take(f, within, open, int32(len(shares))); taken.Len() > 0 {
 			shares = append(shares, share{i, taken})
 		}
+	}
+	if field.Type.NotNull && slices.Contains(refs, vec.Ref{Part: -1}) {
+		return nil, nil, errs.Corrupt(g.Anchor().Name, "no file holds the NOT NULL column %q for some of its rows", field.Name)
 	}
 	return shares, refs, nil
 }

@@ -16,7 +16,8 @@ class Compactions {
         List<CommitMessage> messages = new ArrayList<>();
         if (table.coreOptions().dataEvolutionEnabled()) {
             var snapshot = table.snapshotManager().latestSnapshot();
-            for (var task : new DataEvolutionCompactCoordinator(table, false, false, snapshot).plan()) {
+            boolean blobs = table.coreOptions().blobCompactionEnabled();
+            for (var task : new DataEvolutionCompactCoordinator(table, blobs, false, snapshot).plan()) {
                 messages.add(task.doCompact(table, "peer"));
             }
             messages.addAll(new DataEvolutionCompactionCommitPreparation(table, snapshot).prepare(messages));

@@ -5,6 +5,7 @@ import java.util.*;
 
 import org.apache.paimon.fs.Path;
 import org.apache.paimon.fs.local.LocalFileIO;
+import org.apache.paimon.migrate.ExternalFileImporter;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.schema.*;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.*;
@@ -58,6 +59,9 @@ public class PaimonPeer {
             }
             case "append" -> Writes.append(table, request.get("data"));
             case "upsert" -> Writes.upsert(table, request.get("data"), texts(request, "on"), texts(request, "update"));
+            case "patch_blobs" -> Blobs.patch(table, request.get("column").asText(), request.get("data"));
+            case "import_files" ->
+                    ExternalFileImporter.importFiles(table, request.get("location").asText(), request.get("partition").textValue());
             case "delete" -> Writes.delete(table, request.get("where"));
             case "index" -> Indexes.build(table, request.get("kind").asText(), texts(request, "columns"));
             case "plan_compaction" -> Compactions.plan(table);

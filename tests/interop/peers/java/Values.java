@@ -4,8 +4,10 @@ import java.util.*;
 
 import org.apache.paimon.data.*;
 import org.apache.paimon.data.variant.GenericVariant;
+import org.apache.paimon.fs.local.LocalFileIO;
 import org.apache.paimon.shade.jackson2.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.paimon.types.*;
+import org.apache.paimon.utils.UriReader;
 
 /** Paimon's internal values to and from the plain JSON that values.py describes. */
 class Values {
@@ -32,7 +34,11 @@ class Values {
             case DOUBLE -> (Object) Double.parseDouble(value.asText());
             case CHAR, VARCHAR -> BinaryString.fromString(value.asText());
             case BINARY, VARBINARY -> HexFormat.of().parseHex(value.asText());
-            case BLOB -> new BlobData(HexFormat.of().parseHex(value.asText()));
+            case BLOB -> {
+                byte[] bytes = HexFormat.of().parseHex(value.asText());
+                if (!BlobDescriptor.isBlobDescriptor(bytes)) yield new BlobData(bytes);
+                yield Blob.fromDescriptor(UriReader.fromFile(LocalFileIO.create()), BlobDescriptor.deserialize(bytes));
+            }
             case VARIANT -> GenericVariant.fromJson(value.asText());
             case DECIMAL -> {
                 DecimalType decimal = (DecimalType) type;

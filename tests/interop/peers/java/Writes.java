@@ -142,6 +142,7 @@ class Writes {
     /** Returns the oldest file that holds the row. */
     static DataFileMeta anchor(DataSplit split, long id) {
         return split.dataFiles().stream()
+                .filter(file -> !file.fileName().endsWith(".blob"))
                 .filter(file -> file.firstRowId() <= id && id < file.firstRowId() + file.rowCount())
                 .min(Comparator.comparingLong(DataFileMeta::maxSequenceNumber).thenComparing(DataFileMeta::fileName))
                 .orElseThrow();

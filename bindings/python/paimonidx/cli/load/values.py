@@ -63,7 +63,7 @@ def _from_text(kind: Type, style: Style, whole_column: WholeColumn) -> Convert:
         return Times(kind, style, whole_column)
     if pa.types.is_boolean(kind):
         return _booleans
-    if pa.types.is_binary(kind):
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         return _binaries
     if pa.types.is_nested(kind):
         return partial(_nested, kind, replace(style, decimal=".", grouping=False, null=()))

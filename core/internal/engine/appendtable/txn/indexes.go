@@ -104,6 +104,9 @@ func (t *Txn) maintainIndexes(ctx context.Context) error {
 func outdated(d *global.Definition, rewritten []*view.File, vanished rowset.Set) []*global.Group {
 	groups := d.Overlapping(vanished)
 	for _, f := range rewritten {
+		if f.IsSideFile() {
+			continue
+		}
 		var changed int64
 		for _, id := range d.FieldIDs {
 			changed = max(changed, f.Sequence(id))

@@ -133,7 +133,7 @@ func (t *Txn) Merge(ctx context.Context, groups []*view.Group, file *meta.DataFi
 		}
 		t.RemoveFiles(g, g.Files)
 	}
-	for _, field := range t.Base.Schema.Fields {
+	for _, field := range file.Columns(t.Base.Schema) {
 		sequence := max(file.MinSequence, 1)
 		for _, g := range groups {
 			sequence = max(sequence, g.Files[max(g.Winner(field.ID), 0)].Sequence(field.ID))
@@ -193,14 +193,13 @@ func (t *Txn) arrangeNewRows() {
 
 // added returns the new data files as they would be committed on top of state, and the next row id.
 func (t *Txn) added(state *meta.State) (files []*meta.DataFile, nextRowID int64) {
-	nextRowID = state.NextRowID()
+	ids := rowIDs{next: state.NextRowID(), filled: map[string]int64{}}
 	for i, f := range slices.Concat(t.newRows, t.patches) {
 		file := *f
 		if t.Base.Schema.RowTracking() {
 			file.MinSequence, file.MaxSequence = state.ID()+1, state.ID()+1
 			if i < len(t.newRows) {
-				file.FirstRowID = nextRowID
-				nextRowID += file.Rows
+				ids.assign(&file)
 			}
 		}
 		files = append(files, &file)
@@ -208,7 +207,7 @@ func (t *Txn) added(state *meta.State) (files []*meta.DataFile, nextRowID int64)
 	if t.bucketed() {
 		t.numberInBuckets(state, files)
 	}
-	return append(files, t.merged...), nextRowID
+	return append(files, t.merged...), ids.next
 }
 
 // change numbers the transaction for the snapshot after latest.

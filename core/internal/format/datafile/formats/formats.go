@@ -3,19 +3,19 @@ package formats
 
 import (
 	"context"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/blob"
 	"paimonidx/core/internal/format/datafile/parquet"
 )
 
 // readers opens a file of each format that can be read.
 var readers = map[string]func(ctx context.Context, fs storage.FS, path string, size int64) (datafile.Reader, error){
+	"blob":    blob.Open,
 	"parquet": parquet.Open,
 }
 
@@ -26,8 +26,8 @@ func CanRead(format string) bool { return readers[format] != nil }
 func Open(ctx context.Context, format string, fs storage.FS, file string, size int64) (datafile.Reader, error) {
 	open := readers[format]
 	if open == nil {
-		return nil, errs.Unsupported("data file %s is in %s format, which is not supported; rewrite the table with file.format=%s",
-			path.Base(file), strings.ToUpper(format), strings.Join(slices.Sorted(maps.Keys(readers)), " or "))
+		return nil, errs.Unsupported("data file %s is in %s format, which is not supported; rewrite the table with file.format=parquet",
+			path.Base(file), strings.ToUpper(format))
 	}
 	return open(ctx, fs, file, size)
 }
