@@ -15,7 +15,7 @@ func goListBranches(call *C.pidx_call, out *C.paimonidx_bytes) {
 }
 
 // onBranch guards a call of a table that is about one of its branches.
-func onBranch(call *C.pidx_call, name C.pidx_text, run func(t *core.Table, ctx context.Context, name string) error) {
+func onBranch(call *C.pidx_call, name C.pidx_text, run func(*core.Table, context.Context, string) error) {
 	onTable(call, func(a *arguments) step {
 		name := a.required("the branch's name", name)
 		return func(ctx context.Context, t *core.Table) error { return run(t, ctx, name) }
@@ -24,8 +24,10 @@ func onBranch(call *C.pidx_call, name C.pidx_text, run func(t *core.Table, ctx c
 
 //export goCreateBranch
 func goCreateBranch(call *C.pidx_call, name, tag C.pidx_text) {
-	from := C.GoString(tag)
-	onBranch(call, name, func(t *core.Table, ctx context.Context, name string) error { return t.CreateBranch(ctx, name, from) })
+	onTable(call, func(a *arguments) step {
+		name, tag := a.required("the branch's name", name), C.GoString(tag)
+		return func(ctx context.Context, t *core.Table) error { return t.CreateBranch(ctx, name, tag) }
+	})
 }
 
 //export goDeleteBranch

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -89,23 +90,26 @@ func TestAnIndexBuiltOnDiscardedRowsIsNotCommitted(t *testing.T) {
 	})
 }
 
-// beforeLock runs a rival's write just before the table's lock is first taken.
-type beforeLock struct {
+// beforeChange runs a rival's write just before the table's lock is first taken, or a file first published.
+type beforeChange struct {
 	storage.FS
-	rival func()
+	rival func() // from sync.OnceFunc
 }
 
-func (fs *beforeLock) Lock(context.Context, string, bool, time.Duration) func() {
-	rival := fs.rival
-	fs.rival = func() {}
-	rival()
+func (fs beforeChange) Lock(context.Context, string, bool, time.Duration) func() {
+	fs.rival()
 	return func() {}
+}
+
+func (fs beforeChange) Publish(ctx context.Context, path string, data []byte) error {
+	fs.rival()
+	return fs.FS.Publish(ctx, path, data)
 }
 
 func TestAnExpiryThatAFastForwardOvertakesLeavesTheNewestSnapshot(t *testing.T) {
 	at := place{}.another(t)
 	main, want := partedTable(t, at, CreateOptions{}, 1)
-	must(0, expireStep.run(t, at.through(t, &beforeLock{at.store(), func() { must(0, fastForwardStep.run(t, main)) }})))
+	must(0, expireStep.run(t, at.through(t, beforeChange{at.store(), sync.OnceFunc(func() { must(0, fastForwardStep.run(t, main)) })})))
 	expectSound(t, main, want)
 }
 
@@ -198,29 +202,16 @@ func TestEveryFaultLeavesAWholeBranchOrSaysSo(t *testing.T) {
 	})
 }
 
-// beforePublish runs a rival's write just before the first file is published.
-type beforePublish struct {
-	storage.FS
-	rival func()
-}
-
-func (fs *beforePublish) Publish(ctx context.Context, path string, data []byte) error {
-	rival := fs.rival
-	fs.rival = func() {}
-	rival()
-	return fs.FS.Publish(ctx, path, data)
-}
-
 func TestRivalsOfANewBranch(t *testing.T) {
 	ctx, at := t.Context(), place{}.another(t)
 	main, _ := partedTable(t, at, CreateOptions{}, 0)
-	slow := at.through(t, &beforePublish{at.store(), func() { must(0, main.CreateBranch(ctx, "c", "")) }})
+	slow := at.through(t, beforeChange{at.store(), sync.OnceFunc(func() { must(0, main.CreateBranch(ctx, "c", "")) })})
 	if err := slow.CreateBranch(ctx, "c", "fork"); !errors.Is(err, ErrAlreadyExists) {
 		t.Errorf("the second to make a branch got %v", err)
 	}
 	expectSound(t, at.openBranch(t, "c"), map[int64]int64{})
 
-	slow = at.through(t, &beforePublish{at.store(), func() { must(0, main.DeleteTag(ctx, "fork")) }})
+	slow = at.through(t, beforeChange{at.store(), sync.OnceFunc(func() { must(0, main.DeleteTag(ctx, "fork")) })})
 	if err := slow.CreateBranch(ctx, "d", "fork"); !errors.Is(err, ErrNotFound) || slices.Contains(must(main.Branches(ctx)), "d") {
 		t.Errorf("a branch from a tag that went meanwhile got %v", err)
 	}

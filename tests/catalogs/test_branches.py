@@ -66,6 +66,7 @@ def test_a_fast_forward_brings_the_catalogs_copy_of_the_schema_along(place, peer
 
 @on("rest", "hive2")
 def test_a_branch_of_an_external_table(place, tmp_path):
+    pi.create_table(tmp_path / "own", SCHEMA)
     t = place.catalog.create_table(place.name, SCHEMA, options={"path": str(tmp_path / "own")})
     t.append(rows([1]))
     t.create_tag("start")
@@ -73,5 +74,19 @@ def test_a_branch_of_an_external_table(place, tmp_path):
     place.catalog.open_table(place.name, branch="b").append(rows([2]))
     assert t.scan().count() == 1
     t.fast_forward("b")
+    if place.kind == "rest":
+        place.catalog.open_table(place.name, branch="b").add_columns({"more": "int8"})
+        with pytest.raises(pi.UnsupportedError, match="schema of the external table"):
+            t.fast_forward("b")
     t.delete_branch("b")
+    with pytest.raises(pi.NotFoundError, match='no branch "b"'):
+        place.catalog.open_table(place.name, branch="b")
     assert (t.branches(), pi.open_table(tmp_path / "own").scan().count()) == ([], 2)
+
+
+@on("rest")
+def test_no_branch_of_a_directory_without_schemas(place, tmp_path):
+    t = place.catalog.create_table(place.name, SCHEMA, options={"path": str(tmp_path)})  # the server keeps its schema
+    with pytest.raises(pi.UnsupportedError, match="lacks the schema file"):
+        t.create_branch("b")
+    assert t.branches() == []

@@ -157,3 +157,12 @@ def test_a_warehouses_path_stays_text(place, tmp_path):
     t = catalog.open_table(place.name)
     assert (t.path, t.scan().count()) == (str(warehouse / f"{place.database}.db" / "t"), 1)
     assert list(tmp_path.iterdir()) == [warehouse]
+
+
+@on("hive2", "hive4")
+@pytest.mark.parametrize("reachable", [True, False])
+def test_a_location_in_the_properties_outlasts_a_rename(place, tmp_path, reachable):
+    catalog = place.open({"location-in-properties": "true"} | ({} if reachable else {"warehouse": str(tmp_path)}))
+    catalog.create_table(place.name, SCHEMA).append(rows([1]))
+    catalog.rename_table(place.name, place.name + "2")
+    assert pairs(catalog.open_table(place.name + "2").scan().to_arrow()) == [(1, "a")]

@@ -58,9 +58,9 @@ def test_a_lock_whose_reply_is_lost_is_released(place):
 
 
 @on("hive2", "hive4")
-def test_no_commit_under_the_lock_of_a_former_name(place):
-    catalog = place.open({"location-in-properties": "true", "lock-acquire-timeout": "300 ms"})
-    t = catalog.create_table(place.name, SCHEMA)
+def test_no_commit_under_the_lock_of_a_former_name(place, tmp_path):
+    catalog = place.open({"lock-acquire-timeout": "300 ms"})
+    t = catalog.create_table(place.name, SCHEMA, options={"path": str(tmp_path / "own")})
     catalog.rename_table(place.name, place.name + "2")  # the directory stays
     with pytest.raises(pi.NotFoundError, match="no table"):
         t.append(rows([1]))

@@ -63,6 +63,9 @@ func (t *table) CreateBranch(ctx context.Context, name, tag string) error {
 			return err
 		}
 	}
+	if len(schemas) == 0 || start != nil && schemas[start.SchemaID] == nil {
+		return errs.Unsupported("cannot make a branch: %s lacks the schema file to copy, as it may if only a catalog keeps the schema", t.schemas.dir)
+	}
 	for _, id := range slices.Backward(slices.Sorted(maps.Keys(schemas))) {
 		if start == nil || id <= start.SchemaID {
 			files = append(files, file{made.schemas.path(id), schemas[id]})

@@ -30,8 +30,7 @@ func parseConsumer(path string, data []byte) (catalog.Consumer, error) {
 }
 
 func (t *table) consumerPath(name string) (string, error) {
-	files := t.consumers()
-	return files.dir + "/" + files.prefix + name, meta.CheckName("consumer", name)
+	return t.consumers().named(name), meta.CheckName("consumer", name)
 }
 
 func (t *table) Consumer(ctx context.Context, name string) (catalog.Consumer, error) {

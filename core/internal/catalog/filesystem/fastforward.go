@@ -25,12 +25,8 @@ func (t *table) files(ctx context.Context) (f branchFiles, err error) {
 	if f.snapshots, err = t.snapshots.contents(ctx); err != nil {
 		return f, err
 	}
-	for _, id := range slices.Sorted(maps.Keys(f.snapshots)) {
-		snap, err := t.decodeSnapshot(id, f.snapshots[id])
-		if err != nil {
-			return f, err
-		}
-		f.history = append(f.history, snap)
+	if f.history, err = decodeAll(ctx, f.snapshots, t.decodeSnapshot); err != nil {
+		return f, err
 	}
 	if f.schemas, err = t.schemas.contents(ctx); err != nil {
 		return f, err

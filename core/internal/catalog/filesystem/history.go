@@ -3,12 +3,12 @@ package filesystem
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
-	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/meta"
 )
 
@@ -152,22 +152,24 @@ func (t *table) Snapshots(ctx context.Context) ([]*meta.Snapshot, error) {
 	return readSeries(ctx, t.snapshots, t.decodeSnapshot)
 }
 
-// readSeries leaves out files that vanish while it reads.
+// readSeries returns a series oldest first, leaving out files that vanish while it reads.
 func readSeries(ctx context.Context, files series, decode func(int64, []byte) (*meta.Snapshot, error)) ([]*meta.Snapshot, error) {
-	ids, err := files.ids(ctx)
+	contents, err := files.contents(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return decodeAll(ctx, contents, decode)
+}
+
+func decodeAll(ctx context.Context, contents map[int64][]byte, decode func(int64, []byte) (*meta.Snapshot, error)) ([]*meta.Snapshot, error) {
+	ids := slices.Sorted(maps.Keys(contents))
 	all := make([]*meta.Snapshot, len(ids))
-	err = par.EachOn(ctx, storage.Workers(files.fs), len(ids), func(i int) error {
-		data, err := readIfPresent(ctx, files.fs, files.path(ids[i]))
-		if err == nil && data != nil {
-			all[i], err = decode(ids[i], data)
-		}
+	err := par.Each(ctx, len(ids), func(i int) (err error) {
+		all[i], err = decode(ids[i], contents[ids[i]])
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(all, func(snap *meta.Snapshot) bool { return snap == nil }), nil
+	return all, nil
 }

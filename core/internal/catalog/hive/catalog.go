@@ -271,33 +271,3 @@ func (m *metastore) DropTable(ctx context.Context, name catalog.Name) error {
 	}
 	return locked.RemoveDropped(ctx, owned)
 }
-
-// RenameTable leaves the directory to the metastore, which moves a managed table's if it can reach it.
-func (m *metastore) RenameTable(ctx context.Context, from, to catalog.Name) error {
-	from, to = lower(from), lower(to)
-	release, err := m.locks.Hold(ctx, from.At("", ""))
-	if err != nil {
-		return err
-	}
-	defer release()
-	found, err := m.findPaimon(ctx, from)
-	if err == nil {
-		err = m.checkFree(ctx, to)
-	}
-	if err != nil {
-		return err
-	}
-	found[tableDatabase], found[tableName] = to.Database, to.Table
-	return m.alter(ctx, from, found)
-}
-
-func (m *metastore) alter(ctx context.Context, name catalog.Name, altered record) error {
-	environment := record{1: textMap(map[string]string{"DO_NOT_UPDATE_STATS": "true"})}
-	_, err := m.change(ctx, "alter_table_with_environment_context", record{1: name.Database, 2: name.Table, 3: altered, 4: environment})
-	if threw(err, 1) && strings.Contains(err.Error(), "incompatible") {
-		return errs.Invalid("%w; Hive matches columns by position, unless its hive.metastore.disallow.incompatible.col.type.changes is false", err)
-	} else if threw(err, 1) {
-		return errs.Invalid("%w", err)
-	}
-	return err
-}

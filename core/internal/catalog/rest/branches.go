@@ -1,18 +1,18 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/catalog"
 )
 
-// The server knows each branch's schema, so it makes the branches of an external table too.
-
 // Branches has those of the directory too, since their files must not be taken for orphans.
-func (t *external) Branches(ctx context.Context) ([]string, error) {
+func (t *managed) Branches(ctx context.Context) ([]string, error) {
 	var reply struct{ Branches []string }
 	path := t.server.tablePath(t.Ref().Name().At("", "")) + "/branches"
 	if err := t.server.do(ctx, request{doing: "list the branches of " + t.name(), method: http.MethodGet, path: path}, &reply); unlessNoCall(err) != nil {
@@ -24,7 +24,7 @@ func (t *external) Branches(ctx context.Context) ([]string, error) {
 	return slices.Compact(names), err
 }
 
-func (t *external) CreateBranch(ctx context.Context, name, tag string) error {
+func (t *managed) CreateBranch(ctx context.Context, name, tag string) error {
 	body := object{"branch": name}
 	if tag != "" {
 		body["fromTag"] = tag
@@ -36,19 +36,19 @@ func (t *external) CreateBranch(ctx context.Context, name, tag string) error {
 	return t.aboutBranch(err, name)
 }
 
-func (t *external) DeleteBranch(ctx context.Context, name string) error {
+func (t *managed) DeleteBranch(ctx context.Context, name string) error {
 	return t.aboutBranch(t.server.change(ctx, "delete a branch of "+t.name(), http.MethodDelete, t.branchPath(name), nil), name)
 }
 
-func (t *external) FastForward(ctx context.Context, name string) error {
+func (t *managed) FastForward(ctx context.Context, name string) error {
 	err := t.server.change(ctx, "fast-forward "+t.name(), http.MethodPost, t.branchPath(name)+"/forward", object{})
 	return t.aboutBranch(err, name)
 }
 
-func (t *external) branchPath(name string) string { return t.path + "/branches/" + formEncoded(name) }
+func (t *managed) branchPath(name string) string { return t.path + "/branches/" + formEncoded(name) }
 
 // aboutBranch is named for a call about a branch.
-func (t *external) aboutBranch(err error, name string) error {
+func (t *managed) aboutBranch(err error, name string) error {
 	switch {
 	case refused(err, http.StatusNotFound, "BRANCH"):
 		return catalog.NoBranch(name)
@@ -56,4 +56,38 @@ func (t *external) aboutBranch(err error, name string) error {
 		return catalog.BranchExists(name)
 	}
 	return named(err, t.Ref().Name())
+}
+
+// externalBranch is a branch of an external table. As in Java, it is files of which the server need not know.
+type externalBranch struct {
+	catalog.Table // the directory
+	main          catalog.Table
+}
+
+func (b externalBranch) Duties() catalog.Duties { return b.main.Duties() }
+
+func (b externalBranch) Authorize(ctx context.Context, columns []string) error {
+	return b.main.Authorize(ctx, columns)
+}
+
+func (b externalBranch) Reopen(fs storage.FS, branch string) (catalog.Table, error) {
+	return b.main.Reopen(fs, branch)
+}
+
+// FastForward must leave the newest schema as it is, since the server would go on describing the old one.
+func (t *external) FastForward(ctx context.Context, name string) error {
+	source, err := t.Table.Reopen(t.Store(), name)
+	if err != nil {
+		return err
+	}
+	own, ownErr := t.Table.LatestSchema(ctx)
+	theirs, err := source.LatestSchema(ctx)
+	if err := cmp.Or(ownErr, err); err != nil {
+		return err
+	}
+	if !own.Same(theirs) {
+		return errs.Unsupported("a fast-forward that changes the schema of the external table %s is not supported: "+
+			"the REST catalog would not learn of it; copy the rows of branch %q instead", t.name(), name)
+	}
+	return t.Table.FastForward(ctx, name)
 }

@@ -66,6 +66,11 @@ func (m *metastore) ask(ctx context.Context, ref catalog.Ref) (reply tableReply,
 
 func (m *metastore) Table(ctx context.Context, ref catalog.Ref) (catalog.Table, error) {
 	reply, err := m.ask(ctx, ref)
+	if errors.Is(err, errs.ErrNotFound) && ref.Object() != ref.Table {
+		if main, mainErr := m.ask(ctx, ref.Name().At("", "")); mainErr != nil || main.IsExternal {
+			reply, err = main, mainErr
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +92,11 @@ func (m *metastore) tableAt(fs storage.FS, ref catalog.Ref, location string, isM
 	directory, err := filesystem.Open(fs, ref)
 	if err != nil {
 		return nil, err
+	}
+	if !isManaged && ref.Object() != ref.Table {
+		ref.Branch = ""
+		main, err := m.tableAt(fs, ref, location, false)
+		return externalBranch{directory, main}, err
 	}
 	t := &external{Table: directory, server: m, path: m.tablePath(ref), location: location, managed: isManaged}
 	if isManaged {
