@@ -44,7 +44,7 @@ func TestAWriteNeverLandsInATableThatWasMadeAgain(t *testing.T) {
 
 func TestSchemasAndTagsPassTheWriteGuard(t *testing.T) {
 	ctx := t.Context()
-	for key, value := range map[string]string{"lock.enabled": "true", "metadata.iceberg.storage": "table-location", "file.format": "orc"} {
+	for key, value := range map[string]string{"lock.enabled": "true", "metadata.iceberg.storage": "table-location", "file.format": "lance"} {
 		at := place{}.another(t)
 		table := startingTable(t, at, CreateOptions{})
 		must(0, table.CreateTag(ctx, "old", 0))

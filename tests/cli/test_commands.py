@@ -228,7 +228,7 @@ def test_verify(cli, path, table):
         ("query TABLE --output absent/rows.csv", 3, "absent/rows.csv: No such file"),
         ("index drop TABLE id", 3, "index"),
         ("create TABLE --schema 'id INT'", 4, "already"),
-        ("create new --schema 'id INT' --option file.format=orc", 5, "orc"),
+        ("create new --schema 'id INT' --option file.format=lance", 5, "lance"),
         ("query TABLE --output /dev/full --format csv", 8, "No space left"),
     ],
 )

@@ -147,17 +147,9 @@ def test_javas_deletion_vectors_of_both_widths(java, path, kind, bitmap64):
     assert_finds(pi.open_table(path), data, [("id", "in", [3, 4, 95, 151])])
 
 
-@pytest.mark.parametrize("file_format", ["orc", "avro"])
-def test_other_file_formats_are_refused_by_name(java, path, file_format):
-    java.create(path, ORDERS, options={"file.format": file_format})
-    java.append(path, orders(range(3)))
-    with pytest.raises(pi.UnsupportedError, match=f"(?i){file_format}"):
-        pi.open_table(path).scan().to_arrow()
-
-
-def test_one_orc_file_in_a_parquet_table_is_refused_too(java, path):
+def test_one_file_of_another_format_is_refused_by_name(java, path):
     java.create(path, ORDERS)
     java.append(path, orders([0]))
-    java.append(path, orders([1]), options={"file.format": "orc"})
-    with pytest.raises(pi.UnsupportedError, match=r"(?i)orc"):
+    java.append(path, orders([1]), options={"file.format": "json", "file.compression": "none"})
+    with pytest.raises(pi.UnsupportedError, match="JSON format"):
         pi.open_table(path).scan().to_arrow()

@@ -40,6 +40,8 @@ var errSize = errors.New("a block does not decompress to the size that is stated
 // MaxExpansion bounds the ratio of raw to stored size, so that a damaged size is caught before it is allocated.
 func (id ID) MaxExpansion() int64 {
 	switch id {
+	case None:
+		return 1
 	case Snappy:
 		return 32
 	case LZ4Hadoop, LZ4Raw, LZO:

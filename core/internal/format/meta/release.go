@@ -58,7 +58,7 @@ func (f *DataFile) ListAllStats(fileSchema *Schema) error {
 	if f.StatsColumns == nil {
 		return nil
 	}
-	stats, err := f.Stats(fileSchema)
+	stats, err := f.RecordedStats(fileSchema)
 	if err == nil {
 		f.StatsColumns, f.ValueStats = nil, EncodeStats(types.TypesOf(f.Columns(fileSchema)), stats)
 	}

@@ -122,7 +122,7 @@ func TestUnsupportedOptionsAreRefusedByName(t *testing.T) {
 		wantError(t, s.CheckReadable(), errs.ErrUnsupported, option)
 		wantError(t, s.CheckWritable(), errs.ErrUnsupported, option)
 	}
-	for option := range strings.FieldsSeq(`bucket=4 file.format=orc file.format.per.level=0:avro,1:parquet
+	for option := range strings.FieldsSeq(`bucket=4 file.format=lance file.format.per.level=0:csv,1:parquet
 		metadata.iceberg.storage=table-location data-file.external-paths=s3://b commit.callbacks=C
 		global-index.external-path=s3://b metastore.partitioned-table=true`) {
 		settings := option + " data-file.external-paths.strategy=round-robin"
@@ -132,6 +132,7 @@ func TestUnsupportedOptionsAreRefusedByName(t *testing.T) {
 	}
 	check(foreign("a:INT", "", `type=TABLE bucket=-1 scan.mode=latest scan.fallback-branch= file.format=Parquet
 		data-file.external-paths=s3://b file-index.bloom-filter.columns=a query-auth.enabled=false who=me`).CheckWritable())
+	check(foreign("a:INT", "", "file.format=ORC file.compression=zlib file.format.per.level=0:avro").CheckWritable())
 	wantError(t, second(create("a:BYTES", "a", "", "")), errs.ErrUnsupported, `"a"`)
 	wantError(t, second(create("a:TIMESTAMP_LTZ(3)", "a", "", "partition.legacy-name=false")), errs.ErrUnsupported, "zone")
 }

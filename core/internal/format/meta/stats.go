@@ -130,8 +130,17 @@ func (f *DataFile) Columns(fileSchema *Schema) []types.Field {
 	return fileSchema.Fields
 }
 
-// Stats returns the statistics of f's Columns. Those that are absent or implausible are unknown.
+// Stats returns the statistics of f's Columns. Those that are absent, implausible or unsafe are unknown.
 func (f *DataFile) Stats(fileSchema *Schema) ([]types.Stats, error) {
+	stats, err := f.RecordedStats(fileSchema)
+	if err == nil && f.Format() == "orc" {
+		loosenForORC(stats, f.Columns(fileSchema))
+	}
+	return stats, err
+}
+
+// RecordedStats is Stats, with the bounds as the writer stated them. They are not safe to prune by.
+func (f *DataFile) RecordedStats(fileSchema *Schema) ([]types.Stats, error) {
 	if fileSchema.ID != f.SchemaID {
 		return nil, errs.Invalid("%s was written with schema %d, not %d", f.Name, f.SchemaID, fileSchema.ID)
 	}

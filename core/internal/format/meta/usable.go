@@ -66,7 +66,7 @@ func (s *Schema) checkReading(p *problems) {
 }
 
 func (s *Schema) checkWriting(p *problems) {
-	o := s.ownOptions()
+	o := options.ForParquet(s.ownOptions())
 	*p = append(*p, options.CheckUse(o, s.use(options.Writing))...)
 	refuseIf := func(asked bool, key, why string) {
 		if asked {
@@ -79,7 +79,7 @@ func (s *Schema) checkWriting(p *problems) {
 	refuseIf(options.DataExternalPaths.Get(o) != nil && options.ExternalPathStrategy.Get(o) != "none",
 		options.DataExternalPaths.Key(), "we write only inside the table's directory")
 	formats := slices.Collect(maps.Values(options.FormatPerLevel.Get(o)))
-	refuseIf(!containsAll([]string{"parquet"}, formats), options.FormatPerLevel.Key(), "we write only Parquet")
+	refuseIf(!containsAll(options.FileFormats, formats), options.FormatPerLevel.Key(), "we read only Parquet, ORC and Avro")
 	refuseIf(len(s.PartitionKeys) > 0 && options.MetastorePartitions.Get(o),
 		options.MetastorePartitions.Key(), "open it through its catalog, which must learn of new partitions")
 	refuseIf(s.hasVectorFiles() && slices.ContainsFunc(s.Fields, s.InSideFiles),

@@ -1,6 +1,7 @@
 package options
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -22,11 +23,24 @@ const (
 	travel      = "choose a snapshot, tag or time when opening the table instead"
 	incremental = "it turns scans into reads of changes"
 	branches    = "it combines several branches"
-	onlyParquet = "we write only Parquet"
+	otherFormat = "we read only Parquet, ORC and Avro"
 	onlyInside  = "we write only inside the table's directory"
 )
 
 var format = anyCase.storing(nonBlank)
+
+// FileFormats are those that a table which we write to may ask for. Our own files are always Parquet.
+var FileFormats = []string{"parquet", "orc", "avro"}
+
+// ForParquet returns options without a file.compression that is meant for another format.
+func ForParquet(m Map) Map {
+	if FileFormat.Get(m) == "parquet" || !FileCompression.IsSet(m) {
+		return m
+	}
+	m = maps.Clone(m)
+	delete(m, FileCompression.Key())
+	return m
+}
 
 // Refused for reading: these change which rows a read returns, or how files hold them.
 var (
@@ -63,11 +77,11 @@ var (
 
 // Refused for writing: these ask every writer for something that we do not do.
 var (
-	FileFormat        = refuse("file.format", format, "parquet", Writing, onlyParquet)
+	FileFormat        = refuse("file.format", format, "parquet", Writing, otherFormat, FileFormats...)
 	LockEnabled       = refuse("lock.enabled", boolean, "false", Writing|Altering, "open it through a catalog that takes the lock")
 	IndexExternalPath = refuse("global-index.external-path", anyText, "", Writing, onlyInside)
 
-	_ = refuse("changelog-file.format", format, "", Writing, onlyParquet, "parquet")
+	_ = refuse("changelog-file.format", format, "", Writing, otherFormat, FileFormats...)
 	_ = refuse("metadata.iceberg.storage", format, "disabled", Writing|Altering, "the Iceberg metadata would fall behind")
 	_ = refuse("commit.callbacks", anyText, "", Writing, "we cannot run Java callbacks")
 	_ = refuse("write.sequence-number-init-mode", oneOf("scan snapshot"), "scan", Writing,

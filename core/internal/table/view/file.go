@@ -10,7 +10,6 @@ import (
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/formats"
 	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/types"
 )
@@ -141,8 +140,6 @@ func (f *File) Open(ctx context.Context) (datafile.Reader, error) {
 		r.Close()
 		return nil, errs.Corrupt(at.path, "it has %d rows, but its manifest entry says %d", r.NumRows(), f.Rows)
 	}
-	if !options.CaseSensitive.Get(f.layout.Schema.Options) {
-		r.IgnoreCase()
-	}
+	formats.Configure(r, f.layout.Schema.Options)
 	return r, nil
 }

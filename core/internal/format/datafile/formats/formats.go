@@ -9,13 +9,18 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/avro"
 	"paimonidx/core/internal/format/datafile/blob"
+	"paimonidx/core/internal/format/datafile/orc"
 	"paimonidx/core/internal/format/datafile/parquet"
+	"paimonidx/core/internal/format/options"
 )
 
 // readers opens a file of each format that can be read.
 var readers = map[string]func(ctx context.Context, fs storage.FS, path string, size int64) (datafile.Reader, error){
+	"avro":    avro.Open,
 	"blob":    blob.Open,
+	"orc":     orc.Open,
 	"parquet": parquet.Open,
 }
 
@@ -35,5 +40,5 @@ func Open(ctx context.Context, format string, fs storage.FS, file string, size i
 // ParseOptions reads the table options that concern new data files. Those are Parquet,
 // which every engine reads beside files of other formats.
 func ParseOptions(tableOptions map[string]string) (datafile.Options, error) {
-	return parquet.ParseOptions(tableOptions), nil
+	return parquet.ParseOptions(options.ForParquet(tableOptions)), nil
 }

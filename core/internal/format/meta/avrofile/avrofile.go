@@ -1,4 +1,5 @@
-// Package avrofile reads and writes whole Avro container files in memory.
+// Package avrofile reads and writes whole Avro container files in memory, and has
+// the parts that the reader of Avro data files needs to take one block at a time.
 //
 //	"Obj" 0x01 | metadata map | 16-byte marker | blocks
 //	block: record count | byte length | compressed records | marker
@@ -28,10 +29,12 @@ import (
 	"paimonidx/core/internal/base/cache"
 )
 
+// MarkerSize is the length of Header.Marker.
+const MarkerSize = 16
+
 const (
-	magic      = "Obj\x01"
-	markerSize = 16
-	blockSize  = 256 << 10 // of the blocks that we write, before compression
+	magic     = "Obj\x01"
+	blockSize = 256 << 10 // of the blocks that we write, before compression
 
 	schemaKey = "avro.schema"
 	codecKey  = "avro.codec"
@@ -68,11 +71,11 @@ func Encode[T any](schema *avro.Schema, codec Codec, n int, record func(i int) *
 
 // Join returns a container of blocks.
 func Join(schema *avro.Schema, codec Codec, blocks []Block) []byte {
-	var marker [markerSize]byte
+	var marker [MarkerSize]byte
 	_, _ = rand.Read(marker[:]) // never fails
 	size := 0
 	for _, b := range blocks {
-		size += 2*binary.MaxVarintLen64 + len(b.packed) + markerSize
+		size += 2*binary.MaxVarintLen64 + len(b.packed) + MarkerSize
 	}
 	body := make([]byte, 0, size)
 	for _, b := range blocks {
@@ -110,18 +113,21 @@ func checksum(schema, blocks []byte) string {
 // not the pointer. Fields go by name: those that T lacks are skipped, and those
 // that the file lacks are zero. It returns the size of the records, uncompressed.
 func Read[T any](file []byte, visit func(*T) error) (size int64, err error) {
-	in := &input{rest: file}
-	h, err := readHeader(in)
+	in := &Input{Rest: file}
+	h, err := ReadHeader(in)
+	if sum, ok := h.metadata[checksumKey]; ok && string(sum) != checksum(h.metadata[schemaKey], in.Rest) {
+		return 0, errors.New("its checksum does not match")
+	}
 	if err != nil {
 		return 0, err
 	}
 	var record, zero T
-	for len(in.rest) > 0 {
-		count, packed, marker := in.long(), in.bytes(), in.take(markerSize)
-		if in.short || !bytes.Equal(marker, h.marker) {
+	for len(in.Rest) > 0 {
+		count, packed, marker := in.Long(), in.Bytes(), in.Take(MarkerSize)
+		if in.Short || !bytes.Equal(marker, h.Marker) {
 			return 0, errors.New("an Avro block is cut short or lacks its end marker")
 		}
-		raw, err := h.codec.decompress(packed)
+		raw, err := h.Codec.Decompress(packed)
 		if err != nil {
 			return 0, err
 		}
@@ -130,7 +136,7 @@ func Read[T any](file []byte, visit func(*T) error) (size int64, err error) {
 		}
 		for range count {
 			record = zero
-			if raw, err = h.schema.Decode(raw, &record, skipUnknown...); err != nil {
+			if raw, err = h.Schema.Decode(raw, &record, skipUnknown...); err != nil {
 				return 0, err
 			}
 			if err := visit(&record); err != nil {
@@ -146,35 +152,37 @@ func Read[T any](file []byte, visit func(*T) error) (size int64, err error) {
 
 var skipUnknown = []avro.Opt{avro.SkipUnknown()}
 
-type header struct {
-	schema *avro.Schema
-	codec  Codec
-	marker []byte
+// Header is the start of a container.
+type Header struct {
+	Schema *avro.Schema
+	Codec  Codec
+	Marker []byte // follows each block
+
+	metadata map[string][]byte
 }
 
-func readHeader(in *input) (h header, err error) {
-	if string(in.take(int64(len(magic)))) != magic {
+// ReadHeader removes the header from in. After an error, in.Short tells whether more bytes could help.
+func ReadHeader(in *Input) (h Header, err error) {
+	if string(in.Take(int64(len(magic)))) != magic {
 		return h, errors.New("it is not an Avro file")
 	}
 	metadata := map[string][]byte{codecKey: []byte(Null)}
-	for count := in.long(); count != 0; count = in.long() {
+	for count := in.Long(); count != 0; count = in.Long() {
 		if count < 0 { // a byte length follows
 			count = -count
-			in.long()
+			in.Long()
 		}
-		for ; count > 0 && !in.short; count-- {
-			key := string(in.bytes())
-			metadata[key] = in.bytes()
+		for ; count > 0 && !in.Short; count-- {
+			key := string(in.Bytes())
+			metadata[key] = in.Bytes()
 		}
 	}
-	h.codec, h.marker = Codec(metadata[codecKey]), in.take(markerSize)
-	if in.short {
+	h.Codec, h.Marker = Codec(metadata[codecKey]), in.Take(MarkerSize)
+	if in.Short {
 		return h, errors.New("the Avro header is cut short")
 	}
-	if sum, ok := metadata[checksumKey]; ok && string(sum) != checksum(metadata[schemaKey], in.rest) {
-		return h, errors.New("its checksum does not match")
-	}
-	h.schema, err = parseSchema(metadata[schemaKey])
+	h.metadata = metadata
+	h.Schema, err = parseSchema(metadata[schemaKey])
 	return h, err
 }
 
@@ -198,31 +206,3 @@ func parseSchema(text []byte) (*avro.Schema, error) {
 	cache.Put(key, parsedSchema{string(text), schema}, int64(len(text))*bytesPerCharacter)
 	return schema, nil
 }
-
-// input is a cursor that, once past the end, stays there and returns zeros.
-type input struct {
-	rest  []byte
-	short bool
-}
-
-func (in *input) take(n int64) []byte {
-	if n < 0 || n > int64(len(in.rest)) {
-		in.rest, in.short = nil, true
-		return nil
-	}
-	taken := in.rest[:n]
-	in.rest = in.rest[n:]
-	return taken
-}
-
-func (in *input) long() int64 {
-	value, n := binary.Varint(in.rest)
-	if n <= 0 {
-		in.rest, in.short = nil, true
-		return 0
-	}
-	in.rest = in.rest[n:]
-	return value
-}
-
-func (in *input) bytes() []byte { return in.take(in.long()) }

@@ -50,7 +50,8 @@ func (c Codec) compress(raw []byte) ([]byte, error) {
 	return coders()[c].Compress(raw)
 }
 
-func (c Codec) decompress(packed []byte) ([]byte, error) {
+// Decompress returns the records of a block, which may share memory with packed.
+func (c Codec) Decompress(packed []byte) ([]byte, error) {
 	if coder, ok := coders()[c].(ocf.BoundedDecompressor); ok {
 		return coder.DecompressBounded(packed, maxBlockSize)
 	}

@@ -49,7 +49,7 @@ type Segment struct {
 	Data   []byte
 }
 
-func (s *Segment) slice(e Extent) ([]byte, bool) {
+func (s Segment) slice(e Extent) ([]byte, bool) {
 	if e.Offset < s.Offset || e.End() > s.Offset+int64(len(s.Data)) {
 		return nil, false
 	}
@@ -74,10 +74,8 @@ func (f *Fetcher) Fetch(e Extent, ahead int64) ([]byte, error) {
 
 // InMemory returns bytes of the file if that takes no read.
 func (f *Fetcher) InMemory(e Extent) ([]byte, bool) {
-	if i := sort.Search(len(f.fetched), func(i int) bool { return f.fetched[i].Offset > e.Offset }); i > 0 {
-		if data, ok := f.fetched[i-1].slice(e); ok {
-			return data, true
-		}
+	if data, ok := f.segmentAt(e.Offset).slice(e); ok {
+		return data, true
 	}
 	if data, ok := f.Known.slice(e); ok {
 		return data, true
@@ -85,12 +83,26 @@ func (f *Fetcher) InMemory(e Extent) ([]byte, bool) {
 	return f.window.slice(e)
 }
 
+// segmentAt returns the last fetched segment that does not start after an offset, or an empty one.
+func (f *Fetcher) segmentAt(offset int64) Segment {
+	if i := sort.Search(len(f.fetched), func(i int) bool { return f.fetched[i].Offset > offset }); i > 0 {
+		return f.fetched[i-1]
+	}
+	return Segment{}
+}
+
+// Held returns how many bytes from an offset on FetchAll has brought in one piece.
+func (f *Fetcher) Held(offset int64) int64 {
+	s := f.segmentAt(offset)
+	return max(s.Offset+int64(len(s.Data))-offset, 0)
+}
+
 // FetchAll reads those extents that are not in memory, merging near ones, and keeps them.
 func (f *Fetcher) FetchAll(extents []Extent) error {
 	slices.SortFunc(extents, func(a, b Extent) int { return cmp.Compare(a.Offset, b.Offset) })
 	var merged []Extent
 	for _, e := range extents {
-		if _, ok := f.InMemory(e); ok {
+		if _, ok := f.InMemory(e); ok || e.Size == 0 {
 			continue
 		}
 		if last := len(merged) - 1; last >= 0 &&

@@ -1,0 +1,43 @@
+package meta
+
+import (
+	"math"
+	"slices"
+
+	"paimonidx/core/internal/value/types"
+)
+
+// loosenForORC makes the recorded statistics of an ORC file hold for the values that are read from it.
+func loosenForORC(stats []types.Stats, columns []types.Field) {
+	// A writer that makes no row index counts no values, and Paimon then records every column as all NULL.
+	counted := slices.ContainsFunc(stats, func(s types.Stats) bool { return s.Nulls >= 0 && s.Nulls < s.Rows })
+	for i, s := range stats {
+		if stats[i] = loosenBounds(s, columns[i].Type); !counted {
+			stats[i].Nulls = -1
+		}
+	}
+}
+
+func loosenBounds(s types.Stats, t *types.Type) types.Stats {
+	// Dates and timestamps pass through the writer's zone, which moves them by up
+	// to a day, and by more before its calendar turns Gregorian.
+	const firstSafeDay, secondsPerDay = -135_000, 86_400
+	var day, margin int64 = 1, 1
+	switch {
+	case s.Min.Null || s.Max.Null:
+		return s
+	case t.IsTimestamp():
+		day = secondsPerDay * t.TicksPerSecond()
+		margin = 2 * day
+	case t.Kind != types.Date && t.Kind != types.Char:
+		return s
+	}
+	// The bounds of a CHAR are padded with spaces.
+	if low, high := s.Min.Int(), s.Max.Int(); t.Kind == types.Char || low/day < firstSafeDay ||
+		low < math.MinInt64+margin || high > math.MaxInt64-margin {
+		s.Min, s.Max = types.Null, types.Null
+	} else {
+		s.Min, s.Max = types.IntValue(low-margin), types.IntValue(high+margin)
+	}
+	return s
+}

@@ -1,0 +1,231 @@
+"""ORC and Avro data files as the peers write them, and our Parquet files beside those."""
+
+import contextlib
+import random
+import re
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.orc
+import pytest
+
+import paimonidx as pi
+
+from . import samples
+from .model import ORDERS, assert_rows, deleted, orders, upserted
+from .peers import DATA_EVOLUTION, DELETION_VECTORS, JavaPeer
+from .support import assert_finds, assert_finds_through, assert_sound
+
+either_format = pytest.mark.parametrize("file_format", ["orc", "avro"])
+
+CODECS = {
+    "orc": [{"orc.compress": name} for name in ("none", "zlib", "snappy", "lzo", "lz4", "zstd")],
+    "avro": [{"avro.codec": name} for name in ("null", "deflate", "snappy", "bzip2", "zstd")],
+}
+
+
+def types_of(file_format):
+    """Paimon's Avro has no nanoseconds."""
+    lacking = {"timestamp9", "zoned9", "times"} if file_format == "avro" else set()
+    return [name for name in samples.TYPES if name not in lacking]
+
+
+def suffixes(path):
+    return {file.suffix for file in path.rglob("data-*")}
+
+
+@either_format
+def test_every_type_and_codec_reads_as_in_java(java, path, file_format, subtests):
+    names, codecs = types_of(file_format), CODECS[file_format]
+    data = samples.table(names, range(40 * len(codecs)))
+    java.create(path, data.schema, types=samples.paimon_types(names), options={"file.format": file_format})
+    for turn, codec in enumerate(codecs):
+        java.append(path, data.slice(40 * turn, 40), options=codec)
+    if file_format == "orc":
+        assert len({pyarrow.orc.ORCFile(file).compression for file in path.rglob("*.orc")}) == len(codecs)
+    else:
+        headers = [re.search(rb"avro\.codec.(....)", file.read_bytes(), re.DOTALL) for file in path.rglob("*.avro")]
+        assert len({header[1] for header in headers}) == len(codecs)
+
+    table, theirs = pi.open_table(path), java.read(path)
+    assert theirs.num_rows == data.num_rows and suffixes(path) == {f".{file_format}"}
+    assert_rows(table.scan().to_arrow(), theirs)
+    for name in names:
+        with subtests.test(column=name):
+            column = samples.column(name)
+            assert_rows(table.scan(columns=[column]).to_arrow(), theirs.select([column]))
+            for value in theirs[column].slice(0, 4) if name in samples.KEY_TYPES else []:
+                assert_finds(table, theirs, [(column, "=", value)])
+
+
+def patterned(count):
+    """Rows that bring out each kind of run in ORC, and strings with and without a dictionary."""
+    draw, ids = random.Random(1), range(count)
+    columns = {
+        "id": pa.array(ids, pa.int64()),
+        "repeats": pa.array([i // 5 * 977 % 1000 - 500 for i in ids], pa.int16()),
+        "rising": pa.array([None if i % 97 == 0 else i * i for i in ids], pa.int64()),
+        "falling": pa.array([-3 * i - i % 2 for i in ids], pa.int32()),
+        "outliers": pa.array([draw.randrange(-9, 99) + (i % 70 == 0) * 2 ** (i // 600 % 50) for i in ids], pa.int64()),
+        "widths": pa.array([draw.getrandbits(i // 150 % 63 + 1) for i in ids], pa.int64()),
+        "flag": pa.array([None if i % 3 == 0 else draw.random() < 0.3 for i in ids]),
+        "few": pa.array([None if 2000 < i < 4500 else f"kind {draw.randrange(9)}" for i in ids]),
+        "unique": pa.array([f"{draw.getrandbits(4 + i % 90):x}-{i}" for i in ids]),
+        "price": pa.array([Decimal(draw.getrandbits(i % 90) * (-10) ** (i % 3)) / 100 for i in ids], pa.decimal128(38, 2)),
+        "nested": pa.array(
+            [None if i % 5 == 0 else [{"x": i if j else None, "label": "ab"[:j]} for j in range(i % 4)] for i in ids],
+            pa.list_(samples.POINT),
+        ),
+    }
+    return pa.table(columns)
+
+
+SMALL_PARTS = {"orc.row.index.stride": "1000", "orc.compress.size": "4096", "orc.stripe.row.count": "4096"}
+LAYOUTS = {
+    "orc": ("java", {"file.format": "orc", **SMALL_PARTS}),
+    "orc-uncompressed": ("java", {"file.format": "orc", **SMALL_PARTS, "orc.compress": "none"}),
+    "orc-0.11": ("java", {"file.format": "orc", **SMALL_PARTS, "orc.write.format": "0.11"}),
+    "orc-unindexed": ("java", {"file.format": "orc", "orc.row.index.stride": "0"}),
+    "orc-c++": ("pypaimon", {"file.format": "orc"}),
+    "avro": ("java", {"file.format": "avro"}),
+    "avro-python": ("pypaimon", {"file.format": "avro"}),
+    "avro-rust": ("rust", {"file.format": "avro"}),
+}
+PATTERNED_ROWS = 10_500
+
+
+@pytest.fixture(scope="module")
+def patterns():
+    return patterned(PATTERNED_ROWS)
+
+
+@pytest.mark.parametrize(("peer", "options"), LAYOUTS.values(), ids=LAYOUTS, indirect=["peer"])
+def test_lookups_seek_to_any_row(peer, path, options, patterns):
+    peer.create(path, patterns.schema, options=options | DATA_EVOLUTION)
+    peer.append(path, patterns)
+    table = pi.open_table(path)
+    assert suffixes(path) == {"." + options["file.format"]}
+    assert table.scan().to_arrow().to_pylist() == patterns.to_pylist()
+    table.build_index("id")
+    edges = [0, 999, 1000, 4095, 4096, 9999, 10_000, PATTERNED_ROWS - 1]
+    for ids in [*([i] for i in edges), edges, range(7, PATTERNED_ROWS, 211)]:
+        assert_finds_through(["id"], table, patterns, [("id", "in", list(ids))])
+    for where in [("rising", "<", 99), ("falling", "<", -31_400), ("few", ">", "kind 8"), ("unique", "<", "00")]:
+        assert_finds(table, patterns, [where])
+
+
+def test_row_groups_are_pruned_by_their_statistics(java, path):
+    ids = range(5000)
+    data = pa.table({"id": ids, "text": [f"{i:04}" for i in ids], "day": pa.array(ids, pa.int32()).cast(pa.date32())})
+    data = data.append_column("price", pa.array([Decimal(i) / 10 for i in ids], pa.decimal128(9, 2)))
+    java.create(path, data.schema, options={"file.format": "orc", "orc.row.index.stride": "1000"})
+    java.append(path, data)
+    table = pi.open_table(path)
+    for condition in ["id = 2000", "text = '2999'", "day = DATE '1975-06-24'", "price = 299.9"]:
+        assert table.scan(condition).count() == 1
+        assert table.scan(condition).explain(analyze=True).rows_read == 1000
+
+
+def test_bounds_that_differ_from_the_values_lose_no_row(java, path):
+    moments = pa.array([-500, -(2**44), 5], pa.timestamp("ms"))  # Java moves the first two
+    data = pa.table({"code": ["a", "a", "b"], "short": ["abc", "", "z"], "x": [1, float("nan"), 2], "at": moments})
+    java.create(path, data.schema, types={"code": "CHAR(4)", "short": "VARCHAR(2)"}, options={"file.format": "orc"})
+    for row in range(3):
+        java.append(path, data.slice(row, 2))
+    table, theirs = pi.open_table(path), java.read(path)
+    assert_rows(table.scan().to_arrow(), theirs)
+    assert not set(theirs["at"].cast(pa.int64()).to_pylist()) & {-500, -(2**44)}
+    for where in [("code", "=", "a"), ("short", "=", "ab"), *(("at", "=", moment) for moment in theirs["at"])]:
+        assert_finds(table, theirs, [where])
+    assert table.scan("x > 2").count() == 2
+
+
+def moments():
+    """Times around changes of the clocks and of the calendar, and around the epochs."""
+    texts = ["2024-07-01 12:00", "2024-03-10 02:30", "2024-11-03 01:30", "1988-04-17 02:30", "1970-01-01", "2015-01-01"]
+    texts += ["1969-12-31 16:00", "1900-01-01", "1900-06-01", "1890-01-01", "1880-01-01", "1500-01-01", "9999-07-01"]
+    steps = [timedelta(microseconds=n) for n in (0, 123_456, -500_000, -1_500_000, -999_500)]
+    return [datetime.fromisoformat(text).replace(tzinfo=UTC) + step for text in texts for step in steps]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/Los_Angeles", "Asia/Shanghai"])
+def test_timestamps_of_any_writer_zone(java, tmp_path, zone):
+    zoned = pa.array(moments(), pa.timestamp("us", "UTC"))
+    data = pa.table({"id": range(len(zoned)), "plain": zoned.cast(pa.timestamp("us")), "zoned": zoned})
+    data = data.append_column("day", data["plain"].cast(pa.date32()))
+    kinds = {"legacy": {}, "instants": {"orc.timestamp-ltz.legacy.type": "false"}, "avro": {"file.format": "avro"}}
+    with contextlib.ExitStack() as stack:
+        writer = java if zone == "UTC" else stack.enter_context(contextlib.closing(JavaPeer(zone=zone)))
+        for name, options in kinds.items():
+            path = tmp_path / "db.db" / name
+            writer.create(path, data.schema, options={"file.format": "orc"} | options)
+            writer.append(path, data)
+            assert_rows(pi.open_table(path).scan().to_arrow(), java.read(path))
+            table, theirs = pi.open_table(path, options={"paimonidx.orc.time-zone": zone}), writer.read(path)
+            assert_rows(table.scan().to_arrow(), theirs)
+            for column in ("plain", "zoned", "day"):
+                assert_finds(table, theirs, [(column, ">=", max(theirs[column], key=lambda v: v.value))])
+
+
+@either_format
+def test_columns_follow_changes_of_the_schema(java, path, file_format):
+    data = pa.table({"id": pa.array([1, 2], pa.int32()), "old": ["a", None], "p": [samples.POINTS[0], None]})
+    java.create(path, data.schema, options={"file.format": file_format})
+    java.append(path, data)
+    java.rename_column(path, "old", "new")
+    java.add_column(path, "old", pa.float64())
+    java.retype_column(path, "id", pa.int64())
+    java.add_column(path, "p.z", pa.int32())
+    java.drop_column(path, "p.label")
+    java.append(path, {"id": [3], "new": ["c"], "p": [{"x": 3, "z": 4}], "old": [0.5]})
+    assert_rows(pi.open_table(path).scan().to_arrow(), java.read(path))
+
+
+VECTORS = {"deletion-vectors.enabled": "true"}
+KINDS = {
+    "append": ([], {}),
+    "append-vectors": ([], VECTORS),
+    "data-evolution": ([], DELETION_VECTORS),
+    "keyed": (["id"], {"bucket": "2"}),
+    "keyed-vectors": (["id"], {"bucket": "1"} | VECTORS),
+}
+
+
+@either_format
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_peer_reads_our_parquet_beside_the_other_files(java, pypaimon, rust, path, file_format, kind):
+    key, options = KINDS[kind]
+    codec = {"orc": "zlib", "avro": "deflate"}[file_format]  # neither is one of Parquet's
+    java.create(path, ORDERS, primary_key=key, options=options | {"file.format": file_format, "file.compression": codec})
+    data = orders(range(300))
+    for start in (0, 100, 200):
+        java.append(path, data.slice(start, 100))
+    if key:
+        java.append(path, orders([5, 150], 1))
+        data = upserted(data, orders([5, 150], 1))
+    table = pi.open_table(path)
+    table.build_index("amount")
+    assert_finds_through(["amount"], table, data, [("amount", "in", [50, 51, 2000])])
+
+    source = orders([3, 150, 400], 2)
+    table.upsert(source, on="id", **({"strategy": "patch"} if kind == "data-evolution" else {}))
+    table.delete("id = 7")
+    data = deleted(upserted(data, source), [("id", "=", 7)])
+    assert suffixes(path) == {".parquet", f".{file_format}"}
+    assert_finds(table, data, [("amount", "in", [32, 70, 2000, 4002])])
+    for peer in (java, pypaimon, rust):
+        assert_rows(peer.read(path), data)
+    table.compact(full=True)
+    assert_sound(table)
+    assert_rows(java.read(path), data)
+
+
+@either_format
+def test_damage_names_the_file(java, path, file_format):
+    java.create(path, ORDERS, options={"file.format": file_format})
+    java.append(path, orders(range(50)))
+    (file,) = path.rglob("data-*." + file_format)
+    file.write_bytes(file.read_bytes()[:-20] + bytes(20))
+    with pytest.raises(pi.CorruptError, match=file.name):
+        pi.open_table(path).scan().to_arrow()
