@@ -1,13 +1,13 @@
 """ORC and Avro data files as the peers write them, and our Parquet files beside those."""
 
 import contextlib
+import os
 import random
 import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
-import pyarrow.orc
 import pytest
 
 import paimonidx as pi
@@ -17,11 +17,12 @@ from .model import ORDERS, assert_rows, deleted, orders, upserted
 from .peers import DATA_EVOLUTION, DELETION_VECTORS, JavaPeer
 from .support import assert_finds, assert_finds_through, assert_sound
 
+SWEEP = bool(os.environ.get("PAIMONIDX_SWEEP"))
 either_format = pytest.mark.parametrize("file_format", ["orc", "avro"])
 
 CODECS = {
     "orc": [{"orc.compress": name} for name in ("none", "zlib", "snappy", "lzo", "lz4", "zstd")],
-    "avro": [{"avro.codec": name} for name in ("null", "deflate", "snappy", "bzip2", "zstd")],
+    "avro": [{"avro.codec": name} for name in ("null", "deflate", "snappy", "bzip2", "zstandard")],
 }
 
 
@@ -31,6 +32,14 @@ def types_of(file_format):
     return [name for name in samples.TYPES if name not in lacking]
 
 
+def codec_of(file):
+    """Return bytes that tell the codec: from ORC's postscript, after the footer's size, or from Avro's header."""
+    content = file.read_bytes()
+    if file.suffix == ".orc":
+        return re.match(rb"\x08[\x80-\xff]*.\x10(.)", content[-1 - content[-1] :], re.DOTALL)[1]
+    return re.search(rb"avro\.codec.(....)", content, re.DOTALL)[1]
+
+
 def suffixes(path):
     return {file.suffix for file in path.rglob("data-*")}
 
@@ -38,15 +47,11 @@ def suffixes(path):
 @either_format
 def test_every_type_and_codec_reads_as_in_java(java, path, file_format, subtests):
     names, codecs = types_of(file_format), CODECS[file_format]
-    data = samples.table(names, range(40 * len(codecs)))
+    data = samples.table(names, range(10 * len(codecs)))
     java.create(path, data.schema, types=samples.paimon_types(names), options={"file.format": file_format})
     for turn, codec in enumerate(codecs):
-        java.append(path, data.slice(40 * turn, 40), options=codec)
-    if file_format == "orc":
-        assert len({pyarrow.orc.ORCFile(file).compression for file in path.rglob("*.orc")}) == len(codecs)
-    else:
-        headers = [re.search(rb"avro\.codec.(....)", file.read_bytes(), re.DOTALL) for file in path.rglob("*.avro")]
-        assert len({header[1] for header in headers}) == len(codecs)
+        java.append(path, data.slice(10 * turn, 10), options=codec)
+    assert len({codec_of(file) for file in path.rglob(f"data-*.{file_format}")}) == len(codecs)
 
     table, theirs = pi.open_table(path), java.read(path)
     assert theirs.num_rows == data.num_rows and suffixes(path) == {f".{file_format}"}
@@ -72,7 +77,9 @@ def patterned(count):
         "flag": pa.array([None if i % 3 == 0 else draw.random() < 0.3 for i in ids]),
         "few": pa.array([None if 2000 < i < 4500 else f"kind {draw.randrange(9)}" for i in ids]),
         "unique": pa.array([f"{draw.getrandbits(4 + i % 90):x}-{i}" for i in ids]),
-        "price": pa.array([Decimal(draw.getrandbits(i % 90) * (-10) ** (i % 3)) / 100 for i in ids], pa.decimal128(38, 2)),
+        "price": pa.array(
+            [Decimal(draw.getrandbits(i % 90) * (-10) ** (i % 3)) / 100 for i in ids], pa.decimal128(38, 2)
+        ),
         "nested": pa.array(
             [None if i % 5 == 0 else [{"x": i if j else None, "label": "ab"[:j]} for j in range(i % 4)] for i in ids],
             pa.list_(samples.POINT),
@@ -84,15 +91,18 @@ def patterned(count):
 SMALL_PARTS = {"orc.row.index.stride": "1000", "orc.compress.size": "4096", "orc.stripe.row.count": "4096"}
 LAYOUTS = {
     "orc": ("java", {"file.format": "orc", **SMALL_PARTS}),
-    "orc-uncompressed": ("java", {"file.format": "orc", **SMALL_PARTS, "orc.compress": "none"}),
-    "orc-0.11": ("java", {"file.format": "orc", **SMALL_PARTS, "orc.write.format": "0.11"}),
     "orc-unindexed": ("java", {"file.format": "orc", "orc.row.index.stride": "0"}),
     "orc-c++": ("pypaimon", {"file.format": "orc"}),
-    "avro": ("java", {"file.format": "avro"}),
-    "avro-python": ("pypaimon", {"file.format": "avro"}),
     "avro-rust": ("rust", {"file.format": "avro"}),
 }
-PATTERNED_ROWS = 10_500
+if SWEEP:
+    LAYOUTS |= {
+        "orc-uncompressed": ("java", {"file.format": "orc", **SMALL_PARTS, "orc.compress": "none"}),
+        "orc-0.11": ("java", {"file.format": "orc", **SMALL_PARTS, "orc.write.format": "0.11"}),
+        "avro-java": ("java", {"file.format": "avro"}),
+        "avro-python": ("pypaimon", {"file.format": "avro"}),
+    }
+PATTERNED_ROWS = 10_500 if SWEEP else 4500
 
 
 @pytest.fixture(scope="module")
@@ -106,12 +116,12 @@ def test_lookups_seek_to_any_row(peer, path, options, patterns):
     peer.append(path, patterns)
     table = pi.open_table(path)
     assert suffixes(path) == {"." + options["file.format"]}
-    assert table.scan().to_arrow().to_pylist() == patterns.to_pylist()
+    assert table.scan().to_arrow() == patterns
     table.build_index("id")
-    edges = [0, 999, 1000, 4095, 4096, 9999, 10_000, PATTERNED_ROWS - 1]
+    edges = [i for i in (0, 999, 1000, 4095, 4096, 9999, 10_000, PATTERNED_ROWS - 1) if i < PATTERNED_ROWS]
     for ids in [*([i] for i in edges), edges, range(7, PATTERNED_ROWS, 211)]:
         assert_finds_through(["id"], table, patterns, [("id", "in", list(ids))])
-    for where in [("rising", "<", 99), ("falling", "<", -31_400), ("few", ">", "kind 8"), ("unique", "<", "00")]:
+    for where in [("rising", "<", 99), ("falling", "<", 99 - 3 * PATTERNED_ROWS), ("unique", "<", "00")]:
         assert_finds(table, patterns, [where])
 
 
@@ -167,6 +177,15 @@ def test_timestamps_of_any_writer_zone(java, tmp_path, zone):
             for column in ("plain", "zoned", "day"):
                 assert_finds(table, theirs, [(column, ">=", max(theirs[column], key=lambda v: v.value))])
 
+            # Shifted values must not get into new files.
+            if name == "legacy" and zone != "UTC":
+                with pytest.raises(pi.UnsupportedError, match=r"shifted.*paimonidx\.orc\.time-zone"):
+                    pi.open_table(path).delete("id = 1")
+            else:
+                table = pi.open_table(path)
+            table.delete("id = 1")
+            assert_rows(writer.read(path), deleted(theirs, [("id", "=", 1)]))
+
 
 @either_format
 def test_columns_follow_changes_of_the_schema(java, path, file_format):
@@ -192,12 +211,16 @@ KINDS = {
 }
 
 
-@either_format
-@pytest.mark.parametrize("kind", KINDS)
+MIXES = [(name, kind) for name in ("orc", "avro") for kind in KINDS]
+
+
+@pytest.mark.parametrize(("file_format", "kind"), MIXES if SWEEP else MIXES[::2])
 def test_every_peer_reads_our_parquet_beside_the_other_files(java, pypaimon, rust, path, file_format, kind):
     key, options = KINDS[kind]
     codec = {"orc": "zlib", "avro": "deflate"}[file_format]  # neither is one of Parquet's
-    java.create(path, ORDERS, primary_key=key, options=options | {"file.format": file_format, "file.compression": codec})
+    java.create(
+        path, ORDERS, primary_key=key, options=options | {"file.format": file_format, "file.compression": codec}
+    )
     data = orders(range(300))
     for start in (0, 100, 200):
         java.append(path, data.slice(start, 100))

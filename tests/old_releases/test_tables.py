@@ -117,6 +117,32 @@ def test_their_tables(old, samples, path, kind):
     run(h, writes)
 
 
+@pytest.mark.parametrize("key", [[], ["part", "id"]], ids=["append", "keyed"])
+@pytest.mark.parametrize("file_format", ["orc", "avro"])
+def test_their_tables_of_other_formats(old, samples, path, key, file_format):
+    """ORC with LZ4 is what Paimon 0.8 writes when it is given no option. Its Avro has no nanoseconds or zones."""
+    lacking = ("micros", "nanos", "few_nanos") if file_format == "avro" else ()
+    options = {} if (old.release, file_format) == ("0.8.2", "orc") else {"file.format": file_format}
+    schema = pa.schema(field for field in SCHEMA if field.name not in lacking)
+    old.create(path, schema, primary_key=key, partition_by=key[:-1], options=options)
+    h = History(old, samples, path)
+    h.peer_writes(ROWS)
+    assert {file.suffix for file in path.rglob("data-*")} == {f".{file_format}"}
+    assert h.table.scan().to_arrow().drop_columns("mark").sort_by("id") == h.samples.drop_columns("mark")[:ROWS]
+    h.table.build_index("big")
+
+    def look_up():
+        found = h.table.scan("big = 20000060000", search_mode="fast")
+        assert found.explain().indexes == [["big"]]
+        assert found.to_arrow().select(["id", "mark"]).to_pylist() == [{"id": 20_000, "mark": h.marks[20_000]}]
+
+    look_up()
+    upsert(h)
+    look_up()
+    h.check()
+    run(h, [append, update])
+
+
 @pytest.mark.parametrize(("key", "nanos"), [([], True), (["id"], False)], ids=["append", "keyed"])
 def test_tables_made_readable_by(old, samples, path, key, nanos):
     schema = pa.schema(field for field in SCHEMA if nanos or "nanos" not in field.name)

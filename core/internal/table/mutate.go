@@ -127,6 +127,9 @@ func (t *Table) guardedHead(ctx context.Context, scope Scope) (head, error) {
 	case scope == Metadata:
 		err = layout.Schema.CheckAlterable()
 	}
+	if err == nil && (scope == Files || scope == Indexes) {
+		err = layout.CheckInstants(ctx, snapshot)
+	}
 	return head{layout, snapshot, t}, err
 }
 

@@ -1,6 +1,6 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
-from . import interrupts, keyed, main, memory, planner, scale, side, spark, startup, upserts, workloads
+from . import formats, interrupts, keyed, main, memory, planner, scale, side, spark, startup, upserts, workloads
 
 SUITES = {
     "main": main,
@@ -9,6 +9,7 @@ SUITES = {
     "workloads": workloads,
     "keyed": keyed,
     "side": side,
+    "formats": formats,
     "startup": startup,
     "interrupts": interrupts,
     "scale": scale,

@@ -94,7 +94,7 @@ func (d *decoder) readFooter() (int64, error) {
 	if last := len(f.stripes) - 1; last >= 0 && f.stripes[last].footer.Offset >= start {
 		_, _ = d.stripe(&f.stripes[last]) // spares a request; a read reports the error
 	}
-	return int64(len(data) + 256*len(f.nodes) + 64*len(f.stripes)), nil
+	return int64(len(data) + 512*len(f.nodes) + 64*len(f.stripes)), nil
 }
 
 // parsePostscript returns the size of the footer.
@@ -132,7 +132,7 @@ func (f *footer) parsePostscript(data []byte) (footerSize int64, err error) {
 
 // parse reads the Footer message, which begins at end in the file.
 func (f *footer) parse(data []byte, end int64) error {
-	var counts []statistics
+	var stats []statistics
 	var stated int64
 	m := newMessage(data)
 	for m.next() {
@@ -150,7 +150,7 @@ func (f *footer) parse(data []byte, end int64) error {
 		case 6:
 			stated = m.count()
 		case 7:
-			counts = append(counts, parseStatistics(m.inner()))
+			stats = append(stats, parseStatistics(m.inner()))
 		case 8:
 			f.groupRows = m.count()
 		case 10:
@@ -167,7 +167,7 @@ func (f *footer) parse(data []byte, end int64) error {
 		return err
 	}
 	f.root = &f.nodes[0]
-	f.root.measure(counts, f.rows)
+	f.root.measure(stats, f.rows)
 	return nil
 }
 

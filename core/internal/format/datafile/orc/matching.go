@@ -22,7 +22,7 @@ type statistics struct {
 }
 
 // The fields of ColumnStatistics that have what we use.
-const integerBounds, stringBounds, decimalBounds, dateBounds, binarySum = 2, 4, 6, 7, 8
+const integerBounds, stringBounds, decimalBounds, dateBounds, binarySum, timestampBounds = 2, 4, 6, 7, 8, 9
 
 func parseStatistics(m *message) statistics {
 	s := statistics{values: -1, min: types.Null, max: types.Null}
@@ -30,7 +30,7 @@ func parseStatistics(m *message) statistics {
 		switch m.field {
 		case 1:
 			s.values = m.count()
-		case integerBounds, stringBounds, decimalBounds, dateBounds, binarySum:
+		case integerBounds, stringBounds, decimalBounds, dateBounds, binarySum, timestampBounds:
 			s.field = m.field
 			s.parseBounds(m.inner())
 		}
@@ -48,6 +48,9 @@ func (s *statistics) parseBounds(m *message) {
 		switch {
 		case s.field == binarySum && m.field == 1, s.field == stringBounds && m.field == 3:
 			s.bytes = number
+		case s.field == timestampBounds && m.field == 4: // in milliseconds and UTC
+			s.max = value
+		case s.field == timestampBounds:
 		case m.field == 1:
 			s.min = value
 		case m.field == 2:

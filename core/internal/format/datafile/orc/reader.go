@@ -12,6 +12,7 @@ package orc
 
 import (
 	"context"
+	"time"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
@@ -39,6 +40,15 @@ func Open(ctx context.Context, fs storage.FS, path string, size int64) (datafile
 // UnshiftInstants undoes what Paimon Java's legacy mode, in a JVM of that time zone, does to zoned
 // timestamps: it takes their UTC clock reading for a local one. Call it before the first read.
 func (r *Reader) UnshiftInstants(zone string) { r.instantZone = zone }
+
+// LatestInstant returns the greatest value of a column of instants as it is stored, if the file states it.
+func (r *Reader) LatestInstant(name string) (time.Time, bool) {
+	n, _ := r.member(r.footer.root, name)
+	if n == nil || n.kind != kindInstant || n.stats.field != timestampBounds || n.stats.max.Null {
+		return time.Time{}, false
+	}
+	return time.UnixMilli(n.stats.max.Int()), true
+}
 
 // NumRows returns the number of rows in the file.
 func (r *Reader) NumRows() int64 { return r.footer.rows }

@@ -51,7 +51,8 @@ type node struct {
 	children []*node
 	names    []string // of a struct's members
 	named    map[string]*node
-	decoded  int64 // about its bytes as a vector
+	decoded  int64      // about its bytes as a vector
+	stats    statistics // over the whole file
 }
 
 const maxSchemaDepth = 250
@@ -118,7 +119,8 @@ func (n *node) unnamed() bool {
 func (n *node) measure(stats []statistics, values int64) {
 	const most = 1 << 40 // keeps sums of damaged figures from overflowing
 	if n.id < len(stats) {
-		values, n.decoded = min(max(values, stats[n.id].values), most), min(max(stats[n.id].bytes, 0), most)
+		n.stats = stats[n.id]
+		values, n.decoded = min(max(values, n.stats.values), most), min(max(n.stats.bytes, 0), most)
 	}
 	if int(n.kind) < len(widths) {
 		n.decoded += values * int64(widths[n.kind])
