@@ -26,19 +26,9 @@ func (f Filter) bindAmong(l *view.Layout, columns []types.Field) (filter.Expr, e
 	if f.Text == "" {
 		return filter.Const(true), nil
 	}
-	var params filter.Params
-	if f.Params != nil && f.Params.NumCols() > 0 {
-		if f.Params.NumRows() != 1 {
-			return nil, errs.Invalid("parameters must come as one row, not %d", f.Params.NumRows())
-		}
-		params = filter.Params{}
-		for i, column := range f.Params.Columns() {
-			name := f.Params.ColumnName(i)
-			var err error
-			if params[name], err = vec.ImportAny(column); err != nil {
-				return nil, fmt.Errorf("parameter $%s: %w", name, err)
-			}
-		}
+	params, err := importParams(f.Params)
+	if err != nil {
+		return nil, err
 	}
 	e, err := filter.Parse(f.Text, columns, params)
 	if err != nil {
@@ -50,4 +40,22 @@ func (f Filter) bindAmong(l *view.Layout, columns []types.Field) (filter.Expr, e
 		}
 	}
 	return e, nil
+}
+
+func importParams(row arrow.RecordBatch) (filter.Params, error) {
+	if row == nil || row.NumCols() == 0 {
+		return nil, nil
+	}
+	if row.NumRows() != 1 {
+		return nil, errs.Invalid("parameters must come as one row, not %d", row.NumRows())
+	}
+	params := filter.Params{}
+	for i, column := range row.Columns() {
+		name := row.ColumnName(i)
+		var err error
+		if params[name], err = vec.ImportAny(column); err != nil {
+			return nil, fmt.Errorf("parameter $%s: %w", name, err)
+		}
+	}
+	return params, nil
 }

@@ -2,14 +2,13 @@ package core
 
 import (
 	"context"
-	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/value/filter"
 )
 
 // WriteResult is what a write did. Beside an error, it is filled in only if the write is committed.
@@ -21,6 +20,7 @@ type WriteResult struct {
 	// Inserted and Updated count an upsert's new keys, and the rows that had one of its keys. An append
 	// counts its rows as inserted only without a primary key: with one, it does not look for their keys.
 	Inserted, Updated int64
+	Deleted           int64 // by a merge, a delete or an overwrite with Where
 	// SnapshotID is the last snapshot that the call committed, or else the current one; 0 if there is none.
 	SnapshotID int64
 	Strategy   string // how existing rows were changed: "patch" or "move"
@@ -32,6 +32,8 @@ type AppendOptions struct {
 	// Mode is "append" (the default), "overwrite" for the whole table, or
 	// "overwrite_partitions" for the partitions that get new rows.
 	Mode string
+	// Where limits "overwrite" to the rows that pass it. A new row that does not is refused.
+	Where Filter
 }
 
 // Append adds rows and extends every index over them. Columns are matched by name
@@ -41,8 +43,17 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, o AppendOpt
 	if err != nil {
 		return WriteResult{}, err
 	}
-	return t.write(ctx, "append", func(e table.Engine, s *table.Start) (table.Mutation, error) {
-		return e.Append(ctx, s, rows, mode)
+	if o.Where.Text != "" && mode != input.OverwriteTable {
+		return WriteResult{}, errs.Invalid(`where says which rows to replace, so it needs the mode "overwrite"`)
+	}
+	return t.write(ctx, "append", func(e table.Engine, s *table.Start) (m table.Mutation, err error) {
+		var where filter.Expr
+		if o.Where.Text != "" {
+			if where, err = o.Where.bind(s.Layout); err != nil {
+				return m, err
+			}
+		}
+		return e.Append(ctx, s, rows, mode, where)
 	})
 }
 
@@ -63,34 +74,6 @@ func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, o UpsertOpt
 	return t.write(ctx, "upsert", func(e table.Engine, s *table.Start) (table.Mutation, error) {
 		return e.Upsert(ctx, s, rows, input.UpsertOptions(o))
 	})
-}
-
-// Update gives the rows that pass f the values of a one-row batch.
-func (t *Table) Update(ctx context.Context, values arrow.RecordBatch, f Filter, strategy string) (WriteResult, error) {
-	if err := f.require(); err != nil {
-		return WriteResult{}, err
-	}
-	return t.write(ctx, "update", func(e table.Engine, _ *table.Start) (table.Mutation, error) {
-		return e.Update(values, f.bind, strategy)
-	})
-}
-
-// Delete deletes the rows that pass f.
-func (t *Table) Delete(ctx context.Context, f Filter) (WriteResult, error) {
-	if err := f.require(); err != nil {
-		return WriteResult{}, err
-	}
-	return t.write(ctx, "delete", func(e table.Engine, _ *table.Start) (table.Mutation, error) {
-		return e.Delete(f.bind)
-	})
-}
-
-// require keeps a forgotten filter from changing every row.
-func (f Filter) require() error {
-	if strings.TrimSpace(f.Text) == "" {
-		return errs.Invalid("an update or delete needs a filter; to mean every row, use TRUE")
-	}
-	return nil
 }
 
 // CompactOptions says how far a compaction goes.

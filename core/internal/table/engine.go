@@ -3,12 +3,12 @@ package table
 import (
 	"context"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table/feed"
 	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/merge"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 )
@@ -19,10 +19,11 @@ import (
 type Engine interface {
 	feed.Source
 
-	Append(ctx context.Context, s *Start, rows array.RecordReader, mode input.Mode) (Mutation, error)
+	// Append takes where only with input.OverwriteTable, which then replaces just the rows that pass it.
+	Append(ctx context.Context, s *Start, rows array.RecordReader, mode input.Mode, where filter.Expr) (Mutation, error)
 	Upsert(ctx context.Context, s *Start, rows array.RecordReader, o input.UpsertOptions) (Mutation, error)
-	Update(values arrow.RecordBatch, where input.Binder, strategy string) (Mutation, error)
-	Delete(where input.Binder) (Mutation, error)
+	// Merge also serves updates and deletes.
+	Merge(ctx context.Context, s *Start, r merge.Request) (Mutation, error)
 	Compact(full bool) (Mutation, error)
 
 	// CheckOptionChange refuses the next schema if its options would make other rows of the files of v.
@@ -36,6 +37,7 @@ type Engine interface {
 type Result struct {
 	Rows, Files       int64
 	Inserted, Updated int64
+	Deleted           int64
 	SnapshotID        int64 // set by Mutate: the last that it committed, or else the one that it found
 	Strategy          string
 	Skipped           bool // set by Mutate: the job had made this commit before

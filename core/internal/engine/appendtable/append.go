@@ -12,24 +12,30 @@ import (
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/merge"
 	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/vec"
 )
 
 // Append implements table.Engine. Every index is extended over the new rows.
-func (e Engine) Append(ctx context.Context, s *table.Start, rows array.RecordReader, mode input.Mode) (table.Mutation, error) {
+func (e Engine) Append(ctx context.Context, s *table.Start, rows array.RecordReader, mode input.Mode, where filter.Expr) (table.Mutation, error) {
 	in, err := input.New(e.Layout, rows.Schema())
 	if err != nil {
 		return table.Mutation{}, err
 	}
+	in.Within = where
 	files, err := stageRows(ctx, e.Layout, s.Staging, in, rows)
-	return withUpkeep(transaction(func(_ context.Context, t *txn.Txn) (table.Result, error) {
-		t.AddRows(files...)
-		if mode.Overwrites() {
+	return withUpkeep(transaction(func(ctx context.Context, t *txn.Txn) (result table.Result, err error) {
+		if where != nil {
+			result, err = runMerge(ctx, t, merge.DeletingAll(e.Layout, where), "")
+			t.Kind = meta.Overwrite
+		} else if mode.Overwrites() {
 			overwrite(t, files, mode)
 		}
-		return table.Result{Rows: in.Rows(), Inserted: in.Rows(), Files: t.Files()}, nil
+		t.AddRows(files...)
+		return table.Result{Rows: in.Rows(), Inserted: in.Rows(), Deleted: result.Deleted, Files: t.Files()}, err
 	})), err
 }
 

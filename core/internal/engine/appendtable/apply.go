@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/engine/appendtable/txn"
@@ -34,7 +35,7 @@ func (e *editor) patch(ctx context.Context, groups []int64) error {
 		return e.each(groups[i:i+1], func(edits vec.Batch) error {
 			columns := e.columnPatches(g, edits)
 			positions[i] = columns[0].Rows
-			files[i], err = e.files.Patch(ctx, g.Group, columns)
+			files[i], err = e.rows.files.Patch(ctx, g.Group, columns)
 			return err
 		})
 	})
@@ -57,7 +58,7 @@ func (e *editor) columnPatches(g *editedGroup, edits vec.Batch) []datafile.Colum
 	}
 	fields := e.changedFields(g)
 	columns := make([]datafile.ColumnPatch, len(fields))
-	for i, values := range pick(edits, e.fields, fields) {
+	for i, values := range edits.Pick(e.fields, fields) {
 		columns[i] = datafile.ColumnPatch{Field: fields[i], Rows: positions, Values: values}
 	}
 	return columns
@@ -76,14 +77,14 @@ func (e *editor) moveRows(ctx context.Context, edits vec.Batch) error {
 	}
 	unread := types.Without(e.rows.Fields, e.fields)
 	if len(unread) == 0 {
-		return e.rows.Write(vec.Batch{Len: edits.Len, Columns: pick(edits, e.fields, e.rows.Fields)}, nil)
+		return e.rows.Write(vec.Batch{Len: edits.Len, Columns: edits.Pick(e.fields, e.rows.Fields)}, nil)
 	}
 	stored := scan.Rows(ctx, e.txn.Base, rowset.FromIDs(ids), unread, query.OnHeap)
 	fields, done := slices.Concat(e.fields, unread), 0
 	return query.Drain(stored, func(c query.Chunk) error {
 		whole := vec.Batch{Columns: slices.Concat(edits.Slice(done, done+c.Len).Columns, c.Columns)}
 		done += c.Len
-		return e.rows.Write(vec.Batch{Len: c.Len, Columns: pick(whole, fields, e.rows.Fields)}, nil)
+		return e.rows.Write(vec.Batch{Len: c.Len, Columns: whole.Pick(fields, e.rows.Fields)}, nil)
 	})
 }
 
@@ -96,4 +97,61 @@ func deleteRows(ctx context.Context, t *txn.Txn, ids []int64) error {
 		}
 		return t.DeleteRows(ctx, g, roaring.BitmapOf(positions...))
 	})
+}
+
+// finish writes the edits and the new rows into the transaction. Without a strategy, there are no edits.
+func (e *editor) finish(ctx context.Context, asked strategy) (chosen strategy, err error) {
+	t := e.txn
+	if err := e.removeWhole(); err != nil {
+		return "", err
+	}
+	if asked != "" {
+		if chosen, err = e.applyEdits(ctx, asked); err != nil {
+			return "", err
+		}
+	}
+	if mustRewrite(t.Base.Layout) && e.rows == nil && t.DeletesRows() {
+		err = e.openWriter(ctx)
+	}
+	if err == nil && e.rows != nil && mustRewrite(t.Base.Layout) {
+		err = copyRemaining(ctx, t, e.rows)
+	}
+	if err == nil && e.rows != nil {
+		var files []*meta.DataFile
+		files, err = e.rows.Finish()
+		t.AddRows(files...)
+	}
+	// As in Paimon: streaming readers skip an OVERWRITE, and would take moved or copied rows for new ones.
+	if e.deletes && t.Files() == 0 || !t.Base.Evolving && (e.deletes || len(e.groups) > 0) {
+		t.Kind = meta.Overwrite
+	}
+	return chosen, err
+}
+
+// removeWhole deletes rows that have ids without deletion vectors, which works only for whole groups.
+func (e *editor) removeWhole() error {
+	for g, n := range e.partial {
+		if n < g.Rows.Len() {
+			return errs.Unsupported("deleting single rows needs deletion vectors; set the table option deletion-vectors.enabled")
+		}
+		e.txn.Remove(g)
+	}
+	return nil
+}
+
+func (e *editor) applyEdits(ctx context.Context, asked strategy) (strategy, error) {
+	chosen, err := e.choose(ctx, asked)
+	apply := e.patch
+	if chosen == move {
+		apply = e.move
+	}
+	for _, run := range e.edits.Runs() {
+		if err == nil {
+			err = apply(ctx, run)
+		}
+	}
+	if mustRewrite(e.txn.Base.Layout) {
+		chosen = rewriteFiles
+	}
+	return chosen, err
 }

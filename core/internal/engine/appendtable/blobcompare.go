@@ -15,7 +15,7 @@ import (
 // compareBlobs is compare for columns in blob files.
 func (c *comparison) compareBlobs(ctx context.Context, rows []int32, fields []types.Field) (differing []types.Field, err error) {
 	for _, field := range fields {
-		edits, err := vec.TakeBatch(nil, vec.Batch{Columns: pick(c.edits, c.fields, []types.Field{view.RowNumber, field})}, rows)
+		edits, err := vec.TakeBatch(nil, vec.Batch{Columns: c.edits.Pick(c.fields, []types.Field{view.RowNumber, field})}, rows)
 		if err != nil {
 			return nil, err
 		}

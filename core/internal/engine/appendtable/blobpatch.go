@@ -66,7 +66,7 @@ func (e *editor) patchBlobs(ctx context.Context, groups []int64) error {
 
 func (e *editor) patchBlobColumn(ctx context.Context, g *editedGroup, field types.Field, p *blobPatch) error {
 	v := e.txn.Base
-	*p = blobPatch{out: e.files.Blobs(ctx, g.Partition, field), first: g.Rows.Start, next: g.Rows.Start}
+	*p = blobPatch{out: e.rows.files.Blobs(ctx, g.Partition, field), first: g.Rows.Start, next: g.Rows.Start}
 	defer p.out.Close()
 	files := sideFilesOf(field, g.Group)
 	p.out.HasOlder = len(files) > 0

@@ -94,7 +94,7 @@ func (c *comparison) compare(ctx context.Context, rows []int32, fields []types.F
 	for i, row := range rows {
 		ids[i] = vec.Values[int64](c.edits.Columns[0])[row]
 	}
-	values := vec.Batch{Len: c.edits.Len, Columns: pick(c.edits, c.fields, fields)}
+	values := vec.Batch{Len: c.edits.Len, Columns: c.edits.Pick(c.fields, fields)}
 	changed := make([]bool, len(fields))
 	err = scan.Each(ctx, c.txn.Base, rowset.FromIDs(ids), fields, func(stored query.Chunk) error {
 		given, err := vec.TakeBatch(stored.Arena, values, rows[:stored.Len])

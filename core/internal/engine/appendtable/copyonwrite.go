@@ -38,18 +38,3 @@ func copyRemaining(ctx context.Context, t *txn.Txn, out *rowWriter) error {
 	}
 	return nil
 }
-
-// deleteByRewriting finishes a delete whose rows t has been told.
-func deleteByRewriting(ctx context.Context, t *txn.Txn) error {
-	out, err := newRowWriter(ctx, t.Base.Layout, t.Staging)
-	if err != nil {
-		return err
-	}
-	defer out.Close()
-	if err := copyRemaining(ctx, t, out); err != nil {
-		return err
-	}
-	written, err := out.Finish()
-	t.AddRows(written...)
-	return err
-}

@@ -5,32 +5,121 @@ import (
 	"slices"
 
 	"paimonidx/core/internal/engine/appendtable/txn"
-	"paimonidx/core/internal/format/meta"
-	"paimonidx/core/internal/table"
-	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/merge"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/keys"
+	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 )
 
-// editor collects new values for existing rows, keeps those that differ from the
-// stored ones, and applies them with one strategy.
+// editor is the target of a merge. It collects new values for existing rows, keeps those
+// that differ from the stored ones, and applies them with one strategy.
 type editor struct {
-	txn   *txn.Txn
-	files *datawriter.Files
-	rows  *rowWriter
+	txn    *txn.Txn
+	within *rowset.Set // nil, or the rows that are left to scan
+	rows   *rowWriter // nil if no row is written
 
-	key, update []types.Field
-	// fields are the columns of an edit: the row id, the stored key and the new values.
-	fields []types.Field
-	edits  *spill.Store // by the first row id of the group
-	groups map[int64]*editedGroup
-	unsure bool // more columns may change than the groups record
-	result table.Result
+	update []types.Field
+	// fields are the columns of an edit: the row id and the stored key, which are carried, and the new values.
+	fields, carried []types.Field
+	pending         []vec.Batch // edits that are not yet compared
+	pendingBytes    int64
+	edits           *spill.Store // by the first row id of the group
+	groups          map[int64]*editedGroup
+	unsure          bool  // more columns may change than the groups record
+	changed         int64 // rows
+
+	deletes bool
+	// partial counts the deleted rows of each group, where only whole groups can go.
+	partial map[*view.Group]int64
+}
+
+func newEditor(ctx context.Context, t *txn.Txn, m *merge.Merge) (e *editor, err error) {
+	e = &editor{txn: t, update: m.Updated, groups: map[int64]*editedGroup{}, partial: map[*view.Group]int64{}}
+	e.carried = types.With([]types.Field{view.RowNumber}, types.Without(m.Key, m.Updated))
+	e.fields = slices.Concat(e.carried, e.update)
+	e.edits = spill.New(types.TypesOf(e.fields), t.Base.Memory.Rows())
+	if m.Does(merge.Update) || m.Does(merge.Insert) {
+		err = e.openWriter(ctx)
+	}
+	return e, err
+}
+
+func (e *editor) openWriter(ctx context.Context) (err error) {
+	e.rows, err = newRowWriter(ctx, e.txn.Base.Layout, e.txn.Staging)
+	return err
+}
+
+func (e *editor) close() {
+	if e.rows != nil {
+		e.rows.Close()
+	}
+	e.edits.Close()
+}
+
+// Carried implements merge.Target.
+func (e *editor) Carried() []types.Field { return e.carried }
+
+// Scan implements merge.Target.
+func (e *editor) Scan(ctx context.Context, q query.Query, visit func(vec.Batch) error) error {
+	q.Within = e.within
+	rows, err := newScan(e.txn.Base, q).Read(ctx, query.OnHeap)
+	if err != nil {
+		return err
+	}
+	err = query.Drain(rows, func(c query.Chunk) error {
+		vec.Reclaim(e.txn.Base.Memory)
+		// Even a row that stays the same was read, so it must not change under us.
+		_ = eachGroup(e.txn.Base, vec.Values[int64](c.Columns[0]), func(g *view.Group, _, _ int) error {
+			e.txn.Pin(g)
+			return nil
+		})
+		return visit(c.Batch)
+	})
+	if err != nil {
+		return err
+	}
+	return e.keepChanges(ctx)
+}
+
+// Update implements merge.Target.
+func (e *editor) Update(ctx context.Context, stored, values vec.Batch) error {
+	stored.Columns = append(stored.Columns, values.Columns...)
+	if e.pending, e.pendingBytes = append(e.pending, stored), e.pendingBytes+stored.Size(); e.pendingBytes > e.txn.Base.Memory.Batch() {
+		return e.keepChanges(ctx)
+	}
+	return nil
+}
+
+// Delete implements merge.Target.
+func (e *editor) Delete(ctx context.Context, stored vec.Batch) error {
+	v, ids := e.txn.Base, vec.Values[int64](stored.Columns[0])
+	if err := checkEditable(v.Layout); err != nil {
+		return err
+	}
+	if e.deletes = true; v.Schema.DeletionVectors() || mustRewrite(v.Layout) {
+		return deleteRows(ctx, e.txn, ids)
+	}
+	return eachGroup(v, ids, func(g *view.Group, start, end int) error {
+		e.partial[g] += int64(end - start)
+		return nil
+	})
+}
+
+// Insert implements merge.Target.
+func (e *editor) Insert(b vec.Batch, fields []types.Field) error {
+	if err := checkInsertable(e.txn.Base.Layout); err != nil {
+		return err
+	}
+	wide, err := input.Widen(b, fields, e.rows.Fields)
+	if err != nil {
+		return err
+	}
+	return e.rows.Write(wide, nil)
 }
 
 // editedGroup sums up the edits in one group.
@@ -40,60 +129,6 @@ type editedGroup struct {
 	changed   map[int]bool // by field id
 	last      int64        // the row id of the latest edit
 	unordered bool         // the edits do not ascend by row id
-}
-
-func newEditor(ctx context.Context, t *txn.Txn, key, update []types.Field) (*editor, error) {
-	e := &editor{txn: t, key: key, update: update, groups: map[int64]*editedGroup{}}
-	var err error
-	if e.rows, err = newRowWriter(ctx, t.Base.Layout, t.Staging); err != nil {
-		return nil, err
-	}
-	e.files = e.rows.files
-	e.fields = slices.Concat([]types.Field{view.RowNumber}, key, update)
-	e.edits = spill.New(types.TypesOf(e.fields), t.Base.Memory.Rows())
-	return e, nil
-}
-
-func (e *editor) close() {
-	e.rows.Close()
-	e.edits.Close()
-}
-
-// find edits the rows that q selects. Each takes its update columns from a row of values:
-// choose is given the keys of a batch, and fills in those rows, which are 0 until then.
-func (e *editor) find(ctx context.Context, q query.Query, values vec.Batch, choose func(key []*vec.Vector, rows []int32)) error {
-	q.Columns = e.fields[:1+len(e.key)]
-	var pending []vec.Batch
-	var size int64
-	limit, widest := e.txn.Base.Memory.Batch(), values.WidestRow()
-	err := newScan(e.txn.Base, q).Each(ctx, func(c query.Chunk) error {
-		from := make([]int32, c.Len)
-		choose(c.Columns[1:], from)
-		// Many rows may take the same wide value.
-		for start := 0; start < c.Len; {
-			end := start + vec.Fitting(c.Len-start, limit, widest, func(i int) int64 { return values.RowSize(int(from[start+i])) })
-			found, err := vec.ConcatBatches(nil, []vec.Batch{c.Slice(start, end)})
-			if err != nil {
-				return err
-			}
-			chosen, err := vec.TakeBatch(nil, values, from[start:end])
-			if err != nil {
-				return err
-			}
-			found.Columns, start = slices.Concat(found.Columns, chosen.Columns), end
-			if pending, size = append(pending, found), size+found.Size(); size > limit {
-				if err := e.keepChanges(ctx, pending); err != nil {
-					return err
-				}
-				pending, size = nil, 0
-			}
-		}
-		return nil
-	})
-	if err != nil || pending == nil {
-		return err
-	}
-	return e.keepChanges(ctx, pending)
 }
 
 // eachGroup visits the runs of ascending row ids that lie in one group.
@@ -116,21 +151,22 @@ func (e *editor) groupOf(g *view.Group) *editedGroup {
 	return e.groups[g.Rows.Start]
 }
 
-// keepChanges stores those of some edits, ascending by row id, that differ from their rows.
-func (e *editor) keepChanges(ctx context.Context, batches []vec.Batch) error {
+// keepChanges stores those of the pending edits, which ascend by row id, that differ from their rows.
+func (e *editor) keepChanges(ctx context.Context) error {
+	if e.pending == nil {
+		return nil
+	}
 	vec.Reclaim(e.txn.Base.Memory)
-	edits, err := vec.ConcatBatches(nil, batches)
-	if err != nil {
+	edits, err := vec.ConcatBatches(nil, e.pending)
+	if e.pending, e.pendingBytes = nil, 0; err != nil {
 		return err
 	}
 	changed, err := e.comparisonOf(edits).findChangedRows(ctx)
 	if err != nil {
 		return err
 	}
-	e.result.Updated, e.result.Rows = e.result.Updated+int64(edits.Len), e.result.Rows+int64(len(changed))
+	e.changed += int64(len(changed))
 	return eachGroup(e.txn.Base, vec.Values[int64](edits.Columns[0]), func(g *view.Group, _, end int) error {
-		// Even a row that stays the same was read, so it must not change under us.
-		e.txn.Pin(g)
 		n, _ := slices.BinarySearch(changed, int32(end))
 		if n == 0 {
 			return nil
@@ -146,23 +182,6 @@ func (e *editor) keepChanges(ctx context.Context, batches []vec.Batch) error {
 	})
 }
 
-// insert adds new rows that have the given columns and live on the heap.
-func (e *editor) insert(b vec.Batch, fields []types.Field) error {
-	if b.Len == 0 {
-		return nil
-	}
-	if err := checkInsertable(e.txn.Base.Layout); err != nil {
-		return err
-	}
-	wide, err := input.Widen(b, fields, e.rows.Fields)
-	if err != nil {
-		return err
-	}
-	e.result.Inserted += int64(b.Len)
-	e.result.Rows += int64(b.Len)
-	return e.rows.Write(wide, nil)
-}
-
 // each visits the edits of a run of groups, ascending by row id: all at once if they fit in memory, else in pieces that each ascend.
 func (e *editor) each(run []int64, visit func(edits vec.Batch) error) error {
 	return e.edits.Each(run, func(b vec.Batch) (err error) {
@@ -173,42 +192,4 @@ func (e *editor) each(run []int64, visit func(edits vec.Batch) error) error {
 		}
 		return visit(b)
 	})
-}
-
-// finish writes the edits and the new rows into the transaction.
-func (e *editor) finish(ctx context.Context, asked strategy) (table.Result, error) {
-	chosen, err := e.choose(ctx, asked)
-	if err != nil {
-		return table.Result{}, err
-	}
-	apply := e.patch
-	if chosen == move {
-		apply = e.move
-	}
-	for _, run := range e.edits.Runs() {
-		if err := apply(ctx, run); err != nil {
-			return table.Result{}, err
-		}
-	}
-	if mustRewrite(e.txn.Base.Layout) {
-		if chosen, err = rewriteFiles, copyRemaining(ctx, e.txn, e.rows); err != nil {
-			return table.Result{}, err
-		}
-	}
-	if !e.txn.Base.Evolving && len(e.groups) > 0 {
-		e.txn.Kind = meta.Overwrite // as in Paimon, for a streaming reader would take the moved rows for new ones
-	}
-	files, err := e.rows.Finish()
-	e.txn.AddRows(files...)
-	e.result.Strategy, e.result.Files = string(chosen), e.txn.Files()
-	return e.result, err
-}
-
-// pick returns the columns of b, which has the columns from, that hold fields.
-func pick(b vec.Batch, from, fields []types.Field) []*vec.Vector {
-	columns := make([]*vec.Vector, len(fields))
-	for i, at := range types.Places(from, fields) {
-		columns[i] = b.Columns[at]
-	}
-	return columns
 }

@@ -23,7 +23,7 @@ import (
 // but merges the stored rows with the edits a batch at a time.
 func (e *editor) streamPatch(ctx context.Context, g *editedGroup) (*meta.DataFile, error) {
 	fields := e.changedFields(g)
-	out := e.files.Uncut().Rolling(ctx, datawriter.Target{
+	out := e.rows.files.Uncut().Rolling(ctx, datawriter.Target{
 		Partition: g.Partition, Fields: fields, NewName: meta.NewDataFileName,
 		Entry: func(name string, written datafile.Written) (*meta.DataFile, error) {
 			return meta.NewDataFile(e.txn.Base.Schema, g.Partition, name, written.Size, written.Rows, fields, written.Stats)

@@ -125,7 +125,7 @@ func (w *rowWriter) route(b vec.Batch) (sinks []*sink, rows [][]int32, err error
 	var buckets []int32
 	if w.buckets > 1 {
 		buckets = make([]int32, b.Len)
-		if err := w.bucketOf(pick(b, w.Fields, w.bucketKey), w.buckets, buckets); err != nil {
+		if err := w.bucketOf(b.Pick(w.Fields, w.bucketKey), w.buckets, buckets); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -25,7 +25,7 @@ type flusher struct {
 	source    *source
 	upsert    *upsert // nil for a write that does not look at the stored rows
 	logsInput bool
-	deletes   bool
+	deletes   bool // a key whose last record is a -D must be left without a row
 
 	trees map[view.Place]*treeWrite
 	order []*treeWrite
@@ -299,7 +299,11 @@ func (w *flusher) checkMerge(t *treeWrite, runs []*mergetree.Run, parts []keys.G
 		if err == nil {
 			rows, err = w.stored(a, slices.Concat(t.flushed, t.files), sought, mergetree.Task{DropRetracts: true})
 		}
-		survives := w.deletes && slices.ContainsFunc(rows.Refs, func(ref vec.Ref) bool { return ref.Part >= 0 })
+		survives := false
+		for i, ref := range rows.Refs {
+			ours := groups.Rows(i)
+			survives = survives || w.deletes && ref.Part >= 0 && kindAt(w.format, runs, ours[len(ours)-1]) == mergetree.Delete
+		}
 		if a.Free(); err != nil {
 			return err
 		}

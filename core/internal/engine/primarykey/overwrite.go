@@ -1,14 +1,22 @@
 package primarykey
 
 import (
+	"context"
 	"slices"
 
+	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/fileindex"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/format/options"
+	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/input"
+	"paimonidx/core/internal/table/merge"
+	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/value/vec"
 )
 
 // raiseOverwrite moves the files of an overwrite, which are their whole trees, to the top level.
@@ -55,16 +63,25 @@ func (w *flusher) mergeAdded(t *treeWrite, level int32) error {
 }
 
 // replacing returns change as an overwrite of state. It depends on nothing there, so it cannot conflict.
-func (w *flusher) replacing(change commit.Change, state *meta.State, mode input.Mode) *commit.Change {
-	replaced := func(p *meta.Partition) bool { return mode == input.OverwriteTable || w.router.partitions[p.Key] != nil }
+func (w *flusher) replacing(change commit.Change, state *meta.State, o operation) *commit.Change {
+	return without(change, state, func(p *meta.Partition) bool {
+		if o.where != nil {
+			return filter.IsConst(w.view.Bind(o.where, p), true)
+		}
+		return o.mode == input.OverwriteTable || w.router.partitions[p.Key] != nil
+	})
+}
+
+// without returns change as an OVERWRITE that also removes some partitions of state, or nil if that changes nothing.
+func without(change commit.Change, state *meta.State, removed func(*meta.Partition) bool) *commit.Change {
 	change.Kind, change.Entries = meta.Overwrite, slices.Clip(change.Entries)
 	for _, f := range state.Files {
-		if replaced(f.Partition) {
+		if removed(f.Partition) {
 			change.Entries = append(change.Entries, meta.Entry{Delete: true, File: f})
 		}
 	}
 	for _, f := range state.Indexes {
-		if replaced(f.Partition) {
+		if removed(f.Partition) {
 			change.RemoveIndexes = append(change.RemoveIndexes, f)
 		}
 	}
@@ -72,4 +89,77 @@ func (w *flusher) replacing(change commit.Change, state *meta.State, mode input.
 		return nil
 	}
 	return &change
+}
+
+// decidesPartitions reports whether a condition takes or leaves each partition whole.
+func (tv *treeView) decidesPartitions(condition filter.Expr) bool {
+	return !filter.Computes(condition) && among(tv.PartitionFields, filter.Fields(condition))
+}
+
+// replacesPartitions reports whether an overwrite of the rows that pass where needs no look at the stored keys.
+func (tv *treeView) replacesPartitions(where filter.Expr) bool {
+	return tv.decidesPartitions(where) && (!tv.crossPartition() || filter.IsConst(where, true))
+}
+
+func (tv *treeView) checkOverwrite(where filter.Expr) error {
+	if where == nil || tv.replacesPartitions(where) || tv.newestWins() {
+		return nil
+	}
+	return errs.Unsupported("an overwrite of single rows needs merge-engine=deduplicate, without sequence.field or " +
+		"ignore-delete, for the new rows could merge with the old; let where name only partition columns")
+}
+
+// replacingRows returns the operation that deletes the rows that pass where, and then writes those of s.
+func (tv *treeView) replacingRows(ctx context.Context, s *source, where filter.Expr) (operation, error) {
+	o, err := tv.merging(ctx, merge.DeletingAll(tv.Layout, where))
+	if err == nil {
+		err = input.CheckUnchanged(s.fields, tv.Layout)
+	}
+	if err != nil {
+		return o, err
+	}
+	o.merge.replaced = o.source.rows
+	return o, s.each(tv.Memory.Batch(), func(load []vec.Batch) error {
+		for _, b := range load {
+			records, err := input.Widen(b, s.fields, tv.Schema.Fields)
+			if err == nil {
+				err = o.source.add(records, vec.Values[mergetree.Kind](b.Columns[len(s.fields)]), nil)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// dropsPartitions reports whether a delete by this filter, which may be nil, only removes files.
+func (tv *treeView) dropsPartitions(condition filter.Expr) bool {
+	return condition != nil && len(filter.Fields(condition)) > 0 && tv.decidesPartitions(condition) &&
+		!options.DeleteProducesChangelog.Get(tv.Schema.Options)
+}
+
+// dropPartitions returns the mutation that removes the partitions that pass the filter of m, and counts their rows.
+func dropPartitions(m *merge.Merge, condition filter.Expr) table.Mutation {
+	return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (result table.Result, err error) {
+		tv, err := writable(ctx, a.View)
+		if err == nil {
+			err = m.CheckUnchanged(tv.Layout)
+		}
+		if err != nil {
+			return result, err
+		}
+		if result.Deleted, err = query.CountRows(ctx, tv.plan(query.Query{Filter: condition}, false), nil); err != nil {
+			return result, err
+		}
+		result.Rows = result.Deleted
+		dropped := func(p *meta.Partition) bool { return filter.IsConst(tv.Bind(condition, p), true) }
+		return result, a.Commit(ctx, func(state *meta.State) (*commit.Change, error) {
+			latest, err := tv.at(ctx, a, state)
+			if err == nil && slices.ContainsFunc(tv.changedIn(latest), func(t *tree) bool { return dropped(t.partition) }) {
+				err = errs.Conflict("another writer changed a partition that this write deletes")
+			}
+			return without(commit.Change{}, state, dropped), err
+		})
+	}}
 }

@@ -20,8 +20,8 @@ import (
 // Upsert implements table.Engine. It writes rows through the table's merge engine, and counts the keys
 // that were new. In a deduplicate table, the columns that rows lack keep their stored values.
 func (*Engine) Upsert(ctx context.Context, start *table.Start, rows array.RecordReader, o input.UpsertOptions) (table.Mutation, error) {
-	s, err := readInput(ctx, start, rows, func(tv *treeView, given []types.Field) error {
-		_, err := newUpsert(tv, given, o)
+	s, err := readInput(ctx, start, rows, func(tv *treeView, in *input.Input) error {
+		_, err := newUpsert(tv, in.Fields, o)
 		return err
 	})
 	return write(func(_ context.Context, tv *treeView) (operation, error) {

@@ -14,34 +14,37 @@ import (
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/table/view"
-	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/filter"
 )
 
 // operation is what one attempt at a write does.
 type operation struct {
 	source *source
-	mode   input.Mode // empty only adds
+	mode   input.Mode  // empty only adds
+	where  filter.Expr // on partition columns; if set, an overwrite replaces only those that pass
 	upsert *upsert
-	// For an update or delete, the source is made from the stored rows, and lasts for one attempt.
-	updates bool
-	deletes bool // no key of the records may be left with a row
-	// read, if set, tells the partitions whose rows the records were made from.
-	read func(*meta.Partition) bool
+	merge  *target // if set, the source was made from the stored rows, and lasts for one attempt
 }
 
 // Append implements table.Engine. It writes whole rows through the table's merge engine, without looking at the stored ones.
-func (*Engine) Append(ctx context.Context, start *table.Start, rows array.RecordReader, mode input.Mode) (table.Mutation, error) {
-	s, err := readInput(ctx, start, rows, func(*treeView, []types.Field) error { return nil })
-	return write(func(_ context.Context, tv *treeView) (operation, error) {
+func (*Engine) Append(ctx context.Context, start *table.Start, rows array.RecordReader, mode input.Mode, where filter.Expr) (table.Mutation, error) {
+	s, err := readInput(ctx, start, rows, func(tv *treeView, in *input.Input) error {
+		in.Within = where
+		return tv.checkOverwrite(where)
+	})
+	return write(func(ctx context.Context, tv *treeView) (operation, error) {
 		if err := checkWhole(tv, s.fields); err != nil && s.rows > 0 {
 			return operation{}, err
 		}
-		return operation{source: s, mode: mode}, nil
+		if where != nil && !tv.replacesPartitions(where) {
+			return tv.replacingRows(ctx, s, where)
+		}
+		return operation{source: s, mode: mode, where: where}, nil
 	}), err
 }
 
 // readInput reads the caller's rows for all attempts, if check accepts their columns.
-func readInput(ctx context.Context, start *table.Start, rows array.RecordReader, check func(*treeView, []types.Field) error) (*source, error) {
+func readInput(ctx context.Context, start *table.Start, rows array.RecordReader, check func(*treeView, *input.Input) error) (*source, error) {
 	tv, err := writable(ctx, start.View)
 	if err != nil {
 		return nil, err
@@ -50,7 +53,7 @@ func readInput(ctx context.Context, start *table.Start, rows array.RecordReader,
 	if err != nil {
 		return nil, err
 	}
-	if err := check(tv, in.Fields); err != nil {
+	if err := check(tv, in); err != nil {
 		return nil, err
 	}
 	s, err := readSource(ctx, tv, in, rows)
@@ -70,7 +73,7 @@ func write(plan func(context.Context, *treeView) (operation, error)) table.Mutat
 				return result, err
 			}
 			o, err := plan(ctx, tv)
-			if o.updates || o.deletes {
+			if o.merge != nil {
 				defer o.source.close()
 			}
 			if err == nil {
@@ -103,7 +106,7 @@ func (tv *treeView) attempt(ctx context.Context, a *table.Attempt, o operation) 
 	}
 	return result, w.trees, a.Commit(ctx, func(state *meta.State) (*commit.Change, error) {
 		if o.mode.Overwrites() {
-			return w.replacing(*change, state, o.mode), nil
+			return w.replacing(*change, state, o), nil
 		}
 		latest, err := tv.at(ctx, a, state)
 		if err != nil || latest == tv {
@@ -119,8 +122,9 @@ func (o operation) result(files int64) table.Result {
 	case o.upsert != nil:
 		r.Inserted, r.Updated = o.upsert.inserted.Load(), o.upsert.updated.Load()
 		r.Rows = r.Inserted + r.Updated
-	case o.updates:
-		r.Updated = r.Rows
+	case o.merge != nil:
+		r.Inserted, r.Updated, r.Deleted = o.merge.counts.Inserted, o.merge.counts.Updated, o.merge.counts.Deleted
+		r.Rows -= o.merge.replaced
 	}
 	return r
 }
@@ -137,7 +141,7 @@ func (tv *treeView) flushAll(ctx context.Context, staging *commit.Staging, o ope
 	}
 	w := &flusher{
 		router: newRouter(ctx, tv), source: o.source, upsert: o.upsert, trees: map[view.Place]*treeWrite{},
-		logsInput: tv.rules.Producer == mergetree.FromInput && !o.mode.Overwrites(), deletes: o.deletes,
+		logsInput: tv.rules.Producer == mergetree.FromInput && !o.mode.Overwrites(), deletes: o.merge != nil,
 	}
 	var err error
 	if w.fileMaker, err = tv.newFileMaker(ctx, staging); err != nil {
@@ -174,13 +178,30 @@ func (w *flusher) check(latest *treeView, o operation) error {
 			return errs.Conflict("another writer added records to a bucket that this write adds to")
 		}
 	}
-	for _, t := range slices.Concat(w.view.trees, latest.trees) {
-		at := t.place()
-		read := w.view.crossPartition() || o.read != nil && o.read(t.partition) || w.trees[at] != nil && (o.upsert.readsRows() || w.trees[at].read.Load())
-		before, now := w.view.treeAt(at), latest.treeAt(at)
-		if read && (!sameFiles(before.files, now.files) || !sameIndexes(before, now, meta.DeletionVectorsType)) {
-			return errs.Conflict("another writer changed a bucket whose rows this write has read")
+	changed := w.view.changedIn(latest)
+	read := slices.ContainsFunc(changed, func(t *tree) bool {
+		written := w.trees[t.place()]
+		return w.view.crossPartition() || written != nil && (o.upsert.readsRows() || written.read.Load())
+	})
+	if !read && o.merge != nil && changed != nil {
+		var err error
+		if read, err = o.merge.readsAny(changed); err != nil {
+			return err
 		}
 	}
+	if read {
+		return errs.Conflict("another writer changed a bucket whose rows this write has read")
+	}
 	return w.router.check(latest)
+}
+
+// changedIn returns the trees whose files or deleted rows are others in latest.
+func (tv *treeView) changedIn(latest *treeView) (changed []*tree) {
+	for _, t := range slices.Concat(tv.trees, latest.trees) {
+		before, now := tv.treeAt(t.place()), latest.treeAt(t.place())
+		if !sameFiles(before.files, now.files) || !sameIndexes(before, now, meta.DeletionVectorsType) {
+			changed = append(changed, t)
+		}
+	}
+	return changed
 }

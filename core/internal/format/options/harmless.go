@@ -46,7 +46,7 @@ func harmlessRows() (rows []*Spec) {
 		compaction.skip-expired-partitions=false consumer.changelog-only=false consumer.ignore-progress=false
 		data-evolution.compaction.split-large-files=false data-evolution.merge-into.file-pruning=true
 		data-evolution.merge-into.source-persist=false data-evolution.row-sidecar.enabled=false
-		delete.force-produce-changelog=false disable-explicit-type-casting=false
+		disable-explicit-type-casting=false
 		end-input.check-partition-expire=false
 		format-table.partition-path-only-value=false global-index.filter.refine-from-data=false
 		global-index.query-in-reader.enabled=false incremental-between-tag-to-snapshot=false

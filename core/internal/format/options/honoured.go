@@ -107,6 +107,8 @@ var (
 	IgnoreDelete  = honour("ignore-delete|first-row.ignore-delete|deduplicate.ignore-delete|partial-update.ignore-delete",
 		boolean, "false", merging|oneWay)
 	IgnoreUpdateBefore = honour("ignore-update-before", boolean, "false", keyedWrite|oneWay)
+	// DeleteProducesChangelog has a delete of whole partitions write records, as any other does.
+	DeleteProducesChangelog = honour("delete.force-produce-changelog", boolean, "false", keyedWrite)
 
 	AggregationRemoves   = honour("aggregation.remove-record-on-delete", boolean, "false", merging|Immutable)
 	PartialUpdateRemoves = honour("partial-update.remove-record-on-delete", boolean, "false", merging|Immutable)

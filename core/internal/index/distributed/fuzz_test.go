@@ -65,7 +65,7 @@ func newBuild(ctx context.Context) *pending {
 	tbl := tableOn(b.fs)
 	must(0, tbl.Meta.CommitSchema(ctx, must(meta.NewSchema(fields, highest, []string{"p"}, nil, nil))))
 	must(tbl.Mutate(ctx, "append", table.Files, func(s *table.Start) (table.Mutation, error) {
-		return appendtable.Engine{Layout: s.Layout}.Append(ctx, s, readerOf(rows.NewRecordBatch()), "append")
+		return appendtable.Engine{Layout: s.Layout}.Append(ctx, s, readerOf(rows.NewRecordBatch()), "append", nil)
 	}))
 
 	b.job = must(distributed.NewJob(ctx, must(tbl.Current(ctx)), table.IndexRequest{

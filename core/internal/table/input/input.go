@@ -26,6 +26,8 @@ import (
 type Input struct {
 	// Fields are the table's columns that the caller gave, in the table's order.
 	Fields []types.Field
+	// Within, if set, must hold for every row.
+	Within filter.Expr
 
 	positions []int // of Fields among the caller's columns
 	rows      int64
@@ -72,11 +74,7 @@ func ReadKeys(ctx context.Context, l *view.Layout, rows array.RecordReader) (*qu
 	in := &Input{memory: l.Memory}
 	for i, field := range fields {
 		// A key that a column cannot hold, a NULL or too long a text, just matches nothing.
-		relaxed := *field.Type.Nullable()
-		if relaxed.IsBytes() {
-			relaxed.Length = types.MaxLength
-		}
-		field.Type = &relaxed
+		field.Type = Relaxed(field.Type)
 		in.Fields, in.positions = append(in.Fields, field), append(in.positions, i)
 	}
 	b, err := in.readAll(ctx, rows)
@@ -99,7 +97,9 @@ func (in *Input) Convert(ctx context.Context, record arrow.RecordBatch) (vec.Bat
 	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
 		err = failures[i]
 	}
-	in.rows += int64(b.Len)
+	if in.rows += int64(b.Len); err == nil && in.Within != nil {
+		err = in.checkWithin(b)
+	}
 	return b, err
 }
 
@@ -150,23 +150,14 @@ func (in *Input) readAll(ctx context.Context, rows array.RecordReader) (vec.Batc
 	return vec.ConcatBatches(nil, batches)
 }
 
-// Binder binds a caller's filter to the columns of the schema in force.
-type Binder func(*view.Layout) (filter.Expr, error)
-
-// Assignments converts the one row of an update's values.
-func Assignments(ctx context.Context, l *view.Layout, values arrow.RecordBatch) ([]types.Field, vec.Batch, error) {
-	if values == nil || values.NumCols() == 0 || values.NumRows() != 1 {
+// OneRow converts the constant values of an update or insert.
+func OneRow(ctx context.Context, l *view.Layout, values arrow.RecordBatch) ([]types.Field, vec.Batch, error) {
+	if values.NumRows() != 1 {
 		return nil, vec.Batch{}, errs.Invalid("an update needs one value for each of at least one column")
 	}
 	in, err := New(l, values.Schema())
 	if err != nil {
 		return nil, vec.Batch{}, err
-	}
-	for _, field := range in.Fields {
-		if types.IndexOf(l.PartitionFields, field.ID) >= 0 {
-			return nil, vec.Batch{}, errs.Invalid("column %q is a partition column and cannot be updated; "+
-				"delete the rows and append them anew", field.Name)
-		}
 	}
 	row, err := in.Convert(ctx, values)
 	return in.Fields, row, err

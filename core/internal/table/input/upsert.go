@@ -28,10 +28,9 @@ type Upsert struct {
 
 // Check applies the rules of every upsert. Given is the columns of the data. Strategy is left to the engine.
 func (o UpsertOptions) Check(l *view.Layout, given []types.Field) (u Upsert, err error) {
-	if o.Duplicates != "" && o.Duplicates != "last" && o.Duplicates != "error" {
-		return u, errs.Invalid(`duplicates must be "last" or "error", not %q`, o.Duplicates)
+	if u.Strict, err = RefusesDuplicates(o.Duplicates); err != nil {
+		return u, err
 	}
-	u.Strict = o.Duplicates == "error"
 	if u.Key, err = o.key(l); err != nil {
 		return u, err
 	}
@@ -51,6 +50,14 @@ func (o UpsertOptions) Check(l *view.Layout, given []types.Field) (u Upsert, err
 	}
 	u.Update = types.Without(u.Update, u.Key)
 	return u, nil
+}
+
+// RefusesDuplicates reads the option that says what a key repeated in the data does.
+func RefusesDuplicates(duplicates string) (bool, error) {
+	if duplicates != "" && duplicates != "last" && duplicates != "error" {
+		return false, errs.Invalid(`duplicates must be "last" or "error", not %q`, duplicates)
+	}
+	return duplicates == "error", nil
 }
 
 func (o UpsertOptions) key(l *view.Layout) ([]types.Field, error) {
@@ -79,7 +86,7 @@ func CheckKeyGiven(l *view.Layout, key, given []types.Field) error {
 		return errs.Invalid("the data lacks the key column %q", missing[0].Name)
 	}
 	if missing := types.Without(l.PartitionFields, given); missing != nil {
-		return errs.Invalid("the data lacks the partition column %q, which is part of every key", missing[0].Name)
+		return errs.Invalid("the data lacks the partition column %q", missing[0].Name)
 	}
 	return nil
 }
@@ -88,7 +95,9 @@ func CheckKeyGiven(l *view.Layout, key, given []types.Field) error {
 func FormatKey(fields []types.Field, columns []*vec.Vector, row int) string {
 	values := make([]string, len(fields))
 	for i, field := range fields {
-		values[i] = field.Name + " = " + types.Format(field.Type, columns[i].Value(row))
+		if values[i] = field.Name; field.Type.IsScalar() {
+			values[i] += " = " + types.Format(field.Type, columns[i].Value(row))
+		}
 	}
 	return strings.Join(values, ", ")
 }

@@ -137,13 +137,18 @@ func (s *Scan) Count(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	return CountRows(ctx, p, q.Limit)
+}
+
+// CountRows counts the matches of a resolved plan, up to a limit that may be nil.
+func CountRows(ctx context.Context, p Plan, limit *int64) (int64, error) {
 	known, rest, err := p.CountKnown(ctx)
 	if err != nil {
 		return 0, err
 	}
-	read, err := countRows(firstRows(rest.Rows(ctx, nil, vec.Scratch, new(Metrics)), q.Limit))
-	if q.Limit != nil {
-		return min(known+read, *q.Limit), err
+	read, err := countRows(firstRows(rest.Rows(ctx, nil, vec.Scratch, new(Metrics)), limit))
+	if limit != nil {
+		return min(known+read, *limit), err
 	}
 	return known + read, err
 }

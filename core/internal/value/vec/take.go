@@ -3,6 +3,8 @@ package vec
 import (
 	"math"
 	"slices"
+
+	"paimonidx/core/internal/value/types"
 )
 
 // Take copies the given rows of v, in any order and with repeats. Row -1 gives NULL.
@@ -146,4 +148,13 @@ func gatherNulls(a *Arena, parts []*Vector, refs []Ref) []bool {
 // GatherBatch is Gather on each column.
 func GatherBatch(a *Arena, parts []Batch, refs []Ref) (Batch, error) {
 	return combineColumns(parts, len(refs), func(column []*Vector) (*Vector, error) { return Gather(a, column, refs) })
+}
+
+// Pick returns the columns of b, which has the columns from, that hold fields.
+func (b Batch) Pick(from, fields []types.Field) []*Vector {
+	columns := make([]*Vector, len(fields))
+	for i, at := range types.Places(from, fields) {
+		columns[i] = b.Columns[at]
+	}
+	return columns
 }

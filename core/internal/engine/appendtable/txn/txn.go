@@ -89,6 +89,9 @@ func (t *Txn) DeleteRows(ctx context.Context, g *view.Group, positions *roaring.
 	return nil
 }
 
+// DeletesRows reports whether t has deleted single rows.
+func (t *Txn) DeletesRows() bool { return len(t.deletions) > 0 }
+
 // TakeDeleted returns the rows of g that t has deleted, or nil, and forgets them.
 func (t *Txn) TakeDeleted(g *view.Group) *roaring.Bitmap {
 	deleted := t.deletions[g.Anchor().Name].rows

@@ -1,7 +1,8 @@
-package appendtable
+package merge
 
 import (
 	"context"
+	"iter"
 	"math"
 	"slices"
 
@@ -11,6 +12,8 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/table/input"
 	"paimonidx/core/internal/table/query"
+	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/keys"
 	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/types"
@@ -20,23 +23,43 @@ import (
 // sourceRow numbers the rows of a source, for error messages.
 var sourceRow = types.Field{ID: -1, Name: "row", Type: types.RowID.Type}
 
+// sourceID is the field id of a source's column, which no column of a table has.
+func sourceID(position int) int { return sourceRow.ID - 1 - position }
+
 // hashBuckets is how finely a source that exceeds memory is divided.
 const hashBuckets = 1024
 
-// source is the rows of an upsert, kept so that it can be planned again. One that
+// source is the rows of a merge, kept so that it can be planned again. One that
 // exceeds memory is divided by the hash of its keys, so equal keys stay together.
 type source struct {
 	*spill.Store
-	fields []types.Field // the caller's columns, then sourceRow
-	key    []types.Field
-	strict bool // a repeated key is an error
-	memory budget.Limit
+	fields   []types.Field // the caller's columns that are kept, then sourceRow
+	places   types.Positions
+	key      []types.Field // among fields
+	tableKey []types.Field
+	strict   bool             // a repeated key is an error
+	order    []filter.SortKey // of the rows of one key
+	memory   budget.Limit
 }
 
-func readSource(ctx context.Context, in *input.Input, rows array.RecordReader, u input.Upsert, memory budget.Limit) (*source, error) {
-	limit := memory.Rows()
-	s := &source{fields: append(slices.Clip(in.Fields), sourceRow), key: u.Key, strict: u.Strict, memory: memory}
-	s.Store = spill.New(types.TypesOf(s.fields), limit)
+// newSource returns a source without rows, whose columns are given. Key is the table's columns of the same names.
+func newSource(l *view.Layout, given, key []types.Field, strict bool, order []filter.SortKey) *source {
+	s := &source{fields: given, tableKey: key, strict: strict, order: order, memory: l.Memory}
+	s.key, _ = types.FindAll(given, types.Names(key)) // the callers have checked
+	return s
+}
+
+// isKey reports whether a value is just the source's own of one key column.
+func (s *source) isKey(column int, v *filter.Value) bool {
+	return v.Copies != nil && v.Copies.ID == s.key[column].ID
+}
+
+// read stores the columns that in converts.
+func (s *source) read(ctx context.Context, in *input.Input, rows array.RecordReader) error {
+	limit := s.memory.Rows()
+	kept, _ := types.FindAll(s.fields, types.Names(in.Fields))
+	s.fields = append(kept, sourceRow)
+	s.places, s.Store = types.PositionsOf(s.fields), spill.New(types.TypesOf(s.fields), limit)
 	var whole []vec.Batch // while the source may yet fit
 	var size int64
 	err := in.Each(ctx, rows, func(b vec.Batch, release func()) (err error) {
@@ -64,18 +87,23 @@ func readSource(ctx context.Context, in *input.Input, rows array.RecordReader, u
 	}
 	if err != nil {
 		s.Close()
-		return nil, err
 	}
-	return s, nil
+	return err
+}
+
+func bucketsOf(key []*vec.Vector) []uint64 {
+	buckets := make([]uint64, key[0].Len)
+	keys.Hash(key, buckets)
+	for row, hash := range buckets {
+		// Mixing again keeps a bucket's keys from sharing the bits that a hash table uses.
+		buckets[row] = hash * 0x9e3779b97f4a7c15 >> 32 % hashBuckets
+	}
+	return buckets
 }
 
 func (s *source) scatter(b vec.Batch) error {
-	hashes := make([]uint64, b.Len)
-	keys.Hash(pick(b, s.fields, s.key), hashes)
 	var rows [hashBuckets][]int32
-	for row, hash := range hashes {
-		// Mixing again keeps a bucket's keys from sharing the bits that a hash table uses.
-		bucket := hash * 0x9e3779b97f4a7c15 >> 32 % hashBuckets
+	for row, bucket := range bucketsOf(b.Pick(s.fields, s.key)) {
 		rows[bucket] = append(rows[bucket], int32(row))
 	}
 	for bucket, rows := range rows {
@@ -112,22 +140,79 @@ func (s *source) load(run []int64) (vec.Batch, *query.KeySet, error) {
 	if err != nil {
 		return vec.Batch{}, nil, err
 	}
-	b := parts[0]
-	if len(parts) > 1 {
-		if b, err = vec.ConcatBatches(nil, parts); err != nil {
-			return b, nil, err
+	b, err := s.inOrder(parts)
+	if err != nil {
+		return b, nil, err
+	}
+	return b, query.NewKeySet(s.tableKey, b.Pick(s.fields, s.key)), nil
+}
+
+// inOrder joins batches so that the row which wins is the last of its key.
+func (s *source) inOrder(parts []vec.Batch) (b vec.Batch, err error) {
+	if b = parts[0]; len(parts) > 1 {
+		b, err = vec.ConcatBatches(nil, parts)
+	}
+	if err != nil || s.order == nil || s.strict {
+		return b, err
+	}
+	var columns []*vec.Vector
+	var orders []keys.Order
+	for _, key := range s.order {
+		columns = append(columns, b.Columns[s.places.Of(key.Field.ID)])
+		orders = append(orders, keys.Order{Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return vec.TakeBatch(nil, b, keys.SortRows(columns, orders))
+}
+
+// share is the source's rows whose keys lie in a range of hash buckets.
+type share struct {
+	rows       vec.Batch
+	keys       *query.KeySet // nil if there are no rows
+	first, end uint64
+}
+
+// shares yields shares that each fit in memory, and between them cover every bucket.
+func (s *source) shares() iter.Seq2[*share, error] {
+	return func(yield func(*share, error) bool) {
+		runs, first := s.Runs(), uint64(0)
+		if len(runs) == 0 {
+			yield(&share{end: hashBuckets}, nil)
+		}
+		for i, run := range runs {
+			rows, set, err := s.load(run)
+			end := uint64(run[len(run)-1]) + 1
+			if i == len(runs)-1 {
+				end = hashBuckets
+			}
+			if !yield(&share{rows, set, first, end}, err) {
+				return
+			}
+			first = end
 		}
 	}
-	return b, query.NewKeySet(s.key, pick(b, s.fields, s.key)), nil
+}
+
+// lacks returns the rows whose keys lie in the share's buckets, but not in the share.
+func (s *share) lacks(key []*vec.Vector) (rows []int32) {
+	found := make([]int32, key[0].Len)
+	if s.keys != nil {
+		s.keys.Find(key, found)
+	}
+	for row, bucket := range bucketsOf(key) {
+		if bucket >= s.first && bucket < s.end && (s.keys == nil || found[row] < 0) {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
 }
 
 // withoutRepeats keeps the last row of each key or, if a repeat is an error, the first two, which it names.
 func (s *source) withoutRepeats(parts []vec.Batch) (vec.Batch, error) {
-	b, err := vec.ConcatBatches(nil, parts)
+	b, err := s.inOrder(parts)
 	if err != nil {
 		return b, err
 	}
-	key, last, seen := pick(b, s.fields, s.key), make([]int32, b.Len), make([]int32, b.Len)
+	key, last, seen := b.Pick(s.fields, s.key), make([]int32, b.Len), make([]int32, b.Len)
 	keys.NewTable(key).Find(key, last)
 	var kept []int32
 	for row, same := range last {
