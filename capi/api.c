@@ -436,6 +436,7 @@ paimonidx_status paimonidx_append(paimonidx_table *table, struct ArrowArrayStrea
     RESULT();
     ENTER(goAppend(&call, rows, &known));
     pidx_consume_stream(rows);
+    pidx_consume_stream(known.params);
     return call.status;
 }
 
@@ -469,6 +470,33 @@ paimonidx_status paimonidx_delete(paimonidx_table *table, const char *filter, co
     RESULT();
     ENTER(goDelete(&call, filter, &known));
     pidx_consume_stream(known.params);
+    return call.status;
+}
+
+paimonidx_status paimonidx_delete_keys(paimonidx_table *table, struct ArrowArrayStream *keys,
+                                       const paimonidx_delete_options *options, paimonidx_write_result *result,
+                                       paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OPTIONS(paimonidx_delete_options);
+    RESULT();
+    ENTER(goDeleteKeys(&call, keys, &known));
+    pidx_consume_stream(keys);
+    pidx_consume_stream(known.params);
+    return call.status;
+}
+
+paimonidx_status paimonidx_merge(paimonidx_table *table, struct ArrowArrayStream *source,
+                                 const paimonidx_merge_clause *clauses, size_t clause_count,
+                                 const paimonidx_merge_options *options, paimonidx_write_result *result,
+                                 paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OPTIONS(paimonidx_merge_options);
+    RESULT();
+    if (!clauses) clause_count = 0;
+    ENTER(goMerge(&call, source, (paimonidx_merge_clause *)clauses, clause_count, &known));
+    pidx_consume_stream(source);
+    pidx_consume_stream(known.params);
+    for (size_t i = 0; i < clause_count; i++) pidx_consume_stream(clauses[i].values);
     return call.status;
 }
 

@@ -20,6 +20,7 @@ func asResult(call *C.pidx_call) func(written core.WriteResult, err error) error
 			files:       C.int64_t(written.Files),
 			inserted:    C.int64_t(written.Inserted),
 			updated:     C.int64_t(written.Updated),
+			deleted:     C.int64_t(written.Deleted),
 			snapshot_id: C.int64_t(written.SnapshotID),
 			skipped:     C.bool(written.Skipped),
 		}
@@ -54,9 +55,10 @@ func goLastCommitID(call *C.pidx_call, job C.pidx_text, out *C.int64_t) {
 //export goAppend
 func goAppend(call *C.pidx_call, rows *C.struct_ArrowArrayStream, o *C.paimonidx_append_options) {
 	onTable(call, func(a *arguments) step {
+		options := core.AppendOptions{Mode: C.GoString(o.mode), Where: core.Filter{Text: C.GoString(o.where), Params: a.params(o.params)}}
 		rows := a.rows("rows", rows)
 		return func(ctx context.Context, t *core.Table) error {
-			return asResult(call)(under(t, o.conditions).Append(ctx, rows, core.AppendOptions{Mode: C.GoString(o.mode)}))
+			return asResult(call)(under(t, o.conditions).Append(ctx, rows, options))
 		}
 	})
 }
@@ -85,9 +87,9 @@ func (a *arguments) writeFilter(text C.pidx_text, params *C.struct_ArrowArrayStr
 //export goUpdate
 func goUpdate(call *C.pidx_call, values *C.struct_ArrowArrayStream, filter C.pidx_text, o *C.paimonidx_update_options) {
 	onTable(call, func(a *arguments) step {
-		values, filter := a.oneRow("values", values), a.writeFilter(filter, o.params)
+		values, filter := a.assignments(values, o.sql, false), a.writeFilter(filter, o.params)
 		return func(ctx context.Context, t *core.Table) error {
-			return asResult(call)(under(t, o.conditions).Update(ctx, values, filter, C.GoString(o.strategy)))
+			return asResult(call)(under(t, o.conditions).Assign(ctx, values, filter, C.GoString(o.strategy)))
 		}
 	})
 }

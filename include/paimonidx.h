@@ -154,11 +154,12 @@ typedef struct paimonidx_write_result {
     size_t struct_size;
     int64_t rows;        /* appended, changed, deleted, indexed or rewritten */
     int64_t files;       /* written, or removed by paimonidx_drop_index */
-    int64_t inserted;    /* by an upsert */
-    int64_t updated;     /* rows that had one of an upsert's keys */
+    int64_t inserted;    /* by an upsert or merge */
+    int64_t updated;     /* rows that had one of an upsert's keys, or that a merge updated */
     int64_t snapshot_id; /* the new snapshot; the current one if nothing was committed; 0 if there is none */
     char strategy[16];   /* the one that an upsert or update took, else empty */
     bool skipped;        /* the write was a replay, see paimonidx_conditions, and did nothing */
+    int64_t deleted;     /* by a merge, a delete, or an overwrite with where */
 } paimonidx_write_result;
 
 /* ---- Cancelling ---- */
@@ -520,6 +521,8 @@ typedef struct paimonidx_append_options {
     size_t struct_size;
     const char *mode; /* "append" (the default), "overwrite", or "overwrite_partitions" for those that rows touch */
     paimonidx_conditions conditions;
+    const char *where;               /* a filter: "overwrite" replaces only its rows, and refuses new rows outside it */
+    struct ArrowArrayStream *params; /* of where, as in paimonidx_scan_options; consumed */
 } paimonidx_append_options;
 
 /* Consumes rows. */
@@ -546,9 +549,13 @@ typedef struct paimonidx_update_options {
     struct ArrowArrayStream *params; /* as in paimonidx_scan_options; consumed */
     const char *strategy;            /* as in paimonidx_upsert_options */
     paimonidx_conditions conditions;
+    const char *const *sql; /* pairs of a column and its value expression, such as "n", "n + 1" */
 } paimonidx_update_options;
 
-/* Gives the rows that match filter ("TRUE" for all) the values of the one row in values. Consumes values. */
+/*
+ * Gives the rows that match filter ("TRUE" for all) the values of the one row in values, which
+ * may be NULL if the options have sql. Consumes values.
+ */
 paimonidx_status paimonidx_update(paimonidx_table *table, struct ArrowArrayStream *values, const char *filter,
                                   const paimonidx_update_options *options, paimonidx_write_result *result,
                                   paimonidx_token *token, paimonidx_error *error);
@@ -562,6 +569,37 @@ typedef struct paimonidx_delete_options {
 /* Deletes the rows that match filter ("TRUE" for all). */
 paimonidx_status paimonidx_delete(paimonidx_table *table, const char *filter, const paimonidx_delete_options *options,
                                   paimonidx_write_result *result, paimonidx_token *token, paimonidx_error *error);
+
+/* Deletes the rows that paimonidx_lookup would find. Consumes keys. */
+paimonidx_status paimonidx_delete_keys(paimonidx_table *table, struct ArrowArrayStream *keys,
+                                       const paimonidx_delete_options *options, paimonidx_write_result *result,
+                                       paimonidx_token *token, paimonidx_error *error);
+
+/* One WHEN of a merge. Its SQL names columns as source.x and target.x. */
+typedef struct paimonidx_merge_clause {
+    const char *when;                /* "matched", "not_matched" or "not_matched_by_source" */
+    const char *action;              /* "update", "delete" or "insert" */
+    const char *predicate;           /* NULL for every row */
+    bool all;                        /* take every column that the source and the table both have from the source */
+    const char *const *sql;          /* or else pairs of a column and its value expression, */
+    struct ArrowArrayStream *values; /* and one row of constants for other columns; either may be NULL; consumed */
+} paimonidx_merge_clause;
+
+typedef struct paimonidx_merge_options {
+    size_t struct_size;
+    const char *const *on;           /* list of key columns; NULL for the primary key */
+    const char *duplicates;          /* as in paimonidx_upsert_options */
+    const char *order_by;            /* which of a key's source rows is the last, such as "version" */
+    const char *strategy;            /* as in paimonidx_upsert_options */
+    struct ArrowArrayStream *params; /* for all clauses, as in paimonidx_scan_options; consumed */
+    paimonidx_conditions conditions;
+} paimonidx_merge_options;
+
+/* Gives each row to the first of the clauses that holds for it, in one commit. Consumes source. */
+paimonidx_status paimonidx_merge(paimonidx_table *table, struct ArrowArrayStream *source,
+                                 const paimonidx_merge_clause *clauses, size_t clause_count,
+                                 const paimonidx_merge_options *options, paimonidx_write_result *result,
+                                 paimonidx_token *token, paimonidx_error *error);
 
 /*
  * ---- Consumers ----

@@ -32,6 +32,7 @@ from ._results import (
     ExpireResult,
     Explanation,
     IndexInfo,
+    MergeResult,
     OrphanResult,
     SnapshotInfo,
     TableName,
@@ -52,6 +53,7 @@ from ._table import (
     open_catalog,
     open_table,
 )
+from ._table.merge import Merge, sql
 
 __version__ = "0.1.0"
 
@@ -70,6 +72,8 @@ __all__ = [
     "IndexPlan",
     "IndexTask",
     "InvalidInputError",
+    "Merge",
+    "MergeResult",
     "NotFoundError",
     "OrphanResult",
     "PaimonIdxError",
@@ -95,4 +99,5 @@ __all__ = [
     "open_table",
     "release_memory",
     "set_cache_limit",
+    "sql",
 ]

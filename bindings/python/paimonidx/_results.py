@@ -68,6 +68,17 @@ class UpsertResult(_Skippable):
     skipped: bool = False
 
 
+@dataclass(frozen=True, repr=False)
+class MergeResult(_Skippable):
+    """The rows that a merge inserted, updated and deleted."""
+
+    inserted: int
+    updated: int
+    deleted: int
+    snapshot_id: int | None
+    skipped: bool = False
+
+
 @dataclass(frozen=True)
 class SnapshotInfo(_Record):
     """One commit. Its kind is APPEND, COMPACT, OVERWRITE or ANALYZE, and its record counts are Paimon's."""

@@ -47,6 +47,7 @@ class WriteResult(Structure):
         snapshot_id=c_int64,
         strategy=c_char * 16,
         skipped=c_bool,
+        deleted=c_int64,
     )
 
 
@@ -108,7 +109,7 @@ class Conditions(Structure):
 
 
 class AppendOptions(Structure):
-    _fields_ = _sized(mode=c_char_p, conditions=Conditions)
+    _fields_ = _sized(mode=c_char_p, conditions=Conditions, where=c_char_p, params=c_void_p)
 
 
 class UpsertOptions(Structure):
@@ -116,11 +117,21 @@ class UpsertOptions(Structure):
 
 
 class UpdateOptions(Structure):
-    _fields_ = _sized(params=c_void_p, strategy=c_char_p, conditions=Conditions)
+    _fields_ = _sized(params=c_void_p, strategy=c_char_p, conditions=Conditions, sql=_List)
 
 
 class DeleteOptions(Structure):
     _fields_ = _sized(params=c_void_p, conditions=Conditions)
+
+
+class MergeClause(Structure):
+    _fields_ = _fields(when=c_char_p, action=c_char_p, predicate=c_char_p, all=c_bool, sql=_List, values=c_void_p)
+
+
+class MergeOptions(Structure):
+    _fields_ = _sized(
+        on=_List, duplicates=c_char_p, order_by=c_char_p, strategy=c_char_p, params=c_void_p, conditions=Conditions
+    )
 
 
 class CompactOptions(Structure):
@@ -198,6 +209,8 @@ SIGNATURES = {
     "append": "ppppt",
     "upsert": "ppppt",
     "update": "pppppt",
+    "merge": "pppzppt",
+    "delete_keys": "ppppt",
     "delete": "ppppt",
     "list_snapshots": "ppt",
     "list_tags": "ppt",
@@ -236,6 +249,8 @@ CHANGES = {
     "append",
     "upsert",
     "update",
+    "merge",
+    "delete_keys",
     "delete",
     "open_consumer",
     "commit_consumer",

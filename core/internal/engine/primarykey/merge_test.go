@@ -77,7 +77,7 @@ func (s *scripted) run(m table.Mutation, err error) (table.Result, error) {
 
 func (s *scripted) append(rows array.RecordReader, mode input.Mode) (table.Result, error) {
 	return s.Mutate(s.t.Context(), "append", table.Files, func(start *table.Start) (table.Mutation, error) {
-		return s.engine().Append(s.t.Context(), start, rows, mode)
+		return s.engine().Append(s.t.Context(), start, rows, mode, nil)
 	})
 }
 

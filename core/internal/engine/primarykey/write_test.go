@@ -18,8 +18,7 @@ import (
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/input"
-	"paimonidx/core/internal/table/view"
-	"paimonidx/core/internal/value/filter"
+	"paimonidx/core/internal/table/merge"
 )
 
 var (
@@ -28,7 +27,13 @@ var (
 	rowByRow = meta.Options{"write-buffer-size": "1b"}
 )
 
-func allRows(*view.Layout) (filter.Expr, error) { return filter.Everything, nil }
+// changeAll updates or deletes every row.
+func (s *scripted) changeAll(action merge.Action, values arrow.RecordBatch) (table.Result, error) {
+	r := merge.Request{Clauses: []merge.Clause{{When: merge.NotMatchedBySource, Action: action, Values: values}}}
+	return s.Mutate(s.t.Context(), string(action), table.Files, func(start *table.Start) (table.Mutation, error) {
+		return s.engine().Merge(s.t.Context(), start, r)
+	})
+}
 
 func TestKeptColumnsDoNotDependOnWhereALoadEnds(t *testing.T) {
 	for _, options := range []meta.Options{nil, rowByRow} {
@@ -82,12 +87,12 @@ func TestADeleteThatWouldNotTakeEffectIsRefused(t *testing.T) {
 	})
 	s.write("(1,1)")
 	s.write("-U(1,2)")
-	if _, err := s.run(s.engine().Delete(allRows)); !errors.Is(err, errs.ErrUnsupported) {
+	if _, err := s.changeAll(merge.Delete, nil); !errors.Is(err, errs.ErrUnsupported) {
 		t.Errorf("got %v, want a refusal", err)
 	}
 	must(s.run(s.engine().Compact(true)))
 	s.expect("rows before", s.rows(), "(1,_)")
-	must(s.run(s.engine().Delete(allRows)))
+	must(s.changeAll(merge.Delete, nil))
 	s.expect("rows after", s.rows(), "")
 }
 
@@ -98,7 +103,7 @@ func TestAnUpdateThatWouldNotTakeEffectIsRefused(t *testing.T) {
 	s.write("(1,1,1,a)")
 	values := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(s.columns[3:], nil))
 	values.Field(0).(*array.StringBuilder).Append("b")
-	if _, err := s.run(s.engine().Update(values.NewRecordBatch(), allRows, "")); !errors.Is(err, errs.ErrUnsupported) {
+	if _, err := s.changeAll(merge.Update, values.NewRecordBatch()); !errors.Is(err, errs.ErrUnsupported) {
 		t.Errorf("got %v and the rows %s, want a refusal", err, s.rows())
 	}
 }

@@ -76,8 +76,10 @@ func (b *binder) bindSource() error {
 		}
 		f := types.Field{ID: sourceID(i), Name: given.Name}
 		own, err := types.Find(l.Queryable(), given.Name)
-		if err == nil && (takesAll || types.IndexOf(b.Key, own.ID) >= 0 || given.Type.ID() == arrow.NULL) {
+		if err == nil && (takesAll || types.IndexOf(b.Key, own.ID) >= 0) {
 			f.Type = input.Relaxed(own.Type)
+		} else if given.Type.ID() == arrow.NULL {
+			f.Type = filter.Untyped
 		} else if f.Type, err = types.Infer(given.Type, given.Name); err != nil {
 			f.Type = &types.Type{Source: fmt.Sprintf("%q", given.Type)} // refused only if a clause names it
 		}

@@ -20,8 +20,8 @@ import (
 	"paimonidx/core/internal/value/vec"
 )
 
-// sourceRow numbers the rows of a source, for error messages.
-var sourceRow = types.Field{ID: -1, Name: "row", Type: types.RowID.Type}
+// sourceRow numbers the rows of a source, for error messages. Its id lies below those of the engines' own columns.
+var sourceRow = types.Field{ID: -1000, Name: "row", Type: types.RowID.Type}
 
 // sourceID is the field id of a source's column, which no column of a table has.
 func sourceID(position int) int { return sourceRow.ID - 1 - position }

@@ -25,7 +25,7 @@ func (p *parser) primary() term {
 		return p.parameter(first)
 	case first.kind == quotedNameToken:
 		p.advance()
-		return term{at: first.start, field: p.column(first)}
+		return p.columnTerm(first.start, first)
 	case p.accept("("):
 		return p.group(first.start)
 	case first.kind != wordToken:
@@ -82,7 +82,7 @@ func (p *parser) afterWord(word token) term {
 	}
 	switch {
 	case p.kind != stringToken && !p.is("(") && !p.is("WITH") && !p.is("WITHOUT") && !p.is("PRECISION"):
-		return term{at: word.start, field: p.column(word)}
+		return p.columnTerm(word.start, word)
 	case p.kind == stringToken && strings.EqualFold(word.text, "X"):
 		bytes, err := hex.DecodeString(p.text)
 		if err != nil {
@@ -128,7 +128,7 @@ func (p *parser) identifier(at int) term {
 		panic(p.refuse(name.at, "IDENTIFIER takes a column's name, as text in single quotes or as a parameter"))
 	}
 	p.expect(")")
-	return term{at: at, field: p.column(token{kind: stringToken, text: name.literal.text, start: name.at})}
+	return p.columnTerm(at, token{kind: stringToken, text: name.literal.text, start: name.at})
 }
 
 func (p *parser) parameter(name token) term {
@@ -174,7 +174,8 @@ func (p *parser) cast(at int, value *term, t *types.Type) term {
 		if err == nil {
 			return term{at: at, literal: l, literalType: t}
 		}
-		if p.subject == "filter" { // where a rounded literal would hide a mistake
+		// In a filter, a rounded literal would hide a mistake.
+		if p.subject == "filter" && (value.isText() || value.literal.family == familyOf(t)) {
 			panic(p.refuse(value.at, "cannot read this value as %s: %w", castName(t), err))
 		}
 	}

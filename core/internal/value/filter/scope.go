@@ -26,6 +26,9 @@ type Relation struct {
 	Absent string
 }
 
+// Untyped is the type of a column that is known to hold only NULLs, which suit any place.
+var Untyped = &types.Type{Kind: types.VarChar, Length: types.MaxLength}
+
 // parse runs read on the start of a text. Subject says what that is, for messages.
 func (s Scope) parse(subject, text string, read func(*parser)) (err error) {
 	if len(s.Params) > MaxParams {
@@ -115,6 +118,13 @@ func (p *parser) column(name token) *types.Field {
 	}
 	p.mentions = append(p.mentions, mention{at: name.start, field: f})
 	return f
+}
+
+func (p *parser) columnTerm(at int, name token) term {
+	if f := p.column(name); f.Type != Untyped {
+		return term{at: at, field: f}
+	}
+	return term{at: at}
 }
 
 func (p *parser) unknownColumn(name token, fields []types.Field) refusal {
