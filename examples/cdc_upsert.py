@@ -1,61 +1,66 @@
-"""Keep a table in step with a change-data-capture feed, one batch of events at a time.
+"""Keep a table in step with a change-data-capture feed whose events arrive out of order: one MERGE for each batch.
 
-The events have Debezium's shape: op is c (create), u (update) or d (delete), with the row before and after.
+Give it a directory, kill it at any moment, and run it again: it resumes after the last batch that it committed.
 """
 
 import random
+import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import paimonidx as pi
 
-Row = dict[str, Any]
 Event = dict[str, Any]
 
+BATCHES, BATCH_SIZE = 300, 40
+MOST_DELAY = 200  # an event arrives before any whose version is this much higher
 
-def feed(source: dict[int, Row], batches: int, size: int) -> Iterator[list[Event]]:
-    """Stands in for a database and its log: changes the source's rows at random, and reports each change."""
+
+def feed() -> tuple[list[Event], dict[int, int]]:
+    """Stands in for a database and its log. Returns the events as they arrive, and the balances in the end."""
     draw = random.Random(1)
-
-    def change() -> Event:
-        key = draw.randrange(12_000)
-        before = source.pop(key, None)
-        if before and draw.random() < 0.1:
-            return {"op": "d", "before": before, "after": None}
-        source[key] = {"id": key, "balance": draw.randrange(1_000)}
-        return {"op": "u" if before else "c", "before": before, "after": source[key]}
-
-    for _ in range(batches):
-        yield [change() for _ in range(size)]
+    balances: dict[int, int] = {}
+    events = []
+    for version in range(BATCHES * BATCH_SIZE):
+        key = draw.randrange(2_000)
+        deleted = balances.pop(key, None) is not None and draw.random() < 0.2
+        if not deleted:
+            balances[key] = draw.randrange(1_000)
+        events.append({"id": key, "balance": balances.get(key), "version": version, "deleted": deleted})
+    return sorted(events, key=lambda event: event["version"] + draw.randrange(MOST_DELAY)), balances
 
 
-def apply(table: pi.Table, events: list[Event]) -> str:
-    """Applying a batch again changes nothing, so a consumer that crashes can resume from its last saved offset."""
-    latest = {(event["after"] or event["before"])["id"]: event["after"] for event in events}
-    changed = [row for row in latest.values() if row is not None]
-    gone = [key for key, row in latest.items() if row is None]
-    # These are two commits: a reader may see the first without the second.
-    upserted = table.upsert(changed, on="id")
-    deleted = table.delete("id IN $gone", params={"gone": gone})
-    return f"{upserted.inserted} inserted, {upserted.updated} updated, {deleted.rows} deleted"
+def apply(table: pi.Table, events: list[Event], number: int) -> pi.MergeResult:
+    """A deleted row stays as a marker until no older event can arrive, for such an event would bring it back."""
+    settled = max(event["version"] for event in events) - MOST_DELAY
+    return (
+        table.merge(events, on="id", order_by="version", params={"settled": settled})
+        .when_matched_update_all("source.version > target.version")
+        .when_not_matched_insert_all()
+        .when_not_matched_by_source_delete("target.deleted AND target.version < $settled")
+        .execute(commit_id=("accounts-feed", number))  # a batch that is replayed does nothing
+    )
 
 
-def main() -> None:
-    source: dict[int, Row] = {key: {"id": key, "balance": 0} for key in range(10_000)}
-    with tempfile.TemporaryDirectory() as warehouse:
-        table = pi.create_table(Path(warehouse, "bank.db", "accounts"), {"id": "int64", "balance": "int64"})
-        table.append(list(source.values()))
-        table.build_index("id")  # each write finds its rows through the index, and extends it
+def main(warehouse: str) -> None:
+    schema = "id BIGINT, balance BIGINT, version BIGINT, deleted BOOLEAN"
+    table = pi.create_table(Path(warehouse, "bank.db", "accounts"), schema, exist_ok=True)
+    events, balances = feed()
 
-        for number, events in enumerate(feed(source, batches=10, size=500), 1):
-            print(f"batch {number}: {apply(table, events)}")
-        table.expire_snapshots(keep=5)
+    last = table.last_commit_id("accounts-feed")
+    for number in range(0 if last is None else last + 1, BATCHES):
+        result = apply(table, events[number * BATCH_SIZE : (number + 1) * BATCH_SIZE], number)
+        print(f"batch {number}: {result}", flush=True)
+        if not table.indexes():
+            table.build_index("id")  # each merge finds its rows through the index, and extends it
+    table.expire_snapshots(keep=5)
 
-        assert table.scan(order_by="id").to_arrow().to_pylist() == [source[key] for key in sorted(source)]
-        print(f"the table equals its source: {len(source):,} rows")
+    live = table.scan("NOT deleted", columns=["id", "balance"]).to_arrow().to_pydict()
+    assert sorted(zip(live["id"], live["balance"], strict=True)) == sorted(balances.items())
+    print(f"the table equals its source: {len(balances):,} rows")
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1] if len(sys.argv) > 1 else scratch)
