@@ -45,6 +45,7 @@ var keyedSteps = map[string]step{
 	"upsert":    upsertStep("", 1, 20, 50, 20),
 	"update":    keyedUpdateStep(20, 10),
 	"overwrite": overwriteStep,
+	"merge":     mergeStep,
 }
 
 func TestEveryFaultLeavesAKeyedTableTheOldRowsOrTheNew(t *testing.T) {

@@ -44,6 +44,7 @@ func commonSteps() map[string]step {
 		"append":  appendStep(70, 1, 71, 2),
 		"job":     jobStep,
 		"delete":  deleteStep(10),
+		"where":   overwriteWhereStep,
 		"compact": compactStep(false),
 		"full":    compactStep(true),
 		"alter":   alterStep,

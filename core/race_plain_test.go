@@ -6,7 +6,7 @@ import "testing"
 func TestRacingWritesWithoutRowIDsAreSerializable(t *testing.T) {
 	steps := map[string]step{
 		"upsert": upsertStep("", 1, 20, 50, 20), "elsewhere": upsertStep("", 5, 10, 50, 30),
-		"delete": deleteStep(10), "full": compactStep(true),
+		"delete": deleteStep(10), "full": compactStep(true), "merge": mergeStep, "where": overwriteWhereStep,
 	}
 	plain := map[string]string{"row-tracking.enabled": "false"}
 	bucketed := map[string]string{"bucket": "1", "bucket-key": "id", "deletion-vectors.enabled": "true"}

@@ -53,6 +53,34 @@ func updateStep(from, to int64) step {
 	}
 }
 
+// mergeStep has a clause of each sort, and can be repeated to no effect.
+var mergeStep = step{
+	func(t *testing.T, table *Table) error {
+		return discard(table.Merge(t.Context(), pairRows(t, 1, 15, 2, 0, 50, 25), MergeOptions{On: []string{"id"}, Clauses: []MergeClause{
+			{When: "matched", Action: "delete", Predicate: "source.v = 0"},
+			{When: "matched", Action: "update", Predicate: "source.v > target.v", All: true},
+			{When: "not_matched", Action: "insert", Predicate: "v > 0", All: true},
+			{When: "not_matched_by_source", Action: "update", Predicate: "v = 10", Assignments: Assignments{SQL: map[string]string{"v": "v + 1"}}},
+		}}))
+	},
+	func(m map[int64]int64) {
+		m[1], m[50] = max(m[1], 15), max(m[50], 25)
+		delete(m, 2)
+		for id, v := range m {
+			if v == 10 {
+				m[id]++
+			}
+		}
+	},
+}
+
+var overwriteWhereStep = step{
+	func(t *testing.T, table *Table) error {
+		return discard(table.Append(t.Context(), pairRows(t, 80, 10), AppendOptions{Mode: "overwrite", Where: Filter{Text: "v = 10"}}))
+	},
+	func(m map[int64]int64) { deleteStep(10).model(m); m[80] = 10 },
+}
+
 func neutralStep(run func(context.Context, *Table) error) step {
 	return step{func(t *testing.T, table *Table) error { return run(t.Context(), table) }, func(map[int64]int64) {}}
 }
@@ -95,6 +123,7 @@ var racingSteps = map[string]step{
 	"delete":    deleteStep(10),
 	"update":    updateStep(20, 10),
 	"overwrite": overwriteStep,
+	"merge":     mergeStep,
 	"build": neutralStep(func(ctx context.Context, table *Table) error {
 		return discard(table.BuildIndex(ctx, []string{"v"}, IndexOptions{}))
 	}),

@@ -13,7 +13,7 @@ import paimonidx as pi
 
 Event = dict[str, Any]
 
-BATCHES, BATCH_SIZE = 300, 40
+BATCHES, BATCH_SIZE = 120, 50
 MOST_DELAY = 200  # an event arrives before any whose version is this much higher
 
 

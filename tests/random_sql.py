@@ -36,8 +36,8 @@ LEAVES = {
 FORMS = {
     "int": """<int> + <int>; <int> - <int> * 2; <int> * <int> % 97; <int> // nullif(<int>, 0); -(<int>); abs(<int>);
         length(<text>); <date> - <date>; year(<date>) % 100; extract(month FROM <timestamp>); hour(<timestamp>);
-        week(<date>); quarter(<timestamp>); CAST(<decimal> AS BIGINT); CAST(<double> AS BIGINT); (<bool>)::INT;
-        CAST(CAST(<int> AS STRING) AS BIGINT)""",
+        week(<date>); quarter(<timestamp>); CAST(+<decimal> AS BIGINT); CAST(+<double> AS BIGINT);
+        (<bool>)::INT; CAST(CAST(<int> AS STRING) AS BIGINT)""",
     "decimal": """<decimal> + <decimal>; <decimal> - <int>; <decimal> * 1.1; <decimal> * <decimal> % 100; -(<decimal>);
         round(<decimal>, 1); floor(<decimal>); ceil(<decimal>); abs(<decimal>); CAST(<int> AS DECIMAL(18, 3))""",
     "double": """<double> + <int>; <double> * <double>; <int> / nullif(<int>, 0); <double> - <decimal>; floor(<double>);
@@ -45,8 +45,9 @@ FORMS = {
     "text": """<text> || <text>; <text> || <int>; upper(<text>); lower(<text>); trim(<text>); ltrim(<text>, 'a ');
         substring(<text>, <int> % 4); substring(<text>, <int> % 4, <int> % 4); left(<text>, <int> % 4);
         right(<text>, <int> % 4); replace(<text>, <text>, 'Z'); concat(<text>, <int>, <bool>); CAST(<date> AS STRING);
-        CAST(<timestamp> AS STRING); CAST(CAST(<decimal> AS DECIMAL(18, 2)) AS STRING)""",
-    "date": "<date> + CAST(<int> % 50 AS INT); <date> - 30; CAST(<timestamp> AS DATE); CAST(<date>::STRING AS DATE)",
+        CAST(<timestamp> AS STRING); CAST(CAST(+<decimal> AS DECIMAL(18, 2)) AS STRING)""",
+    "date": """<date> + CAST(<int> % 50 AS INT); <date> - 30; CAST(<timestamp> + INTERVAL 1 HOUR AS DATE);
+        CAST(<date>::STRING AS DATE)""",
     "timestamp": """<timestamp> + INTERVAL 1 MONTH; <date> - INTERVAL '36 hours'; <timestamp> + INTERVAL (<int>) DAY;
         <timestamp> - INTERVAL '1' YEAR; date_trunc('week', <timestamp>); date_trunc('quarter', <timestamp>);
         date_trunc('hour', <timestamp>); CAST(<date> AS TIMESTAMP); CAST(<timestamp>::STRING AS TIMESTAMP)""",

@@ -60,7 +60,7 @@ def test_a_delete_event_needs_no_payload(path):
 
 
 REFUSED = {
-    "did you mean \"price\"\\?\nat position 8 of the predicate of when_matched_delete": lambda m: m.when_matched_delete(
+    'did you mean "price"\\?\nat position 8 of the predicate of when_matched_delete': lambda m: m.when_matched_delete(
         "target.pirce > 1"
     ),
     "write source.n or target.n": lambda m: m.when_matched_delete("n > 1"),
@@ -142,9 +142,10 @@ def test_overwrite_where(t, path, where, left):
 
 def test_a_delete_of_partitions_writes_no_data(t, path):
     t.delete("id = 1")
-    before = files(path, "*.parquet")
+    before, snapshot = files(path, "*.parquet"), t.snapshot_id
     assert t.delete("day = 1").rows == 1
     assert (files(path, "*.parquet"), sorted(column(t, "n"))) == (before, [0, 2])
+    assert rows(t.changes(snapshot, columns="id")) == [(3, "-D")]
 
 
 def test_an_insert_never_replaces_a_keyed_row(path):

@@ -9,6 +9,7 @@ from functools import cached_property
 from importlib import import_module
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from release import builds
 
@@ -66,6 +67,11 @@ class PaimonIdx(Engine):
 
     def upsert(self, rows, key, **options):
         self.table.upsert(rows, on=key, **options)
+
+    def merge(self, events, key, version):
+        merge = self.table.merge(events, on=key).when_matched_delete("source.op = 'D'")
+        merge.when_matched_update_all(f"source.{version} > target.{version}")
+        merge.when_not_matched_insert_all("source.op <> 'D'").execute()
 
 
 class Release(PaimonIdx):
@@ -189,6 +195,13 @@ class Lance(Engine):
     def upsert(self, rows, key):
         self.table.merge_insert(key).when_matched_update_all().when_not_matched_insert_all().execute(rows)
 
+    def merge(self, events, key, version):
+        """Its merge has one clause for matched rows, so the deletes take a commit of their own."""
+        deleted, rows = pc.equal(events["op"], "D"), events.drop_columns("op")
+        self.table.merge_insert(key).when_matched_delete().execute(rows.filter(deleted))
+        merge = self.table.merge_insert(key).when_matched_update_all(f"source.{version} > target.{version}")
+        merge.when_not_matched_insert_all().execute(rows.filter(pc.invert(deleted)))
+
 
 class Delta(Engine):
     """It has three ways to read, each the fastest at something, and gets whichever wins a trial."""
@@ -227,6 +240,13 @@ class Delta(Engine):
         values = {name: f"s.{name}" for name in rows.column_names}
         merge.when_matched_update({c: v for c, v in values.items() if c not in key}).when_not_matched_insert(values)
         merge.execute()
+
+    def merge(self, events, key, version):
+        on = " AND ".join(f"t.{c} = s.{c}" for c in key)
+        values = {name: f"s.{name}" for name in events.column_names if name != "op"}
+        merge = self.table.merge(events, on, source_alias="s", target_alias="t").when_matched_delete("s.op = 'D'")
+        merge.when_matched_update({c: v for c, v in values.items() if c not in key}, f"s.{version} > t.{version}")
+        merge.when_not_matched_insert(values, "s.op <> 'D'").execute()
 
 
 ENGINES = {engine.name: engine for engine in (PaimonIdx, Rust, Pypaimon, Lance, Delta)}

@@ -72,6 +72,24 @@ class Model:
         self._upserts.append(pa.concat_tables([updates, inserts]))
         return sent
 
+    def next_events(self, count):
+        """Draw a batch with an `op` column, and count it as merged.
+
+        A quarter each are updates, stale updates (whose payload is lower than the stored one), deletes and inserts.
+        """
+        quarter = min(count, self.size // 8) // 4
+        positions = self.rng.choice(np.flatnonzero(~self._replaced), 4 * quarter, replace=False)
+        batch = self._take(positions)
+        payload = batch[self.dataset.payload]
+        steps = pa.array(np.repeat([1, -1, 0, 0], quarter), pa.int8())
+        batch = replace(batch, self.dataset.payload, pc.add(payload, steps).cast(payload.type))
+        updates, stale, deletes, inserts = (batch.slice(i * quarter, quarter) for i in range(4))
+        inserts = replace(inserts, self.lead, self._new_keys(inserts[self.lead]))
+        self._replaced[positions[:quarter]] = self._replaced[positions[2 * quarter : 3 * quarter]] = True
+        self._upserts.append(pa.concat_tables([updates, inserts]))
+        events = pa.concat_tables([updates, stale, deletes, inserts]).combine_chunks()
+        return events.append_column("op", pa.array(np.repeat(["U", "U", "D", "I"], quarter)))
+
     def upserted_keys(self):
         return pa.concat_tables(self._upserts)[self.lead]
 

@@ -155,8 +155,16 @@ def promised():
     return {subject: facts.split("; ") for subject, facts in lines}
 
 
+def holds(fact, facts):
+    """An argument that was needed may get a default."""
+    if fact.startswith("needs "):
+        allowed = {"nothing", *fact.removeprefix("needs ").split(",")}
+        return any(now.startswith("needs ") and set(now.removeprefix("needs ").split(",")) <= allowed for now in facts)
+    return fact in facts or (fact.endswith("=") and any(now.startswith(fact) for now in facts))
+
+
 def broken(promises, facts):
-    return [f"{name}: {fact}" for name, kept in promises.items() for fact in kept if fact not in facts.get(name, ())]
+    return [f"{name}: {f}" for name, kept in promises.items() for f in kept if not holds(f, facts.get(name, ()))]
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ def test_every_promise_holds():
     [
         (lambda data, on=None, more=1, *, mode="a", other=2: 0, True),
         (lambda data, on=None, mode="a": 0, True),
+        (lambda data=None, on=None, *, mode="a": 0, True),
         (lambda rows, on=None, *, mode="a": 0, False),
         (lambda data, more=1, on=None, *, mode="a": 0, False),
         (lambda data, *, on=None, mode="a": 0, False),

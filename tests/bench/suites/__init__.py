@@ -1,11 +1,12 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
-from . import formats, interrupts, keyed, main, memory, planner, scale, side, spark, startup, upserts, workloads
+from . import formats, interrupts, keyed, main, memory, merge, planner, scale, side, spark, startup, upserts, workloads
 
 SUITES = {
     "main": main,
     "planner": planner,
     "upserts": upserts,
+    "merge": merge,
     "workloads": workloads,
     "keyed": keyed,
     "side": side,

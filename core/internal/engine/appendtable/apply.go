@@ -66,7 +66,7 @@ func (e *editor) columnPatches(g *editedGroup, edits vec.Batch) []datafile.Colum
 
 // move deletes the edited rows of some groups and writes them anew, whole.
 func (e *editor) move(ctx context.Context, groups []int64) error {
-	e.txn.MarkMoves(e.key, e.update)
+	e.txn.MarkMoves(e.carried[1:], e.update)
 	return e.each(groups, func(edits vec.Batch) error { return e.moveRows(ctx, edits) })
 }
 

@@ -9,6 +9,7 @@ import (
 	"paimonidx/core/internal/base/events"
 	"paimonidx/core/internal/engine/primarykey/mergetree"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/feed"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
@@ -20,12 +21,25 @@ func (e *Engine) Changes(ctx context.Context, r feed.Range) ([]feed.Step, error)
 		return e.completeChanges(ctx, r)
 	}
 	var files []*meta.DataFile
+	var steps []feed.Step
 	var overwrites []int64
 	history := &history{Layout: e.layout}
 	for id := r.From + 1; id <= r.To; id++ {
 		snapshot, err := history.snapshot(ctx, id)
 		if err != nil {
 			return nil, err
+		}
+		if snapshot.Properties[commit.DeletesProperty] != "" { // a delete shows its rows, however it was carried out
+			earlier, err := e.logged(ctx, files)
+			if err != nil {
+				return nil, err
+			}
+			deletes, err := e.completeChanges(ctx, feed.Range{From: id - 1, To: id})
+			if err != nil {
+				return nil, err
+			}
+			steps, files = slices.Concat(steps, []feed.Step{earlier}, deletes), nil
+			continue
 		}
 		if snapshot.CommitKind == meta.Overwrite {
 			overwrites = append(overwrites, id)
@@ -43,7 +57,7 @@ func (e *Engine) Changes(ctx context.Context, r feed.Range) ([]feed.Step, error)
 			"table", e.layout.Meta.Root, "snapshot", overwrites[0], "overwrites", len(overwrites))
 	}
 	step, err := e.logged(ctx, files)
-	return []feed.Step{step}, err
+	return append(steps, step), err
 }
 
 // logged returns the step whose changes are the records of some files, unmerged and in order.

@@ -159,7 +159,7 @@ func dropPartitions(m *merge.Merge, condition filter.Expr) table.Mutation {
 			if err == nil && slices.ContainsFunc(tv.changedIn(latest), func(t *tree) bool { return dropped(t.partition) }) {
 				err = errs.Conflict("another writer changed a partition that this write deletes")
 			}
-			return without(commit.Change{}, state, dropped), err
+			return without(commit.Change{Properties: map[string]string{commit.DeletesProperty: "true"}}, state, dropped), err
 		})
 	}}
 }

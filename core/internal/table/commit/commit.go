@@ -119,5 +119,8 @@ func (c *committer) checkSchema(ctx context.Context) error {
 	return err
 }
 
+// DeletesProperty marks an OVERWRITE that only deletes whole partitions.
+const DeletesProperty = "paimonidx.deletes-partitions"
+
 // RestoredProperty marks a snapshot that restores an earlier one, whose id is its value.
 const RestoredProperty = "paimonidx.restored-snapshot"
