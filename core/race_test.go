@@ -56,19 +56,19 @@ func updateStep(from, to int64) step {
 // mergeStep has a clause of each sort, and can be repeated to no effect.
 var mergeStep = step{
 	func(t *testing.T, table *Table) error {
-		return discard(table.Merge(t.Context(), pairRows(t, 1, 15, 2, 0, 50, 25), MergeOptions{On: []string{"id"}, Clauses: []MergeClause{
+		return discard(table.Merge(t.Context(), pairRows(t, 1, 20, 2, 0, 50, 30), MergeOptions{On: []string{"id"}, Clauses: []MergeClause{
 			{When: "matched", Action: "delete", Predicate: "source.v = 0"},
 			{When: "matched", Action: "update", Predicate: "source.v > target.v", All: true},
 			{When: "not_matched", Action: "insert", Predicate: "v > 0", All: true},
-			{When: "not_matched_by_source", Action: "update", Predicate: "v = 10", Assignments: Assignments{SQL: map[string]string{"v": "v + 1"}}},
+			{When: "not_matched_by_source", Action: "update", Predicate: "v = 10", Assignments: Assignments{SQL: map[string]string{"v": "v * 4"}}},
 		}}))
 	},
 	func(m map[int64]int64) {
-		m[1], m[50] = max(m[1], 15), max(m[50], 25)
+		m[1], m[50] = max(m[1], 20), max(m[50], 30)
 		delete(m, 2)
 		for id, v := range m {
 			if v == 10 {
-				m[id]++
+				m[id] = 40
 			}
 		}
 	},

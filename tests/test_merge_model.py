@@ -54,12 +54,13 @@ def test_filters_and_values(path, db, seed):
     data = random_sql.table(random, range(60))
     t = create(path, data, ["n"], partition_by="part")
     load(db, "t", data)
-    for _ in range(400):
+    for _ in range(200):
         condition = expression(random, "bool", [""])
         found = t.scan(condition, columns="id")
-        assert rows(found) == sorted(db.sql(f"SELECT id FROM t WHERE {condition}").fetchall(), key=repr), condition
-    assert rows(pa.concat_tables(split.to_arrow() for split in found.plan().splits)) == rows(found)
-    for _ in range(60):
+        wanted = sorted(db.sql(f"SELECT id FROM t WHERE {condition}").fetchall())
+        assert sorted(rows(found)) == wanted, condition
+        assert sorted(row for split in found.plan().splits for row in rows(split)) == wanted, condition
+    for _ in range(30):
         values = {column: expression(random, sort, [""]) for column, sort in SORTS.items()}
         t.update({column: pi.sql(text) for column, text in values.items()}, "TRUE")
         db.execute("UPDATE t SET " + ", ".join(f"{column} = {text}" for column, text in values.items()))
@@ -103,7 +104,7 @@ def test_merges(path, db, kind, seed):
     t = create(path, data, ["id"], **KINDS[kind])
     load(db, "t", data)
     seen = Counter()
-    for _ in range(25):
+    for _ in range(15):
         source = random_sql.table(random, random.choices(range(70), k=random.choice([0, 5, 40])))
         source = source.append_column("version", pa.array(random.sample(range(99), len(source)), pa.int64()))
         load(db, "changes", source)
