@@ -21,7 +21,7 @@ import (
 type editor struct {
 	txn    *txn.Txn
 	within *rowset.Set // nil, or the rows that are left to scan
-	rows   *rowWriter // nil if no row is written
+	rows   *rowWriter  // nil if no row is written
 
 	update []types.Field
 	// fields are the columns of an edit: the row id and the stored key, which are carried, and the new values.
