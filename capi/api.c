@@ -132,6 +132,12 @@ paimonidx_status paimonidx_add_columns(paimonidx_table *table, struct ArrowSchem
     return call.status;
 }
 
+paimonidx_status paimonidx_alter_column(paimonidx_table *table, const char *name, const char *type,
+                                        paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    return ENTER(goAlterColumn(&call, name, type));
+}
+
 paimonidx_status paimonidx_rename_column(paimonidx_table *table, const char *name, const char *new_name,
                                          paimonidx_token *token, paimonidx_error *error) {
     BEGIN(table, token);

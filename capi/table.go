@@ -129,6 +129,14 @@ func goAddColumns(call *C.pidx_call, columns *C.struct_ArrowSchema) {
 	})
 }
 
+//export goAlterColumn
+func goAlterColumn(call *C.pidx_call, name, sqlType C.pidx_text) {
+	onTable(call, func(a *arguments) step {
+		name, sqlType := a.required("the column's name", name), a.required("the type", sqlType)
+		return func(ctx context.Context, t *core.Table) error { return t.AlterColumn(ctx, name, sqlType) }
+	})
+}
+
 //export goRenameColumn
 func goRenameColumn(call *C.pidx_call, name, newName C.pidx_text) {
 	onTable(call, func(a *arguments) step {

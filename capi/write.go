@@ -57,6 +57,7 @@ func goAppend(call *C.pidx_call, rows *C.struct_ArrowArrayStream, o *C.paimonidx
 	onTable(call, func(a *arguments) step {
 		options := core.AppendOptions{Mode: C.GoString(o.mode), Where: core.Filter{Text: C.GoString(o.where), Params: a.params(o.params)}}
 		rows := a.rows("rows", rows)
+		options := core.AppendOptions{Mode: C.GoString(o.mode), SchemaMode: C.GoString(o.schema_mode)}
 		return func(ctx context.Context, t *core.Table) error {
 			return asResult(call)(under(t, o.conditions).Append(ctx, rows, options))
 		}
@@ -72,6 +73,7 @@ func goUpsert(call *C.pidx_call, rows *C.struct_ArrowArrayStream, o *C.paimonidx
 			Update:     list(o.update),
 			Duplicates: C.GoString(o.duplicates),
 			Strategy:   C.GoString(o.strategy),
+			SchemaMode: C.GoString(o.schema_mode),
 		}
 		return func(ctx context.Context, t *core.Table) error {
 			return asResult(call)(under(t, o.conditions).Upsert(ctx, rows, options))

@@ -40,6 +40,8 @@ type TableInfo struct {
 type ColumnInfo struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
+	// Default is the text of its default value, if it has one.
+	Default *string `json:"default,omitempty"`
 }
 
 // Info describes the table without reading its manifests.
@@ -61,7 +63,7 @@ func (t *Table) Info(ctx context.Context) (TableInfo, error) {
 		info.SnapshotID = snapshot.ID
 	}
 	for _, f := range s.Fields {
-		info.Columns = append(info.Columns, ColumnInfo{f.Name, f.Type.String()})
+		info.Columns = append(info.Columns, ColumnInfo{f.Name, f.Type.String(), f.Default})
 	}
 	return info, nil
 }

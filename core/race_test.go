@@ -130,6 +130,7 @@ var racingSteps = map[string]step{
 	"compact": compactStep(false),
 	"full":    compactStep(true),
 	"alter":   alterStep,
+	"columns": mergeSchemaStep,
 	"drop":    dropStep,
 	"restore": restoreStep,
 }

@@ -34,6 +34,8 @@ type AppendOptions struct {
 	Mode string
 	// Where limits "overwrite" to the rows that pass it. A new row that does not is refused.
 	Where Filter
+	// SchemaMode "merge" first adds the columns and members that the table lacks, and widens its types to those of the rows.
+	SchemaMode string
 }
 
 // Append adds rows and extends every index over them. Columns are matched by name
@@ -46,7 +48,7 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, o AppendOpt
 	if o.Where.Text != "" && mode != input.OverwriteTable {
 		return WriteResult{}, errs.Invalid(`where says which rows to replace, so it needs the mode "overwrite"`)
 	}
-	return t.write(ctx, "append", func(e table.Engine, s *table.Start) (m table.Mutation, err error) {
+	return t.writeRows(ctx, "append", o.SchemaMode, rows, func(e table.Engine, s *table.Start, rows array.RecordReader) (m table.Mutation, err error) {
 		var where filter.Expr
 		if o.Where.Text != "" {
 			if where, err = o.Where.bind(s.Layout); err != nil {
@@ -67,12 +69,14 @@ type UpsertOptions struct {
 	Duplicates string
 	// Strategy is "patch", "move" or "auto". It defaults to the table's paimonidx.upsert.strategy.
 	Strategy string
+	// SchemaMode is as for an append.
+	SchemaMode string
 }
 
 // Upsert updates every row whose key occurs in rows, and inserts the other keys, in one commit.
 func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, o UpsertOptions) (WriteResult, error) {
-	return t.write(ctx, "upsert", func(e table.Engine, s *table.Start) (table.Mutation, error) {
-		return e.Upsert(ctx, s, rows, input.UpsertOptions(o))
+	return t.writeRows(ctx, "upsert", o.SchemaMode, rows, func(e table.Engine, s *table.Start, rows array.RecordReader) (table.Mutation, error) {
+		return e.Upsert(ctx, s, rows, input.UpsertOptions{On: o.On, Update: o.Update, Duplicates: o.Duplicates, Strategy: o.Strategy})
 	})
 }
 

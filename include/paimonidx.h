@@ -258,9 +258,16 @@ paimonidx_status paimonidx_table_schema(paimonidx_table *table, struct ArrowSche
 paimonidx_status paimonidx_table_info(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
                                       paimonidx_error *error);
 
-/* Adds nullable columns, which are NULL in the existing rows. Consumes columns. */
+/*
+ * Adds nullable columns, which are NULL in the existing rows. To add a member to a ROW, give the column that has it,
+ * with just that member. Consumes columns.
+ */
 paimonidx_status paimonidx_add_columns(paimonidx_table *table, struct ArrowSchema *columns, paimonidx_token *token,
                                        paimonidx_error *error);
+
+/* Widens a column, or a member such as "address.zip", to a type in SQL such as "BIGINT". */
+paimonidx_status paimonidx_alter_column(paimonidx_table *table, const char *name, const char *type,
+                                        paimonidx_token *token, paimonidx_error *error);
 
 paimonidx_status paimonidx_rename_column(paimonidx_table *table, const char *name, const char *new_name,
                                          paimonidx_token *token, paimonidx_error *error);
@@ -523,6 +530,7 @@ typedef struct paimonidx_append_options {
     paimonidx_conditions conditions;
     const char *where;               /* a filter: "overwrite" replaces only its rows, and refuses new rows outside it */
     struct ArrowArrayStream *params; /* of where, as in paimonidx_scan_options; consumed */
+    const char *schema_mode;         /* "merge" first adds the columns that the table lacks, and widens its types */
 } paimonidx_append_options;
 
 /* Consumes rows. */
@@ -537,6 +545,7 @@ typedef struct paimonidx_upsert_options {
     const char *duplicates;    /* of a key repeated in rows: "last" wins (the default), or it is an "error" */
     const char *strategy;      /* "patch", "move" or "auto"; NULL for the table's choice */
     paimonidx_conditions conditions;
+    const char *schema_mode; /* as for an append */
 } paimonidx_upsert_options;
 
 /* Updates the table's rows whose key is in rows, and inserts the rest. Consumes rows. */

@@ -1,5 +1,7 @@
 """Every kind of table, with the columns id, part, n and text, in which id and part are a key."""
 
+import os
+
 import pyarrow as pa
 
 import paimonidx as pi
@@ -37,3 +39,8 @@ def create_kind(path, kind, **arguments):
 
 def batch(*ids, n=0):
     return pa.Table.from_pylist([{"id": i, "part": i % 3, "n": n, "text": f"row {i}"} for i in ids], SCHEMA)
+
+
+def kinds_to_try(*always):
+    """Return these kinds, or with PAIMONIDX_SWEEP all."""
+    return list(KINDS) if "PAIMONIDX_SWEEP" in os.environ else always

@@ -10,9 +10,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import files, rows, shuffled, unchanged
 
 import paimonidx as pi
+from helpers import files, rows, shuffled, unchanged
 
 AS_JSON = {"paimonidx.variant-as": "json"}
 
@@ -27,6 +27,7 @@ def texts(table):
 
 
 ENCODED = {"value": bytes.fromhex("020200010002040c010578"), "metadata": bytes.fromhex("01020001026162")}
+SHREDDED = {"metadata": ENCODED["metadata"], "typed_value": {"a": {"typed_value": 1}, "b": {"value": b"\x05x"}}}
 
 
 @pytest.mark.parametrize(
@@ -37,11 +38,11 @@ ENCODED = {"value": bytes.fromhex("020200010002040c010578"), "metadata": bytes.f
         {"v": [ENCODED, None]},
         {"v": pa.array([dict(reversed(ENCODED.items())), None])},
         {"v": pa.array(['{"a":1,"b":"x"}', None]).dictionary_encode()},
-        {"v": pa.array([{"metadata": ENCODED["metadata"], "typed_value": {"a": {"typed_value": 1}, "b": {"value": b"\x05x"}}}, None])},
+        {"v": pa.array([SHREDDED, None])},
         pd.DataFrame({"v": [{"a": 1, "b": "x"}, np.nan]}),
         pl.DataFrame({"v": [{"a": 1, "b": "x"}, None]}),
     ],
-)  # fmt: skip
+)
 def test_each_form_of_input(table, data):
     table.append(data)
     assert texts(table) == ['{"a":1,"b":"x"}', None]

@@ -56,6 +56,22 @@ def test_schema_changes_both_ways(place, peer_in):
     assert java.read(place.path).column_names == ["id", "v", "ours", "both"]
 
 
+@on("rest", "hive2", "postgresql")
+def test_wider_types_and_new_members(place, peer_in):
+    java = peer_in(place)
+    t = place.catalog.create_table(place.name, "id INT, r ROW<a INT>, l ARRAY<ROW<b FLOAT>>, m MAP<STRING, INT>")
+    old = {"id": 1, "r": {"a": 2}, "l": [{"b": 0.5}], "m": [("k", 3)]}
+    t.append([old])
+    t.build_index("id")
+    t.alter_column("m.value", type="BIGINT")
+    t.add_columns("r ROW<inner ROW<c INT>>")
+    new = {"id": 2**40, "r": {"a": 2**41, "inner": {"c": 4}}, "l": [{"b": 0.1, "d": "x"}], "m": [("k", 2**42)], "e": 5}
+    t.append([new], schema_mode="merge")
+    old |= {"r": {"a": 2, "inner": None}, "l": [{"b": 0.5, "d": None}], "e": None}
+    assert java.read(place.path).to_pylist() == t.scan().to_arrow().to_pylist() == [old, new]
+    assert [(index.rows, index.uncovered_rows) for index in t.indexes()] == [(2, 0)]
+
+
 @on("rest", "hive2", "hive4")
 def test_the_catalog_learns_of_partitions(place, peer_in):
     # Paimon's test server adds the partitions of the tables of that name in other databases.

@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 import pytest
-from helpers import rows, unchanged
-from table_kinds import KINDS
 
 import paimonidx as pi
+from helpers import rows, unchanged
+from table_kinds import KINDS
 
 from .model import assert_rows
 from .peers import DELETION_VECTORS

@@ -6,10 +6,10 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import files
-from table_kinds import KINDS
 
 import paimonidx as pi
+from helpers import files
+from table_kinds import KINDS, kinds_to_try
 
 from .peers import DELETION_VECTORS
 from .support import assert_sound, only
@@ -103,7 +103,7 @@ def test_we_encode_json_as_java_does(java, path):
     assert table.scan().to_arrow() == javas
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds_to_try("patch", "move", "copy-on-write", "keyed"))
 def test_peers_read_our_table_after_each_write(java, pypaimon, rust, path, kind):
     table = pi.create_table(path, "id BIGINT NOT NULL, part INT NOT NULL, n INT, v VARIANT", **KINDS[kind])
     expected = {}

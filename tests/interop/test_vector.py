@@ -4,10 +4,10 @@ import json
 
 import pyarrow as pa
 import pytest
-from helpers import files, unchanged
-from table_kinds import KINDS
 
 import paimonidx as pi
+from helpers import files, unchanged
+from table_kinds import KINDS, kinds_to_try
 
 from .peers import DELETION_VECTORS
 from .support import assert_sound
@@ -28,7 +28,7 @@ def found(rows):
     return dict(zip(rows["id"].to_pylist(), rows["e"].to_pylist(), strict=True))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", kinds_to_try("patch", "keyed"))
 def test_peers_read_our_table_after_each_write(java, pypaimon, rust, path, kind):
     table = pi.create_table(path, "id BIGINT NOT NULL, part INT NOT NULL, e VECTOR<FLOAT, 2>", **KINDS[kind])
     assert json.loads((path / "schema/schema-0").read_text())["fields"][2]["type"] == VECTOR

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from .._errors import InvalidInputError, PaimonIdxError
-from .._native import abi, arguments, capsule_pointer
+from .._native import abi, arguments, call_for_json, capsule_pointer
 from . import frames
 
 # The library has this limit too, but converting so many values for it takes seconds.
@@ -91,6 +91,20 @@ class Inputs:
             return not failures
 
         return abi.Progress(callback)
+
+
+def sql_type(kind: object) -> str:
+    """Returns the SQL of a pyarrow type, or of one's name. Other text is taken for SQL."""
+    if isinstance(kind, str):
+        try:
+            kind = pa.type_for_alias(kind)  # type: ignore[call-overload]
+        except ValueError:
+            return str(kind)
+    if not isinstance(kind, pa.DataType):
+        raise arguments.wrong_type("type", "a pyarrow type or a str", kind)
+    with Inputs() as inputs:
+        (column,) = call_for_json("describe_schema", inputs.schema(pa.schema({"value": kind})))
+    return str(column["type"])
 
 
 def _unreadable(name: str, cause: BaseException) -> InvalidInputError:

@@ -50,7 +50,7 @@ def _convert(values: Sequence[Any], hint: Hint) -> Array:
     if _all(kinds, *LISTS):
         return _lists(values, hint)
     if _all(kinds, date) and not kinds <= {date}:
-        return _timestamps(values)
+        return _narrowed(_timestamps(values), hint)
     numbers = _all(kinds, int, float, Decimal) and bool not in kinds
     if isinstance(hint, pa.Decimal128Type) and numbers and not _all(kinds, float):
         return _decimals(values, hint)
@@ -59,11 +59,22 @@ def _convert(values: Sequence[Any], hint: Hint) -> Array:
     if time in kinds and any(isinstance(value, time) and value.tzinfo for value in values):
         raise ValueError("a time of day cannot have a time zone")
     try:
-        return _infer(values)
+        return _narrowed(_infer(values), hint)
     except OverflowError:
         if kinds != {int}:
             raise
         return _infer([None if value is None else Decimal(value) for value in values])
+
+
+def _narrowed(array: Array, hint: pa.DataType | None) -> Array:
+    """Python's numbers and times have no width, so values that fit their column must not ask to widen it."""
+    families = (pa.types.is_signed_integer, pa.types.is_floating, pa.types.is_timestamp)
+    if hint is None or hint == array.type or not any(family(hint) and family(array.type) for family in families):
+        return array
+    if getattr(hint, "tz", None) != getattr(array.type, "tz", None):
+        return array
+    narrow: Array = array.cast(hint, safe=False)
+    return narrow if narrow.cast(array.type, safe=False).equals(array) else array
 
 
 def _all(kinds: set[type], *bases: type) -> bool:

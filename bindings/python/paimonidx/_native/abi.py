@@ -109,11 +109,13 @@ class Conditions(Structure):
 
 
 class AppendOptions(Structure):
-    _fields_ = _sized(mode=c_char_p, conditions=Conditions, where=c_char_p, params=c_void_p)
+    _fields_ = _sized(mode=c_char_p, conditions=Conditions, where=c_char_p, params=c_void_p, schema_mode=c_char_p)
 
 
 class UpsertOptions(Structure):
-    _fields_ = _sized(on=_List, update=_List, duplicates=c_char_p, strategy=c_char_p, conditions=Conditions)
+    _fields_ = _sized(
+        on=_List, update=_List, duplicates=c_char_p, strategy=c_char_p, conditions=Conditions, schema_mode=c_char_p
+    )
 
 
 class UpdateOptions(Structure):
@@ -161,6 +163,7 @@ SIGNATURES = {
     "table_schema": "ppt",
     "table_info": "ppt",
     "add_columns": "ppt",
+    "alter_column": "pppt",
     "rename_column": "pppt",
     "drop_column": "ppt",
     "set_options": "pppt",
@@ -240,6 +243,7 @@ CHANGES = {
     "catalog_drop_table",
     "catalog_rename_table",
     "add_columns",
+    "alter_column",
     "rename_column",
     "drop_column",
     "set_options",

@@ -28,12 +28,15 @@ class Writes(TableBase):
         mode: Literal["append", "overwrite", "overwrite_partitions"] = "append",
         where: "Filter | None" = None,
         params: Values | None = None,
+        schema_mode: Literal["merge"] | None = None,
         commit_id: CommitId | None = None,
         if_snapshot: int | None = None,
     ) -> WriteResult:
         """Adds rows. "overwrite" replaces all the table's rows, "overwrite_partitions" those of data's partitions.
 
         With where, "overwrite" replaces only the rows that match it, and refuses new rows that do not.
+        schema_mode="merge" first adds the columns that the table lacks, and widens its types to those of data.
+
         With commit_id=(job, number), a write does nothing if the job has committed that number or a higher one, and
         its result is skipped. With if_snapshot, it raises ConflictError if rows have changed since that snapshot.
 
@@ -43,6 +46,7 @@ class Writes(TableBase):
         options = _native.sized(
             abi.AppendOptions,
             mode=arguments.optional_text("mode", mode),
+            schema_mode=arguments.optional_text("schema_mode", schema_mode),
             conditions=arguments.conditions(commit_id, if_snapshot),
         )
         with Inputs() as inputs:
@@ -62,6 +66,7 @@ class Writes(TableBase):
         update: Names | None = None,
         duplicates: Literal["last", "error"] = "last",
         strategy: Strategy | None = None,
+        schema_mode: Literal["merge"] | None = None,
         commit_id: CommitId | None = None,
         if_snapshot: int | None = None,
     ) -> UpsertResult:
@@ -81,6 +86,7 @@ class Writes(TableBase):
             update=arguments.names("update", update),
             duplicates=arguments.optional_text("duplicates", duplicates),
             strategy=arguments.optional_text("strategy", strategy),
+            schema_mode=arguments.optional_text("schema_mode", schema_mode),
             conditions=arguments.conditions(commit_id, if_snapshot),
         )
         with Inputs() as inputs:

@@ -106,9 +106,12 @@ def append(args: Namespace) -> None:
     cells = _cells(args, schema, table.primary_key)
     if args.mode != "append" and cells.source.is_blank:
         raise InvalidInputError(f"{cells.source.name} is empty, so the table was not overwritten")
-    result = table.append(load.typed_rows(cells, schema), mode=args.mode.replace("-", "_"))
+    result = table.append(
+        load.typed_rows(cells, schema), mode=args.mode.replace("-", "_"), schema_mode=args.schema_mode
+    )
     _report(f"{'appended' if args.mode == 'append' else 'wrote'} {counted(result.rows, 'row')}", result.snapshot_id)
-    if absent := [name for name in schema.names if name not in cells.names]:
+    without_default = [column["name"] for column in table._describe()["columns"] if "default" not in column]
+    if absent := [name for name in without_default if name not in cells.names]:
         tell("note", printable(f"{cells.source.name} lacks {', '.join(absent)}: NULL in the new rows"))
 
 
@@ -123,6 +126,7 @@ def upsert(args: Namespace) -> None:
         update=_columns(args.update, schema),
         duplicates=args.duplicates,
         strategy=args.strategy,
+        schema_mode=args.schema_mode,
     )
     _report(f"inserted {counted(result.inserted, 'row')}, updated {counted(result.updated, 'row')}", result.snapshot_id)
 

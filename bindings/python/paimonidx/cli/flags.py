@@ -104,7 +104,8 @@ def add_version(parser: ArgumentParser, *, verb: str = "read", required: bool = 
 def add_input(parser: ArgumentParser, *, optional: bool = False) -> None:
     purpose = "a CSV, TSV, JSON Lines or Parquet file, or - for standard input"
     parser.add_argument("file", metavar="FILE", nargs="?" if optional else None, help=purpose)
-    add = parser.add_argument_group("reading FILE (what is not given is detected)").add_argument
+    group = parser.add_argument_group("reading FILE (what is not given is detected)")
+    add = group.add_argument
     add("--format", choices=FORMATS[1:], help="the file's format")
     add("--encoding", type=encoding, metavar="NAME", help="its encoding, such as shift_jis")
     add("--delimiter", type=delimiter, metavar="CHAR", help="the character between fields, or tab")
@@ -114,7 +115,12 @@ def add_input(parser: ArgumentParser, *, optional: bool = False) -> None:
     add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 03/04/2026")
     add("--null", action="append", default=[], metavar="TEXT", help="a value that means NULL; may be repeated")
     add("--trim", action="store_true", help="drop the spaces around unquoted text")
-    add("--ignore-extra-columns", action="store_true", help="leave out the columns that the table lacks")
+    extra = group.add_mutually_exclusive_group().add_argument
+    extra("--ignore-extra-columns", action="store_true", help="leave out the columns that the table lacks")
+    if optional:
+        parser.set_defaults(schema_mode=None)
+    else:
+        extra("--schema-mode", choices=["merge"], help="add the columns that the table lacks, and widen its types")
 
 
 def add_output(parser: ArgumentParser) -> None:

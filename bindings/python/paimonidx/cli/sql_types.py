@@ -7,7 +7,7 @@ import pyarrow as pa
 from .. import _native
 from .._errors import InvalidInputError
 from .._input.frames import to_schema
-from .._input.inputs import Inputs
+from .._input.inputs import Inputs, sql_type
 from .kernels import Type
 
 
@@ -20,9 +20,7 @@ def parse_schema(text: str, origin: str = "--schema") -> pa.Schema:
 
 @functools.cache
 def type_name(kind: Type) -> str:
-    with Inputs() as inputs:
-        (column,) = _native.call_for_json("describe_schema", inputs.schema(pa.schema({"value": kind})))
-    return str(column["type"])
+    return sql_type(kind)
 
 
 def check_rows(schema: pa.Schema, rows: pa.RecordBatchReader) -> None:

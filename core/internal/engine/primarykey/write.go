@@ -28,10 +28,14 @@ type operation struct {
 
 // Append implements table.Engine. It writes whole rows through the table's merge engine, without looking at the stored ones.
 func (*Engine) Append(ctx context.Context, start *table.Start, rows array.RecordReader, mode input.Mode, where filter.Expr) (table.Mutation, error) {
+	var incomplete error
 	s, err := readInput(ctx, start, rows, func(tv *treeView, in *input.Input) error {
-		in.Within = where
+		in.Within, incomplete = where, checkWhole(tv, in.Fields)
 		return tv.checkOverwrite(where)
 	})
+	if err == nil && s.rows > 0 {
+		err = incomplete // before a schema is changed for these rows
+	}
 	return write(func(ctx context.Context, tv *treeView) (operation, error) {
 		if err := checkWhole(tv, s.fields); err != nil && s.rows > 0 {
 			return operation{}, err

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/types"
@@ -83,42 +81,12 @@ func (s *Schema) next(change func(next *Schema) error) (*Schema, error) {
 	}
 	next := s.clone()
 	next.ID, next.TimeMillis = s.ID+1, time.Now().UnixMilli()
+	next.HighestFieldID = highestFieldID(s.Fields, s.HighestFieldID)
 	if err := change(next); err != nil {
 		return nil, err
 	}
 	next.markFirstVectors(s.Fields)
 	return next.validated(s)
-}
-
-// AddColumns returns the next schema, with more columns at the end.
-func (s *Schema) AddColumns(columns *arrow.Schema) (*Schema, error) {
-	return s.next(func(next *Schema) error {
-		fields, highestID, err := types.FromArrow(columns, highestFieldID(s.Fields, s.HighestFieldID)+1)
-		if err != nil {
-			return err
-		}
-		if len(fields) == 0 {
-			return errs.Invalid("there are no columns to add")
-		}
-		for _, f := range fields {
-			if _, taken := s.positions[f.Name]; taken {
-				return errs.Invalid("the table already has a column %q", f.Name)
-			}
-			if f.Type.NotNull {
-				return errs.Invalid("the new column %q must be nullable: existing rows have no value for it", f.Name)
-			}
-		}
-		next.Fields, next.HighestFieldID = append(next.Fields, fields...), highestID
-		return nil
-	})
-}
-
-// highestFieldID guards against a writer whose highestFieldId leaves out nested fields.
-func highestFieldID(fields []types.Field, highest int) int {
-	for _, f := range fields {
-		highest = highestFieldID(f.Type.Children, max(highest, f.ID))
-	}
-	return highest
 }
 
 // RenameColumn returns the next schema, in which a column and the options that mention it have a new name.

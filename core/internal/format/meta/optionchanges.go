@@ -67,7 +67,7 @@ func (s *Schema) MergeChanges(next *Schema) (changes []MergeChange) {
 			}
 		}
 	}
-	return changes
+	return append(changes, s.roundingChanges(next)...)
 }
 
 // optionsForColumnsOf returns the options of s as they would be after the renames and drops that led to next.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
@@ -31,6 +32,14 @@ func LastRetyping(ctx context.Context, l *view.Layout, fields []types.Field) (in
 		}
 	}
 	return 0, nil
+}
+
+// OutdatedBy reports whether the keys of d would be encoded otherwise if some columns had these types.
+func (d *Definition) OutdatedBy(columns []types.Field) bool {
+	return slices.ContainsFunc(d.Fields, func(key types.Field) bool {
+		i := types.IndexOf(columns, key.ID)
+		return i >= 0 && !sameKeys(key.Type, columns[i].Type)
+	})
 }
 
 func sameKeys(old, current *types.Type) bool {

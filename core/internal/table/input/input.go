@@ -41,7 +41,7 @@ func New(l *view.Layout, schema *arrow.Schema, extra ...types.Field) (*Input, er
 	if err != nil {
 		return nil, err
 	}
-	in := &Input{memory: l.Memory, importer: vec.Importer{RoundFloats: options.RoundFloats.Get(l.Schema.Options)}}
+	in := &Input{memory: l.Memory, importer: importerFor(l)}
 	positions := types.PositionsOf(given)
 	for _, field := range slices.Concat(l.Schema.Fields, extra) {
 		if i := positions.Of(field.ID); i >= 0 {
@@ -49,6 +49,10 @@ func New(l *view.Layout, schema *arrow.Schema, extra ...types.Field) (*Input, er
 		}
 	}
 	return in, nil
+}
+
+func importerFor(l *view.Layout) vec.Importer {
+	return vec.Importer{RoundFloats: options.RoundFloats.Get(l.Schema.Options)}
 }
 
 func resolve(schema *arrow.Schema, find func([]string) ([]types.Field, error)) ([]types.Field, error) {

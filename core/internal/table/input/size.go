@@ -11,14 +11,10 @@ import (
 // Dictionaries, runs and views can make that far more than the record itself takes.
 func inPieces(record arrow.RecordBatch, limit int64, visit func(arrow.RecordBatch) error) error {
 	rows := record.NumRows()
-	var size int64
-	// An array that is too malformed to measure is left for the conversion to refuse by name.
-	malformed := par.Safely(func() error {
-		for i := 0; i < int(record.NumCols()) && size <= limit && rows > 1; i++ {
-			size += convertedSize(record.Column(i), 0, int(rows))
-		}
-		return nil
-	})
+	if rows <= 1 {
+		return visit(record)
+	}
+	size, malformed := measure(record, limit)
 	if size <= limit || malformed != nil {
 		return visit(record)
 	}
@@ -30,6 +26,18 @@ func inPieces(record arrow.RecordBatch, limit int64, visit func(arrow.RecordBatc
 		}
 	}
 	return nil
+}
+
+// measure estimates the bytes of record as vectors, as far as to a limit.
+// An array that is too malformed to measure is left for the conversion to refuse by name.
+func measure(record arrow.RecordBatch, limit int64) (size int64, malformed error) {
+	malformed = par.Safely(func() error {
+		for i := 0; i < int(record.NumCols()) && size <= limit; i++ {
+			size += convertedSize(record.Column(i), 0, int(record.NumRows()))
+		}
+		return nil
+	})
+	return size, malformed
 }
 
 // convertedSize estimates the bytes of rows start to end of an array as a vector.

@@ -17,6 +17,7 @@ from .cells import ROW_KIND, BadValueError, Cells, Names, Style, refuse
 from .delimited import DelimitedCells
 from .infer import infer_schema
 from .json_lines import JsonCells
+from .merge import merged_schema
 from .numbers import style_of
 from .parquet import ParquetCells
 from .settings import Settings
@@ -39,6 +40,8 @@ def open_cells(path: str, settings: Settings, schema: pa.Schema | None) -> Cells
 def typed_rows(cells: Cells, schema: pa.Schema) -> pa.RecordBatchReader:
     """Streams the file's columns in the schema's types. A bad value raises an error that says where it is."""
     kinds_at = cells.row_kind_position
+    if cells.settings.schema_mode:
+        schema = merged_schema(cells, schema)
     fields = [ROW_KIND if at == kinds_at else as_loaded(schema.field(name)) for at, name in enumerate(cells.names)]
     style = style_of(cells, [field.type for field in fields])
     converters = [converter(field, style, partial(cells.text_of, position)) for position, field in enumerate(fields)]

@@ -161,6 +161,8 @@ class Cells(ABC):
             return name.strip()
         like_row_kind = _folded(name) == _folded(ROW_KIND.name)
         advice = f"if it marks deletes with -D, rename it to {ROW_KIND.name}, or they are written as rows"
+        if self.settings.schema_mode and not like_row_kind:
+            return name.strip()
         if not self.settings.ignore_extra_columns:
             if like_row_kind:
                 raise InvalidInputError(f"{place()}: the table has no column {quoted(name)}; {advice}")

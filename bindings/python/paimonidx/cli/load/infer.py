@@ -1,5 +1,6 @@
 """Chooses the column types of a new table. A column stays text unless every value converts without loss."""
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -96,23 +97,25 @@ def _candidates(declared: Type | None, style: Style, whole_column: WholeColumn) 
     ]
 
 
-def _storable(kind: Type) -> Type:
+def storable(kind: Type) -> Type:
     """Gives text to what has no type of its own: only NULLs, or only empty objects."""
     if pa.types.is_list(kind):
-        return pa.list_(kind.value_field.with_type(_storable(kind.value_type)))
+        return pa.list_(kind.value_field.with_type(storable(kind.value_type)))
     if pa.types.is_struct(kind):
-        return pa.struct([field.with_type(_storable(field.type)) for field in kind]) if kind.num_fields else pa.string()
+        return pa.struct([field.with_type(storable(field.type)) for field in kind]) if kind.num_fields else pa.string()
     return pa.string() if pa.types.is_null(kind) else kind
 
 
-def infer_schema(cells: Cells) -> pa.Schema:
-    """Reads the whole file, unless its format has types of its own."""
+def infer_schema(cells: Cells, known: Container[str] = ()) -> pa.Schema:
+    """Reads the whole file, unless its format has types of its own. The known columns are left out."""
     kinds = cells.declared_types()
     style = style_of(cells, kinds)
     undecided = {
         position: _candidates(kind, style, partial(cells.text_of, position))
         for position, kind in enumerate(kinds)
-        if cells.source.format != "parquet" and (kind is None or pa.types.is_string(kind))
+        if cells.source.format != "parquet"
+        and (kind is None or pa.types.is_string(kind))
+        and cells.names[position] not in known
     }
     values_seen = dict.fromkeys(undecided, 0)
     for block in cells.blocks() if undecided else ():
@@ -132,5 +135,9 @@ def infer_schema(cells: Cells) -> pa.Schema:
             candidates[:] = left
             kinds[position] = left[0].kind if left else pa.string()
             values_seen[position] += len(text) - text.null_count
-    columns = zip(cells.names, (pa.string() if kind is None else _storable(kind) for kind in kinds), strict=True)
-    return pa.schema(column for position, column in enumerate(columns) if position != cells.row_kind_position)
+    columns = zip(cells.names, (pa.string() if kind is None else storable(kind) for kind in kinds), strict=True)
+    return pa.schema(
+        column
+        for position, column in enumerate(columns)
+        if position != cells.row_kind_position and column[0] not in known
+    )

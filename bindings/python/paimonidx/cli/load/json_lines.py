@@ -60,7 +60,8 @@ class JsonCells(Cells):
             first_end = self.source.line_end(start) if self._one_per_line else end
             for _ in self._rows(start, first_end):
                 pass
-            if self._schema is not None and set(self._columns.values()) >= {*self._schema.names, *row_kinds}:
+            expected = None if self._schema is None or self.settings.schema_mode else {*self._schema.names, *row_kinds}
+            if expected is not None and set(self._columns.values()) >= expected:
                 return
             table = self._read_with_arrow(self.source.data[start:end], None)
             if table is None or not self._columns.keys() >= set(table.schema.names):
@@ -151,6 +152,8 @@ class JsonCells(Cells):
     def _read_typed(self, data: bytes) -> list[Column] | None:
         if self._schema is None or self.settings.null or list(self._columns.values()) != self.names:
             return None
+        if self.settings.schema_mode:  # the table's types may be too few, or too narrow
+            return None
         kinds_at = self.row_kind_position
         kinds = [(ROW_KIND if at == kinds_at else self._schema.field(name)).type for at, name in enumerate(self.names)]
         if any(map(pa.types.is_nested, kinds)):
@@ -189,7 +192,7 @@ class JsonCells(Cells):
                         if name not in first_other:
                             first_other[name] = partial(self._locate, start, end, number, 0), value
         for name, (locate, value) in first_other.items():
-            if numbers[name] >= others[name]:
+            if numbers[name] >= others[name] and (self._schema is None or name not in self._schema.names):
                 self.note_text_column(self.names.index(name), locate(), cell(value) or "", "numbers")
         # A number's digits decide its type, so that none is lost.
         return [None if kind in (pa.int64(), pa.float64()) else kind for kind in kinds.values()]

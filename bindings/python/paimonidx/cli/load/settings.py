@@ -20,5 +20,6 @@ class Settings:
     decimal: str | None = None
     date_order: str | None = None
     ignore_extra_columns: bool = False
+    schema_mode: str | None = None
     missing_as_null: bool = True
     primary_key: Sequence[str] = ()  # the table's; only a table that has one takes changes
