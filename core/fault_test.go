@@ -43,7 +43,6 @@ func commonSteps() map[string]step {
 	return map[string]step{
 		"append":  appendStep(70, 1, 71, 2),
 		"job":     jobStep,
-		"columns": mergeSchemaStep,
 		"delete":  deleteStep(10),
 		"where":   overwriteWhereStep,
 		"compact": compactStep(false),

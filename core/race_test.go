@@ -130,7 +130,6 @@ var racingSteps = map[string]step{
 	"compact": compactStep(false),
 	"full":    compactStep(true),
 	"alter":   alterStep,
-	"columns": mergeSchemaStep,
 	"drop":    dropStep,
 	"restore": restoreStep,
 }

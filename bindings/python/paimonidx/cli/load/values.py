@@ -37,7 +37,7 @@ def as_loaded(field: Type) -> Type:
         kind = pa.struct(map(as_loaded, kind))
     elif pa.types.is_map(kind):
         kind = pa.map_(kind.key_field, as_loaded(kind.item_field))
-    elif pa.types.is_nested(kind):
+    elif pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
         kind = pa.list_(as_loaded(kind.value_field))
     return field.with_type(kind)
 
