@@ -62,7 +62,8 @@ func TestAFaultInAChangeOfColumnsLosesNoRow(t *testing.T) {
 		}
 		return store.Calls()
 	}
-	onEachCatalog(t, func(t *testing.T, at place) {
+	onEachCatalog(t, func(t *testing.T, in place) {
+		at := in.another(t)
 		startingTable(t, at, CreateOptions{})
 		calls := try(t, at, faulty.Crash, 0)
 		for _, fault := range faulty.Faults {

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import random
 from decimal import Decimal
 
 import numpy as np
@@ -93,17 +94,43 @@ def test_arrows_extension_type_makes_a_variant(path):
     assert texts(table) == ['{"a":1,"b":"x"}']
 
 
+def replace_values(path, values):
+    """Has pyarrow write the table's one file anew. It keeps the size that the manifest knows."""
+    (file,) = files(path, "*.parquet")
+    size, written = file.stat().st_size, pa.BufferOutputStream()
+    pq.write_table(pa.table({"v": values}), written, store_schema=False, write_statistics=False)
+    data = written.getvalue().to_pybytes()
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    file.write_bytes(data[:footer] + bytes(size - len(data)) + data[footer:])
+    return file
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "text"),
+    [
+        (pa.int8(), -1, "-1"),
+        (pa.float32(), 0.1, "0.1"),
+        (pa.decimal128(30, 1), Decimal("-1.5"), "-1.5"),
+        (pa.date32(), 1, '"1970-01-02"'),
+        (pa.timestamp("us", "UTC"), 1, '"1970-01-01 00:00:00.000001+00:00"'),
+        (pa.timestamp("ns"), 1, '"1970-01-01 00:00:00.000000001"'),
+        (pa.binary(), b"\xff", '"/w=="'),
+        (pa.binary(16), bytes(16), '"00000000-0000-0000-0000-000000000000"'),
+    ],
+)
+def test_shredded_types_that_java_does_not_write(table, path, kind, value, text):
+    table.append({"v": [random.Random(0).randbytes(2000).hex().join('""'), None]})
+    parts = pa.struct({"metadata": pa.binary(), "typed_value": kind})
+    replace_values(path, pa.array([{"metadata": b"\1\0\0", "typed_value": v} for v in (value, None)], parts))
+    assert texts(pi.open_table(path)) == [text, "null"]
+
+
 @pytest.mark.parametrize(
     ("column", "bad"), [("v VARIANT", ENCODED | {"value": b"\x02"}), ("v VECTOR<BIGINT, 1>", [1, 2])]
 )
 def test_damage_names_the_file(path, column, bad):
     pi.create_table(path, column).append({"v": [[n] for n in shuffled(5000)]})
-    (file,) = files(path, "*.parquet")
-    size, damaged = file.stat().st_size, pa.BufferOutputStream()
-    pq.write_table(pa.table({"v": [bad] * 5000}), damaged, store_schema=False, write_statistics=False)
-    data = damaged.getvalue().to_pybytes()
-    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
-    file.write_bytes(data[:footer] + bytes(size - len(data)) + data[footer:])
+    file = replace_values(path, pa.array([bad] * 5000))
     with pytest.raises(pi.CorruptError, match=f"{file.name} is damaged.* (is no VARIANT|list of 2 values)"):
         pi.open_table(path).scan().to_arrow()
 

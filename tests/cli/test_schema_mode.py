@@ -1,4 +1,4 @@
-"""--schema-mode merge."""
+"""--schema-mode merge, and widening by hand."""
 
 import json
 
@@ -39,3 +39,10 @@ def test_a_bad_cell_leaves_the_columns(cli, save):
     assert "line 3" in cli("append", T, save("in.csv", "id,new\n1,a\nx,b\n"), "--schema-mode", "merge", code=1).err
     cli("append", T, "in.csv", "--schema-mode", "merge", "--ignore-extra-columns", code=2)
     assert columns(cli) == ["id INT"]
+
+
+def test_widen_column(cli):
+    cli("create", T, "--schema", "n INT")
+    assert cli("alter", "widen-column", T, "N", "BIGINT").out == "widened n to BIGINT\n"
+    assert "does not widen" in cli("alter", "widen-column", T, "n", "INT", code=1).err
+    assert columns(cli) == ["n BIGINT"]

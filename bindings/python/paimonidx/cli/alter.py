@@ -16,6 +16,13 @@ def add_columns(args: Namespace) -> None:
     confirm(printable(f"added {', '.join(schema.names)}"))
 
 
+def widen_column(args: Namespace) -> None:
+    table = _open(args)
+    (name,) = _columns([args.name], table.schema)
+    table.alter_column(name, type=args.type)
+    confirm(printable(f"widened {name} to {args.type}"))
+
+
 def rename_column(args: Namespace) -> None:
     table = _open(args)
     (name,) = _columns([args.name], table.schema)
@@ -40,8 +47,9 @@ def unset_options(args: Namespace) -> None:
 
 
 def add_commands(group: Any) -> None:
-    lines = add, rename, drop, set_, unset = (
+    lines = add, widen, rename, drop, set_, unset = (
         "alter add-column TABLE 'note STRING, total DECIMAL(10,2)'",
+        "alter widen-column TABLE total 'DECIMAL(18,2)'",
         "alter rename-column TABLE status state",
         "alter drop-column TABLE note",
         "alter set-option TABLE snapshot.num-retained.min=20",
@@ -50,6 +58,9 @@ def add_commands(group: Any) -> None:
     actions = family(group, "change the columns or the options", *lines)
     parser = command(actions, add_columns, "add columns, which are NULL in the existing rows", add)
     parser.add_argument("columns", metavar="COLUMNS", help="as 'name TYPE, ...'")
+    parser = command(actions, widen_column, "give a column a wider type", widen)
+    parser.add_argument("name", metavar="NAME", help="the column, or a member such as address.zip")
+    parser.add_argument("type", metavar="TYPE", help="its new type")
     parser = command(actions, rename_column, "rename a column", rename)
     parser.add_argument("name", metavar="NAME", help="the column")
     parser.add_argument("new_name", metavar="NEW_NAME", help="its new name")
