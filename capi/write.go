@@ -55,9 +55,12 @@ func goLastCommitID(call *C.pidx_call, job C.pidx_text, out *C.int64_t) {
 //export goAppend
 func goAppend(call *C.pidx_call, rows *C.struct_ArrowArrayStream, o *C.paimonidx_append_options) {
 	onTable(call, func(a *arguments) step {
-		options := core.AppendOptions{Mode: C.GoString(o.mode), Where: core.Filter{Text: C.GoString(o.where), Params: a.params(o.params)}}
+		options := core.AppendOptions{
+			Mode:       C.GoString(o.mode),
+			Where:      core.Filter{Text: C.GoString(o.where), Params: a.params(o.params)},
+			SchemaMode: C.GoString(o.schema_mode),
+		}
 		rows := a.rows("rows", rows)
-		options := core.AppendOptions{Mode: C.GoString(o.mode), SchemaMode: C.GoString(o.schema_mode)}
 		return func(ctx context.Context, t *core.Table) error {
 			return asResult(call)(under(t, o.conditions).Append(ctx, rows, options))
 		}
