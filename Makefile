@@ -7,6 +7,7 @@
 #   make test-polars   lazy frames on older versions of Polars
 #   make test-catalogs   against Paimon's REST server, Hive 2.3 and 4, PostgreSQL and MySQL (the last two need micromamba)
 #   make test-catalogs-rest   its quick part
+#   make test-stores   against fake-gcs-server, Azurite (which needs Node and npm) and a MiniDFSCluster
 #   make test-release   the release's tables, splits, index plans and programs, on today's code
 #   make test-old-releases   Paimon 0.8 to 1.3 read, continue and compact tables after our writes
 #   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
@@ -44,6 +45,7 @@ SPARK_ENV := $(OUT)/venv-spark/.installed
 NEWEST_SPARK_ENV := $(OUT)/venv-spark-newest/.installed
 SPARK_JAR := $(OUT)/spark/paimon-spark-4.0_2.13-2.1.0.jar
 CATALOGS := $(OUT)/catalogs
+STORES := $(OUT)/stores
 RELEASE := $(OUT)/release/.built-$(RELEASE_COMMIT)
 OLD_PEERS := $(patsubst %,$(OUT)/old-releases/%/OldPeer.class,0.8.2 0.9.0 1.0.1 1.3.1)
 JAVA_JARS := $(OUT)/java/.fetched
@@ -59,7 +61,7 @@ unexport MAKEFLAGS MFLAGS
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
 .PHONY: sdist install test-packages test-release test-old-releases
 .PHONY: fuzz torture soak test-s3-all test-polars test-memory
-.PHONY: test-catalogs test-catalogs-rest
+.PHONY: test-catalogs test-catalogs-rest test-stores
 .DELETE_ON_ERROR:
 
 # Go decides what is out of date. The rename leaves running programs their old copy.
@@ -116,6 +118,10 @@ test-catalogs: lib $(DEV_ENV) $(S3_ENV) peers $(CATALOGS)/sql/.installed $(CATAL
 
 test-catalogs-rest: lib $(DEV_ENV) peers $(CATALOGS)/rest/.compiled
 	$(BIN)/python -m pytest tests/catalogs -k "(rest or filesystem) and not on_s3" $(PYTEST_ARGS)
+
+test-stores: lib $(DEV_ENV) peers $(STORES)/bin/fake-gcs-server $(STORES)/azurite/.installed $(STORES)/hdfs/.compiled \
+		$(STORES)/gs/.fetched $(STORES)/wasb/.fetched
+	$(BIN)/python -m pytest tests/stores $(PYTEST_ARGS)
 
 test-packages: $(DEV_ENV)
 	$(BIN)/python -m pytest tests/packaging/fresh_environments.py $(PYTEST_ARGS)
@@ -206,10 +212,15 @@ $(SPARK_JAR):
 	mvn --batch-mode --quiet dependency:copy -Dartifact=org.apache.paimon:paimon-spark-4.0_2.13:2.1.0 \
 		-DoutputDirectory=$(CURDIR)/$(@D)
 
-$(JAVA_JARS): $(JAVA_PEER)/pom.xml
+# Fetches the jars that the first prerequisite lists.
+define fetch-jars
 	rm -rf $(@D)/lib
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$(@D)/lib
 	@touch $@
+endef
+
+$(JAVA_JARS): $(JAVA_PEER)/pom.xml
+	$(fetch-jars)
 
 $(JAVA_CLASSES): $(JAVA_JARS) $(wildcard $(JAVA_PEER)/*.java)
 	javac -proc:none -cp '$(@D)/lib/*' -d $(@D)/classes $(filter %.java,$^)
@@ -222,9 +233,7 @@ $(OUT)/old-releases/%/OldPeer.class: tests/old_releases/OldPeer.java $(JAVA_JARS
 
 .PRECIOUS: $(CATALOGS)/%/.fetched
 $(CATALOGS)/%/.fetched: tests/catalogs/servers/%/pom.xml
-	rm -rf $(@D)/lib
-	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$(@D)/lib
-	@touch $@
+	$(fetch-jars)
 
 $(CATALOGS)/%/.compiled: $(CATALOGS)/%/.fetched $(wildcard tests/catalogs/servers/*/*.java)
 	javac -proc:none -cp '$(@D)/lib/*' -d $(@D)/classes tests/catalogs/servers/$*/*.java
@@ -243,6 +252,20 @@ $(CATALOGS)/drivers/.installed: tests/requirements-catalogs.txt | $(PYPAIMON_ENV
 
 $(CATALOGS)/sql/.installed:
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge postgresql mysql-server
+	@touch $@
+
+$(STORES)/%/.fetched: tests/stores/servers/%/pom.xml
+	$(fetch-jars)
+
+$(STORES)/hdfs/.compiled: $(STORES)/hdfs/.fetched tests/stores/servers/hdfs/HdfsServer.java
+	javac -proc:none -cp '$(@D)/lib/*' -d $(@D)/classes $(filter %.java,$^)
+	@touch $@
+
+$(STORES)/bin/fake-gcs-server:
+	GOBIN=$(CURDIR)/$(@D) go install github.com/fsouza/fake-gcs-server@v1.56.1
+
+$(STORES)/azurite/.installed:
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) azurite@3.37.0
 	@touch $@
 
 $(GOLANGCI_STAMP):

@@ -41,3 +41,16 @@ def test_a_lookup_takes_10_round_trips_cold_and_3_warm(path, proxy, partition_by
     _, warm = proxy.round_trips(lambda: look_up(t, 400_000))
     assert warm <= 3, proxy.describe()
     print(f"round trips: {cold} cold, {warm} warm")
+
+
+def test_expiring_12_snapshots(path, proxy):
+    t = create(path, {"id": [0], "v": [0]}, ["id"])
+    for n in range(10):
+        t.upsert({"id": [0, n + 1], "v": [n, n]}, on="id")
+    t.compact(full=True)
+    pi.set_cache_limit(0)
+    pi.set_cache_limit(256 << 20)
+    t = pi.open_table(path)
+    expired, trips = proxy.round_trips(lambda: t.expire_snapshots(keep=1))
+    assert (expired.snapshots, t.verify().problems) == (12, [])
+    print(f"round trips: {trips}", proxy.describe())
