@@ -75,10 +75,9 @@ func readPast(ctx context.Context, branch *metadata.Branch) (h past, err error) 
 	if h.snapshots, err = history(ctx, branch); err != nil {
 		return h, err
 	}
-	if h.changelogs, err = branch.Changelogs(ctx); err != nil {
-		return h, err
-	}
-	h.consumers, err = branch.Consumers(ctx)
+	err = together(ctx, branch,
+		func() (err error) { h.changelogs, err = branch.Changelogs(ctx); return err },
+		func() (err error) { h.consumers, err = branch.Consumers(ctx); return err })
 	return h, err
 }
 
@@ -90,7 +89,11 @@ func (h past) forgetsCommitIDs(p plan) bool {
 // files returns what the snapshots and changelogs that go have needed.
 func (p plan) files(ctx context.Context, branch *metadata.Branch, schema *meta.Schema) (*Inventory, error) {
 	old := NewInventory(schema)
-	for i, snap := range slices.Concat(p.changelogs, p.snapshots) {
+	going := slices.Concat(p.changelogs, p.snapshots)
+	for i, snap := range going {
+		if i%prefetchWindow == 0 {
+			old.prefetch(ctx, branch, going[i:min(i+prefetchWindow, len(going))])
+		}
 		add := old.AddNext
 		if i < len(p.changelogs) {
 			add = old.addOutliving

@@ -33,12 +33,7 @@ func (inv *Inventory) addRoots(ctx context.Context, branch *metadata.Branch, fro
 		if slices.ContainsFunc(roots, func(r root) bool { return r.name == failed.name && r.snap.Same(failed.snap) }) {
 			break
 		}
-		for _, failed = range roots {
-			if failure = failed.add(inv, ctx, failed.branch, failed.snap); failure != nil {
-				break
-			}
-		}
-		if failure == nil || len(roots) == 0 {
+		if failed, failure = inv.addEach(ctx, branch, roots); failure == nil {
 			return nil
 		}
 		if !errors.Is(failure, errs.ErrNotFound) {
@@ -46,6 +41,23 @@ func (inv *Inventory) addRoots(ctx context.Context, branch *metadata.Branch, fro
 		}
 	}
 	return fmt.Errorf("cannot tell which files %s needs: %w", failed.name, failure)
+}
+
+// addEach stops at the first root that fails, and returns it.
+func (inv *Inventory) addEach(ctx context.Context, branch *metadata.Branch, roots []root) (root, error) {
+	for window := range slices.Chunk(roots, prefetchWindow) {
+		snapshots := make([]*meta.Snapshot, len(window))
+		for i, r := range window {
+			snapshots[i] = r.snap
+		}
+		inv.prefetch(ctx, branch, snapshots)
+		for _, r := range window {
+			if err := r.add(inv, ctx, r.branch, r.snap); err != nil {
+				return r, err
+			}
+		}
+	}
+	return root{}, nil
 }
 
 // listRoots lists each kind of root after those that it is made from, so that none slips through
@@ -81,11 +93,11 @@ func branchRoots(ctx context.Context, branch *metadata.Branch, from cut) ([]root
 	if err != nil {
 		return nil, err
 	}
-	tags, err := branch.Tags(ctx)
-	if err != nil {
-		return nil, err
-	}
-	changelogs, err := branch.Changelogs(ctx)
+	var tags map[string]*meta.Snapshot
+	var changelogs []*meta.Snapshot
+	err = together(ctx, branch,
+		func() (err error) { tags, err = branch.Tags(ctx); return err },
+		func() (err error) { changelogs, err = branch.Changelogs(ctx); return err })
 	if err != nil {
 		return nil, err
 	}
@@ -117,13 +129,16 @@ func branchRoots(ctx context.Context, branch *metadata.Branch, from cut) ([]root
 // all, if newer ones are committed and the listed ones expire before they are read.
 func history(ctx context.Context, branch *metadata.Branch) ([]*meta.Snapshot, error) {
 	for {
-		latest, err := branch.Latest(ctx)
+		var latest *meta.Snapshot
+		var snapshots []*meta.Snapshot
+		err := together(ctx, branch,
+			func() (err error) { latest, err = branch.Latest(ctx); return err },
+			func() (err error) { snapshots, err = branch.Snapshots(ctx); return err })
 		if err != nil || latest == nil {
 			return nil, err
 		}
-		snapshots, err := branch.Snapshots(ctx)
-		if err != nil || len(snapshots) > 0 {
-			return snapshots, err
+		if len(snapshots) > 0 {
+			return snapshots, nil
 		}
 	}
 }
