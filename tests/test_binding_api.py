@@ -197,7 +197,8 @@ def test_partitions(tmp_path):
 
 
 def test_pickling(t, monkeypatch):
-    storage = {"s3.secret-key": "hunter2", "s3.region": "moon-1"}
+    secrets = "s3.secret-key fs.s3a.encryption.key fs.oss.accessKeySecret fs.azure.sas.c.a gcs.credentials-json"
+    storage = dict.fromkeys(secrets.split(), "hunter2") | {"s3.region": "moon-1", "aws_sse_kms_key_id": "alias/lake"}
     pinned = pi.open_table("warehouse/shop.db/orders", snapshot=1, storage_options=storage)
     t.append(ORDERS)
     monkeypatch.chdir("/")
@@ -205,7 +206,7 @@ def test_pickling(t, monkeypatch):
     assert pickle.loads(pickle.dumps(t)).scan().count() == 6
     plan = pinned.scan().plan()
     pickled = pickle.dumps(plan)
-    assert b"hunter2" not in pickled and b"moon-1" in pickled
+    assert b"hunter2" not in pickled and b"moon-1" in pickled and b"alias/lake" in pickled
     assert "hunter2" not in repr([pinned, pinned.scan(), plan, plan.splits])
     assert pa.concat_tables(split.to_arrow() for split in pickle.loads(pickled).splits).to_pydict() == ORDERS
 

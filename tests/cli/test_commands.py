@@ -279,6 +279,8 @@ def test_ctrl_c_commits_nothing(path, table, tmp_path):
         "info t --storage-options secret_access_key=hunter2",
         "query t --storage-options=AWS_SESSION_TOKEN=hunter2",
         "--storage-option s3.secret-key=hunter2 info t",
+        "info t --storage-options fs.azure.account.key.a.dfs.core.windows.net=hunter2",
+        "info t --storage-options fs.azure.sas.c.a.blob.core.windows.net=sv=1&sig=hunter2",
         "create t --schema id\tINT --option s3.secret-key=hunter2",
     ],
 )

@@ -107,11 +107,12 @@ func StorageOptions(all map[string]string) map[string]string {
 }
 
 // Overlay returns lower with the storage options of upper in the place of its own, however each spells
-// them. A store's keys belong together, so if upper has any, none of lower's are left.
+// them. A store's keys belong together, so if upper has any, none of lower's are left but those that encrypt files.
 func Overlay(lower, upper map[string]string) map[string]string {
 	merged, replaced, hasKeys := map[string]string{}, map[string]bool{}, false
 	isKey := func(key string) bool {
-		return options.IsStorageSetting(key) && options.IsSecret(key) && !strings.HasPrefix(key, "dlf.")
+		encrypts := strings.Contains(key, "encryption") || strings.Contains(key, "sse.") || strings.Contains(key, "sse_")
+		return options.IsStorageSetting(key) && options.IsSecret(key) && !strings.HasPrefix(key, "dlf.") && !encrypts
 	}
 	for key := range upper {
 		replaced[spelling(key)], hasKeys = true, hasKeys || isKey(key)

@@ -23,10 +23,14 @@ _SECRET_OPTION = re.compile(
     r"|^header\.|^jdbc\.|^uri$",
     re.IGNORECASE,
 )
+# These only name a key that the store keeps. Without them, a worker's files would be encrypted under another.
+_KEY_NAME = re.compile(r"(kms|encryption).?key.?id$|bucket.?key.?enabled$", re.IGNORECASE)
 
 
 def without_secrets(storage_options: Options) -> Options:
-    return {key: value for key, value in storage_options.items() if not _SECRET_OPTION.search(key)}
+    return {
+        key: value for key, value in storage_options.items() if _KEY_NAME.search(key) or not _SECRET_OPTION.search(key)
+    }
 
 
 class Split(Rows):

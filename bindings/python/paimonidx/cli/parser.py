@@ -11,7 +11,10 @@ from .subcommands import examples as _examples
 from .subcommands import family
 from .terminal import printable
 
-_SECRET = re.compile(r"((?:secret|token|password)[\w.-]*=)[^\s']+", re.IGNORECASE)
+_SECRET = re.compile(
+    r"((?:secret|token|password|credential|sas|(?:account|storage|access|encryption|customer|sse).?key)[\w.-]*=)[^\s']+",
+    re.IGNORECASE,
+)
 _EXIT_CODES = """
 exit codes:
   0 success            3 not found         6 write conflict     70 a bug

@@ -128,7 +128,8 @@ func TestSecrets(t *testing.T) {
 		google_service_account_key fs.gs.auth.service.account.private.key dlf.access-key-secret credential api-key
 		AZURE_STORAGE_KEY spark.hadoop.fs.azure.account.key.acct.dfs.core.windows.net adls.sas-token.acct s3.sse.key
 		spark.hadoop.fs.azure.account.oauth2.client.secret.acct header.Authorization gcs.credentials-json jdbc.pwd
-		properties.sasl.jaas.config`) {
+		properties.sasl.jaas.config sse_customer_key sse_customer_key_base64 service_account_key gcs.oauth2.token sas_key
+		fs.azure.sas.fixed.token fs.s3a.server-side-encryption.key fs.wasb.sas.c.a.blob.core.windows.net`) {
 		if err := RefuseSecrets(Map{key: "hunter2"}); !errors.Is(err, errs.ErrInvalidInput) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: %v", key, err)
 		}

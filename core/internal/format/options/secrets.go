@@ -14,9 +14,9 @@ import (
 const (
 	secretEndings = `secret secretkey accesskey accesskeyid secretid token password passwd passphrase credential
 		credentials accountkey privatekey apikey saskey masterkey encryptionkey customerkey connectionstring
-		storagekey ssekey pwd authorization credentialsjson serviceaccountjson jaasconfig`
+		storagekey ssekey pwd authorization credentialsjson serviceaccountjson jaasconfig customerkeybase64`
 	// These are followed by the name of an account, and may come after any prefix, such as Spark's.
-	accountSecrets = "azureaccountkey azuresas clientsecret sastoken connectionstring"
+	accountSecrets = "azureaccountkey azuresas wasbsas clientsecret sastoken connectionstring"
 	// A store's settings may end in the name of an account or bucket.
 	storeSecrets = "secret token password accountkey privatekey customerkey"
 )
