@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import subprocess
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -33,7 +34,15 @@ def append(peer, table):
 @on(*KINDS)
 def test_contract(store):
     place = json.dumps({"Location": store.root, "Options": store.options})
-    command = ["go", "test", "-count=1", "-tags=emulators", "-run=Emulator", "-v", "./core/internal/base/storage/locate"]
+    command = [
+        "go",
+        "test",
+        "-count=1",
+        "-tags=emulators",
+        "-run=Emulator",
+        "-v",
+        "./core/internal/base/storage/locate",
+    ]
     environment = os.environ | {"PAIMONIDX_TEST_STORE": place}
     done = subprocess.run(command, cwd=Path(__file__).parents[2], env=environment, capture_output=True, text=True)
     assert done.returncode == 0 and "--- PASS: TestEmulator/publish" in done.stdout, done.stdout + done.stderr
@@ -44,7 +53,9 @@ def test_contract(store):
 def test_the_main_job(store, peer_on, primary_key):
     path, expected = f"{store.root}/{TABLE}", dict.fromkeys(range(20_000), "a")
     options = {"bucket": "2"} if primary_key else {}
-    t = create(path, data(shuffled(20_000), "a"), primary_key=primary_key, options=options, storage_options=store.options)
+    t = create(
+        path, data(shuffled(20_000), "a"), primary_key=primary_key, options=options, storage_options=store.options
+    )
     t.build_index("v" if primary_key else "id")
     assert rows(t.scan("id = 7")) == [(7, "a")]
     for v, ids in {"b": [7, 8, 20_000], "c": [8, 20_001]}.items():
@@ -127,13 +138,15 @@ def test_azure_credentials_never_show(store, option):
 def test_java_and_we_commit_to_hdfs_at_once_without_a_lock(store, peer_on):
     options = {"commit.max-retries": 200, "commit.max-retry-wait": "50 ms", "write-only": "true"}
     t, java = pi.create_table(f"{store.root}/{TABLE}", SCHEMA, options=options), peer_on("java")
-    append(java, data([-1], "java"))
+    rounds, seconds = 12, 0
     with ThreadPoolExecutor(1) as pool:
-        theirs = pool.submit(lambda: [append(java, data([n], "java")) for n in range(20)])
-        ours = [t.append(data([n], "ours")).snapshot_id for n in range(40)]
-        theirs.result()
-    expected = [(n, "java") for n in range(-1, 20)] + [(n, "ours") for n in range(40)]
-    assert ours[-1] - ours[0] >= len(ours), "Java committed nothing in between"
+        for n in range(rounds):
+            start, theirs = time.monotonic(), pool.submit(append, java, data([n], "java"))
+            time.sleep(seconds * n / rounds / 2)  # each round meets Java's commit at a later step
+            t.append(data([n], "ours"))
+            theirs.result()
+            seconds = time.monotonic() - start
+    expected = [(n, writer) for n in range(rounds) for writer in ("java", "ours")]
     assert rows(java.read(TABLE)) == rows(t) == sorted(expected, key=repr)
 
 

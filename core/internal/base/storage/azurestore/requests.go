@@ -19,9 +19,9 @@ import (
 
 const (
 	// writerHeader stands for remote.WriterKey, since a name of metadata has no hyphen.
-	writerHeader = "X-Ms-Meta-Paimonidx_writer"
+	writerHeader = "X-Ms-Meta-paimonidx_writer"
 	// folderHeader marks the empty blob that stands for a directory, in a hierarchical namespace and for Hadoop's wasb.
-	folderHeader = "X-Ms-Meta-Hdi_isfolder"
+	folderHeader = "X-Ms-Meta-hdi_isfolder"
 )
 
 func (d *driver) Get(ctx context.Context, o remote.Object, r remote.Range, read func(remote.Content) error) error {
@@ -50,11 +50,19 @@ type listed struct {
 	}
 	Size     int64  `xml:"Properties>Content-Length"`
 	Modified string `xml:"Properties>Last-Modified"`
-	Folder   string `xml:"Metadata>hdi_isfolder"`
+	Metadata struct {
+		Pairs []struct {
+			XMLName xml.Name
+			Value   string `xml:",chardata"`
+		} `xml:",any"`
+	}
 }
 
 func (l listed) entry(prefix bool) (e storage.Entry, err error) {
-	e = storage.Entry{Name: l.Name.Text, Dir: prefix || strings.EqualFold(l.Folder, "true"), Size: l.Size}
+	e = storage.Entry{Name: l.Name.Text, Dir: prefix, Size: l.Size}
+	for _, pair := range l.Metadata.Pairs { // whose names are in the case that their writer gave them
+		e.Dir = e.Dir || strings.EqualFold(pair.XMLName.Local, "hdi_isfolder") && strings.EqualFold(pair.Value, "true")
+	}
 	if l.Name.Encoded {
 		e.Name, err = url.PathUnescape(e.Name)
 	}

@@ -99,7 +99,7 @@ func (s *signIn) sign(r *http.Request) {
 	lines := []string{r.Method, "", "", length, "", r.Header.Get("Content-Type"), "", "", "", r.Header.Get("If-None-Match"), "", r.Header.Get("Range")}
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		if strings.HasPrefix(name, "X-Ms-") {
-			lines = append(lines, strings.ToLower(name)+":"+r.Header.Get(name))
+			lines = append(lines, strings.ToLower(name)+":"+r.Header[name][0])
 		}
 	}
 	lines = append(lines, "/"+s.account+r.URL.EscapedPath())

@@ -93,7 +93,7 @@ func list(s *remotetest.Server, w http.ResponseWriter, query url.Values) {
 	fmt.Fprint(w, "\uFEFF"+xml.Header+"<EnumerationResults><Blobs>")
 	for _, key := range files {
 		fmt.Fprintf(w, `<Blob><Name Encoded="true">%s</Name><Properties><Last-Modified>Mon, 01 Jan 2024 00:00:00 GMT</Last-Modified>`+
-			"<Content-Length>%d</Content-Length></Properties><Metadata><hdi_isfolder>%t</hdi_isfolder></Metadata></Blob>",
+			"<Content-Length>%d</Content-Length></Properties><Metadata><Hdi_isfolder>%t</Hdi_isfolder></Metadata></Blob>",
 			remote.Escape(key), len(s.Objects[key].Data), s.Objects[key].Writer == folder)
 	}
 	for _, key := range dirs {

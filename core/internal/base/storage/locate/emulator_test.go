@@ -23,7 +23,11 @@ func TestEmulator(t *testing.T) {
 	storagetest.Must(t, json.Unmarshal([]byte(os.Getenv("PAIMONIDX_TEST_STORE")), &place))
 	fs, root, err := Resolve(t.Context(), place.Location, place.Options)
 	storagetest.Must(t, err)
-	storagetest.Run(t, fs, root)
+	if storage.Scheme(root) == "wasb" { // Azurite answers 500 to the listing of a name that XML cannot carry
+		storagetest.RunWithName(t, fs, root, "dé")
+	} else {
+		storagetest.Run(t, fs, root)
+	}
 
 	t.Run("parts", func(t *testing.T) {
 		data := storagetest.Noise(25 << 20)

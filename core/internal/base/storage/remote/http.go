@@ -64,8 +64,8 @@ func (c *Client) CorrectClock(f *Failure, server time.Time) {
 	f.Cause, f.Corrected = Skewed, "clock"
 }
 
-// NewRequest returns a request for an address whose path is escaped. Header holds names and values in turn, and
-// an empty value is left out.
+// NewRequest returns a request for an address whose path is escaped. Header holds names and values in turn.
+// A name keeps its case, which that of metadata needs, and an empty value is left out.
 func NewRequest(ctx context.Context, method, address string, query url.Values, body []byte, header ...string) (*http.Request, error) {
 	if len(query) > 0 {
 		address += "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
@@ -76,7 +76,7 @@ func NewRequest(ctx context.Context, method, address string, query url.Values, b
 	}
 	for i := 0; i < len(header); i += 2 {
 		if header[i+1] != "" {
-			request.Header.Set(header[i], header[i+1])
+			request.Header[header[i]] = []string{header[i+1]}
 		}
 	}
 	return request, nil

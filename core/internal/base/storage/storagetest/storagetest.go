@@ -17,9 +17,13 @@ import (
 )
 
 // Run tests fs in directories under root, which is empty.
-func Run(t *testing.T, fs storage.FS, root string) {
+func Run(t *testing.T, fs storage.FS, root string) { RunWithName(t, fs, root, "d\x01é") }
+
+// RunWithName is Run for a server that cannot list a control character. The odd name starts with "d".
+func RunWithName(t *testing.T, fs storage.FS, root, odd string) {
+	listing := func(t *testing.T, fs storage.FS, dir string) { testListing(t, fs, dir, odd) }
 	for name, test := range map[string]func(*testing.T, storage.FS, string){
-		"ranges": testRanges, "missing": testMissing, "listing": testListing, "abort": testAbort,
+		"ranges": testRanges, "missing": testMissing, "listing": listing, "abort": testAbort,
 		"publish": testPublish, "cancel": testCancel, "remove all": testRemoveAll, "fresh": testFresh,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, fs, root+"/"+name) })
@@ -131,11 +135,11 @@ func wantListing(t *testing.T, fs storage.FS, dir string, want ...string) {
 	}
 }
 
-func testListing(t *testing.T, fs storage.FS, dir string) {
-	for size, name := range []string{"/a", "/b &<+%41", "/c/deep/file", "/c/file", "/d\x01é/file", "/e", "-sibling/f"} {
+func testListing(t *testing.T, fs storage.FS, dir, odd string) {
+	for size, name := range []string{"/a", "/b &<+%41", "/c/deep/file", "/c/file", "/" + odd + "/file", "/e", "-sibling/f"} {
 		Must(t, storage.WriteFile(t.Context(), fs, dir+name, Noise(size)))
 	}
-	wantListing(t, fs, dir, "a 0", "b &<+%41 1", "c/", "d\x01é/", "e 5")
+	wantListing(t, fs, dir, "a 0", "b &<+%41 1", "c/", odd+"/", "e 5")
 	for name, want := range map[string]bool{"/a": true, "/c": false} {
 		if found, err := fs.Exists(t.Context(), dir+name); found != want || err != nil {
 			t.Errorf("Exists(%s) gives %t, %v", name, found, err)
