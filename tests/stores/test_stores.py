@@ -110,7 +110,7 @@ def test_racing_writers_lose_no_commit(store):
 def test_a_missing_bucket(store):
     path = f"{store.root}/{TABLE}".replace(BUCKET, "absent")
     for call in (pi.open_table, lambda path, **more: pi.create_table(path, SCHEMA, **more)):
-        with pytest.raises(pi.StorageError, match='the bucket "absent.*" does not exist'):
+        with pytest.raises(pi.StorageError, match=r'the bucket "absent.*" does not exist'):
             call(path, storage_options=store.options)
 
 

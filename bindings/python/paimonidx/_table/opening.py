@@ -25,7 +25,7 @@ def create_table(
     readable_by: str | None = None,
     exist_ok: bool = False,
 ) -> Table:
-    """Creates an empty table in the directory path, which may be a file:// or s3:// URL.
+    """Creates an empty table in the directory path, which may be a URL such as file:// or s3://.
 
     schema is an Arrow schema, a dict of types, SQL such as "id BIGINT, name VARCHAR(10)", or any data that
     Table.append takes, of which only the types are used. options are Paimon's table options. storage_options reach

@@ -83,7 +83,7 @@ def add_setting(group: Any, flag: str, purpose: str) -> None:
 
 def add_table(parser: ArgumentParser, *, exists: bool = True) -> None:
     parser.add_argument(
-        "table", metavar="TABLE", help="the table's directory, or its file:// or s3:// URL; with --catalog, its name"
+        "table", metavar="TABLE", help="the table's directory, or its URL, such as s3://b/t; with --catalog, its name"
     )
     group = parser.add_argument_group("table access")
     group.add_argument("--catalog", metavar="NAME", help=f"take TABLE for DATABASE.TABLE in {CATALOG}")
