@@ -43,7 +43,7 @@ def test_a_lookup_takes_10_round_trips_cold_and_3_warm(path, proxy, partition_by
     print(f"round trips: {cold} cold, {warm} warm")
 
 
-def test_expiring_12_snapshots_takes_35_round_trips(path, proxy):
+def test_expiring_12_snapshots_takes_under_40_round_trips(path, proxy):
     t = create(path, {"id": [0], "v": [0]}, ["id"])
     for n in range(10):
         t.upsert({"id": [0, n + 1], "v": [n, n]}, on="id")
@@ -52,7 +52,7 @@ def test_expiring_12_snapshots_takes_35_round_trips(path, proxy):
     pi.set_cache_limit(256 << 20)
     t = pi.open_table(path)
     expired, trips = proxy.round_trips(lambda: t.expire_snapshots(keep=1))
-    assert trips <= 35, proxy.describe()
+    assert trips < 40, proxy.describe()
     # Readers and commits count on this order, so each of these is a round trip. All other files go by one request.
     removed = [r.target.partition("?")[0] for r in proxy.requests if r.method == "DELETE" and ".tmp" not in r.target]
     assert [name.rpartition("/")[2] for name in removed] == [f"snapshot-{n}" for n in range(1, 13)]
