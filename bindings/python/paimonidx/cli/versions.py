@@ -24,8 +24,11 @@ def delete_tag(args: Namespace) -> None:
 
 def list_tags(args: Namespace) -> None:
     tags = sorted(_open(args).tags().items(), key=lambda tag: (tag[1], tag[0]))
-    schema = pa.schema([("tag", pa.string()), ("snapshot", pa.int64())])
-    _write(args, pa.Table.from_pylist([{"tag": name, "snapshot": id_} for name, id_ in tags], schema).to_reader())
+    columns: dict[str, Any] = {
+        "tag": pa.array([name for name, _ in tags], pa.string()),
+        "snapshot": pa.array([snapshot for _, snapshot in tags], pa.int64()),
+    }
+    _write(args, pa.table(columns).to_reader())
 
 
 def create_branch(args: Namespace) -> None:
@@ -50,8 +53,8 @@ def fast_forward(args: Namespace) -> None:
 
 
 def restore(args: Namespace) -> None:
-    with _open(args) as past:
-        snapshot = past.snapshot_id
+    snapshot = _open(args).snapshot_id
+    assert snapshot is not None  # one of the flags has pinned it
     table = _open(Namespace(**vars(args) | {"snapshot": None, "tag": None, "as_of": None}))
     result = table.restore(snapshot)
     _report(f"restored snapshot {snapshot}", result.snapshot_id)
