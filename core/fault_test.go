@@ -80,6 +80,10 @@ var otherSteps = map[string]step{
 	"tag": neutralStep(func(ctx context.Context, table *Table) error {
 		return unless(ErrAlreadyExists, table.CreateTag(ctx, "new", 2))
 	}),
+	"consumer": neutralStep(func(ctx context.Context, table *Table) error {
+		_, err := table.Consumer(ctx, "new", ConsumerOptions{})
+		return err
+	}),
 	"build in steps": neutralStep(func(ctx context.Context, table *Table) error { return buildInSteps(ctx, table, func() {}) }),
 }
 

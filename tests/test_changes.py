@@ -130,6 +130,14 @@ def test_more_rows_than_memory(path, kind):
     assert small.changes(2).to_arrow()["_ROW_KIND"].to_pylist() == ["-D"] * 100_010 + ["+I"] * 100_000
 
 
+def test_more_rows_with_one_key_than_memory(path):
+    t = create(path, {"n": range(400_000)})
+    t.update({"n": -1}, "TRUE", strategy="move")
+    found = pi.open_table(path, options={"paimonidx.memory-limit": "16mb"}).changes(1).to_arrow()
+    assert found["_ROW_KIND"].to_pylist() == ["-U", "+U"] * 400_000
+    assert found["n"].to_pylist()[::2] == list(range(400_000))
+
+
 def test_repeated_rows_nested_values_and_odd_floats(path):
     schema = pa.schema([("x", pa.float64()), ("tags", pa.list_(pa.struct([("k", pa.string())])))])
     same, nan = {"x": 1.0, "tags": [{"k": "a"}, None]}, {"x": float("nan"), "tags": None}

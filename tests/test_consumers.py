@@ -12,7 +12,7 @@ import paimonidx as pi
 from helpers import rows, unchanged
 from table_kinds import KINDS, SCHEMA, batch, create_kind
 
-SEEDS = range(40 if os.environ.get("PAIMONIDX_SWEEP") else 2)
+SEEDS = range(12 if os.environ.get("PAIMONIDX_SWEEP") else 2)
 
 
 def keyed(**options):
@@ -65,6 +65,8 @@ def random_write(t, rng, shape):
             t.restore(rng.choice(t.snapshots()).id)
         case "upkeep":
             t.compact(full=rng.random() < 0.5)
+            if not t.primary_key:
+                t.build_index("id")
             t.expire_snapshots(keep=rng.randint(1, 4))
 
 

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"slices"
 
 	"paimonidx/core/internal/table/bucket"
@@ -21,7 +22,7 @@ type matcher struct {
 	compared []types.Field // none unless rows cancel
 	fields   []types.Field // those, the key and the needed ones
 	shares   int64
-	limit    int64 // bytes, for each of the three stores and for a share
+	limit    int64 // bytes, for each of the three stores; a share aims at that too
 
 	changes *spill.Store // by their first Kind
 	found   map[Kind]bool
@@ -64,7 +65,7 @@ func (m *matcher) run() (err error) {
 	added, err := m.divide(m.After, m.Added, q)
 	defer added.Close()
 	for share := int64(0); share < m.shares && err == nil; share++ {
-		err = m.matchShare(removed, added, share)
+		err = m.matchShare(removed.open(share), added.open(share))
 	}
 	return err
 }
@@ -99,23 +100,8 @@ func (m *matcher) readKeys() (*query.KeySet, error) {
 	return query.NewKeySet(m.Key, all.Columns), nil
 }
 
-// divided is the rows of one side, by share.
-type divided struct {
-	*spill.Store
-	filled map[int64]bool
-}
 
-func (d divided) add(share int64, b vec.Batch) error {
-	d.filled[share] = true
-	return d.Add(share, b)
-}
 
-func (d divided) load(share int64) (vec.Batch, error) {
-	if !d.filled[share] {
-		return vec.Batch{}, nil
-	}
-	return d.Load(share)
-}
 
 // divide reads some rows of v. Close the result, after an error too.
 func (m *matcher) divide(v *view.View, rows rowset.Set, q query.Query) (divided, error) {
@@ -149,42 +135,60 @@ func (m *matcher) divide(v *view.View, rows rowset.Set, q query.Query) (divided,
 	})
 }
 
-func (m *matcher) matchShare(removed, added divided, share int64) (err error) {
-	vec.Reclaim(m.view.Memory)
-	var before, after unmatched
-	if before.Batch, err = removed.load(share); err != nil {
-		return err
-	}
-	if after.Batch, err = added.load(share); err != nil {
-		return err
-	}
-	before.rows, after.rows = firstRows(before.Len), firstRows(after.Len)
-	if m.Cancels {
-		if _, _, err := takeMatches(&before, &after, m.fields, m.compared, identical); err != nil {
-			return err
-		}
-	}
-	if m.Pairs {
-		old, now, err := takeMatches(&before, &after, m.fields, m.Key, sameKeys)
-		if err == nil {
-			err = m.keep(UpdateBefore, before.Batch, old, func(b vec.Batch, first int) (vec.Batch, error) {
-				values, err := vec.TakeBatch(nil, project(after.Batch, m.fields, m.needed), now[first:first+b.Len])
-				if err != nil {
-					return values, err
-				}
-				return updates(nil, b, values)
-			})
-		}
+// matchShare matches the two sides of a share. Where a window fills up with rows that have no partner in
+// the other, they are given up on: a partner further on then shows too, and the changes still add up.
+func (m *matcher) matchShare(before, after *window) error {
+	for before.rest != nil || after.rest != nil {
+		vec.Reclaim(m.view.Memory)
+		gotBefore, err := before.slide(2 * m.limit)
 		if err != nil {
 			return err
 		}
-	}
-	for k, side := range map[Kind]unmatched{Delete: before, Insert: after} {
-		if err := m.keep(k, side.Batch, side.rows, func(b vec.Batch, _ int) (vec.Batch, error) { return withKind(nil, b, k), nil }); err != nil {
+		gotAfter, err := after.slide(2 * m.limit)
+		switch {
+		case err != nil:
+		case gotBefore || gotAfter:
+			err = m.match(&before.unmatched, &after.unmatched)
+		case before.rest != nil:
+			err = m.giveUp(before, Delete)
+		case after.rest != nil:
+			err = m.giveUp(after, Insert)
+		}
+		if err = cmp.Or(err, m.ctx.Err()); err != nil {
 			return err
 		}
 	}
-	return m.ctx.Err()
+	return cmp.Or(m.giveUp(before, Delete), m.giveUp(after, Insert))
+}
+
+// match takes out the rows that cancel, and keeps those that pair as updates.
+func (m *matcher) match(before, after *unmatched) error {
+	if m.Cancels {
+		if _, _, err := takeMatches(before, after, m.fields, m.compared, identical); err != nil {
+			return err
+		}
+	}
+	if !m.Pairs {
+		return nil
+	}
+	old, now, err := takeMatches(before, after, m.fields, m.Key, sameKeys)
+	if err != nil {
+		return err
+	}
+	return m.keep(UpdateBefore, before.Batch, old, func(b vec.Batch, first int) (vec.Batch, error) {
+		values, err := vec.TakeBatch(nil, project(after.Batch, m.fields, m.needed), now[first:first+b.Len])
+		if err != nil {
+			return values, err
+		}
+		return updates(nil, b, values)
+	})
+}
+
+// giveUp keeps the rows of a window that have no partner as changes of one kind.
+func (m *matcher) giveUp(w *window, k Kind) error {
+	rows := w.rows
+	w.rows = nil
+	return m.keep(k, w.Batch, rows, func(b vec.Batch, _ int) (vec.Batch, error) { return withKind(nil, b, k), nil })
 }
 
 // keep stores some rows of from, a batch at a time, as the changes that complete makes of them.

@@ -47,12 +47,16 @@ func (r *reader) mayPass(v *view.View) rowset.Set {
 	return view.RowsOf(slices.DeleteFunc(slices.Clone(v.Groups), func(g *view.Group) bool { return !filter.MayMatch(condition, g.Stats) }))
 }
 
-// images reads some rows of both views of a step.
+// images reads some columns of the same rows in both views of a step.
 func (r *reader) images(s *Step, rows rowset.Set, before, after []types.Field) *zip {
-	r.metrics.RowsRead.Add(2 * rows.Count())
-	return &zip{streams: [2]query.Stream{
-		scan.Rows(r.ctx, s.Before, rows, before, vec.Scratch), scan.Rows(r.ctx, s.After, rows, after, vec.Scratch),
-	}}
+	read := func(v *view.View, columns []types.Field) query.Stream {
+		pieces := &scan.Pieces{View: v}
+		for _, g := range v.Holding(rows) {
+			pieces.List = append(pieces.List, scan.Piece{Group: g, Candidates: rows.Clip(g.Rows), Filter: filter.Everything, Prune: filter.Everything})
+		}
+		return pieces.Read(r.ctx, columns, vec.Scratch, r.metrics)
+	}
+	return &zip{streams: [2]query.Stream{read(s.Before, before), read(s.After, after)}}
 }
 
 // differing returns those of rows whose changed columns differ.
