@@ -150,6 +150,20 @@ def test_repeated_rows_nested_values_and_odd_floats(path):
 
 
 @pytest.mark.parametrize("strategy", ["patch", "move"])
+@pytest.mark.parametrize(
+    ("kind", "old", "new"), [("VARIANT", '{"a":1}', "[2]"), ("VECTOR<FLOAT, 2>", [1, 2], [3, 4]), ("BLOB", b"a", b"bc")]
+)
+def test_types_that_arrow_lacks(path, kind, old, new, strategy):
+    pi.create_table(path, f"id BIGINT, v {kind}")
+    t = pi.open_table(path, options={"paimonidx.variant-as": "json"})
+    t.append({"id": [1, 2, 3], "v": [old, old, None]})
+    t.upsert({"id": [1, 2], "v": [old, new]}, on="id", strategy=strategy)
+    assert spelt(t.changes(1), "id", "v") == [("-U", 2, old), ("+U", 2, new)]
+    t.append({"id": [3, 2, 1], "v": [None, new, new]}, mode="overwrite")
+    assert spelt(t.changes(2), "id", "v") == [("-D", 1, old), ("+I", 1, new)]
+
+
+@pytest.mark.parametrize("strategy", ["patch", "move"])
 def test_changes_come_in_todays_columns(path, strategy):
     t = create(path, {"id": [1, 2], "n": [0, 0], "old": [0, 0]})
     t.update({"n": 1}, "id = 1", strategy=strategy)
