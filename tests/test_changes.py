@@ -44,11 +44,14 @@ def test_each_write_shows_as_what_it_was(path, kind, partition_by):
     assert changes_of(lambda: t.upsert(mixed, on=KEY)) == ([((1, 0), (1, 5)), ((4, 0), (4, 5))], [("+I", 9, 5)])
     assert changes_of(lambda: t.update({"n": 5}, "id < 3")) == ([((0, 0), (0, 5)), ((2, 0), (2, 5))], [])
     assert changes_of(lambda: t.delete("id IN (1, 3)")) == ([], [("-D", 1, 5), ("-D", 3, 0)])
+    merge = t.merge(pa.concat_tables([batch(5, 8, n=7), batch(9)]), on=KEY).when_matched_delete("source.n = 0")
+    merged = changes_of(merge.when_matched_update_all().when_not_matched_insert_all().execute)
+    assert merged == ([((5, 0), (5, 7))], [("+I", 8, 7), ("-D", 9, 5)])
     kept = t.snapshot_id
     assert changes_of(t.compact) == changes_of(lambda: t.compact(full=True)) == ([], [])
     replaced = changes_of(lambda: t.append(batch(0, 2, 4, 7, n=5), mode="overwrite"))
-    assert replaced == ([], [("+I", 7, 5), ("-D", 5, 0), ("-D", 9, 5)])
-    assert changes_of(lambda: t.restore(kept)) == ([], [("+I", 5, 0), ("+I", 9, 5), ("-D", 7, 5)])
+    assert replaced == ([], [("+I", 7, 5), ("-D", 5, 7), ("-D", 8, 7)])
+    assert changes_of(lambda: t.restore(kept)) == ([], [("+I", 5, 7), ("+I", 8, 7), ("-D", 7, 5)])
 
 
 def history(path, kind):

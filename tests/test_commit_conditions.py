@@ -14,6 +14,7 @@ WRITES = {
     "append": lambda t, **how: t.append(batch(7), **how),
     "overwrite": lambda t, **how: t.append(batch(7), mode="overwrite", **how),
     "upsert": lambda t, **how: t.upsert(batch(1, 7, n=5), on=["id", "part"], **how),
+    "merge": lambda t, **how: t.merge(batch(1), on=["id", "part"]).when_matched_delete().execute(**how),
     "update": lambda t, **how: t.update({"n": 9}, "id = 1", **how),
     "delete": lambda t, **how: t.delete("id = 1", **how),
 }

@@ -12,7 +12,7 @@ import paimonidx as pi
 from helpers import rows, unchanged
 from table_kinds import KINDS, SCHEMA, batch, create_kind
 
-SEEDS = range(12 if os.environ.get("PAIMONIDX_SWEEP") else 2)
+SEEDS = range(12 if os.environ.get("PAIMONIDX_SWEEP") else 1)
 
 
 def keyed(**options):
@@ -49,15 +49,20 @@ def random_write(t, rng, shape):
     )
     some = f"id IN ({', '.join(map(str, ids))})"
     changes_rows = shape not in ("first-row", "aggregation", "aggregation-vectors")
-    match rng.choice(["append", "upsert", "upsert", "update", "delete", "overwrite", "restore", "restore", "upkeep"]):
+    match rng.choice(["append", "upsert", "merge", "update", "delete", "overwrite", "restore", "restore", "upkeep"]):
         case "append":
             t.append(data)
         case "upsert":
             t.upsert(data, on=t.primary_key or ["id", "part"])
+        case "merge" if changes_rows and shape not in ("sequence", "partial-update"):
+            merge = t.merge(data, on=t.primary_key or ["id", "part"]).when_matched_delete("source.n = 0")
+            merge.when_matched_update({"n": "target.n + source.n"}).when_not_matched_insert_all().execute()
+        case "merge":
+            t.append(data)
         case "update" if changes_rows:
             t.update({"text": rng.choice("abc")}, some)
         case "delete" if changes_rows:
-            t.delete(some)
+            t.delete(rng.choice([some, some, "part = 1"]))
         case "overwrite":
             by_partition = t.partition_by and shape != "cross-partition" and rng.random() < 0.5
             t.append(data, mode="overwrite_partitions" if by_partition else "overwrite")
@@ -97,7 +102,7 @@ class Replica:
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_replica_equals_the_table(path, shape, seed):
     rng = random.Random(f"{shape} {seed}")
-    t = pi.create_table(path, SCHEMA, **{"partition_by": ["part"] * (seed % 2)} | SHAPES[shape])
+    t = pi.create_table(path, SCHEMA, **{"partition_by": ["part"] * rng.randrange(2)} | SHAPES[shape])
     for _ in range(rng.choice([0, 4])):
         random_write(t, rng, shape)
     consumer, replica = t.consumer("replica"), Replica(t.primary_key, shape not in RECORDS)

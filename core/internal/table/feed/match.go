@@ -100,9 +100,6 @@ func (m *matcher) readKeys() (*query.KeySet, error) {
 	return query.NewKeySet(m.Key, all.Columns), nil
 }
 
-
-
-
 // divide reads some rows of v. Close the result, after an error too.
 func (m *matcher) divide(v *view.View, rows rowset.Set, q query.Query) (divided, error) {
 	d := divided{spill.New(types.TypesOf(m.fields), m.limit), map[int64]bool{}}
