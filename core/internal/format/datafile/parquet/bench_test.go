@@ -8,6 +8,7 @@ import (
 
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/datafiletest"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 	"paimonidx/core/internal/value/vec/vectest"
@@ -102,7 +103,7 @@ func BenchmarkWrite(b *testing.B) {
 func BenchmarkPatch(b *testing.B) {
 	data := benchTable()
 	source, _ := write(b, data, Options{})
-	rows := slices.Clip(randomPicks(vectest.Seeded(2), benchRows, 1e-5))
+	rows := slices.Clip(datafiletest.RandomPicks(vectest.Seeded(2), benchRows, 1e-5))
 	for i, name := range benchNames {
 		b.Run(name, func(b *testing.B) {
 			fs, path := storage.NewLocal(), newPath(b)

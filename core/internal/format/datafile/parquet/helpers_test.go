@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"bytes"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/datafiletest"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 	"paimonidx/core/internal/value/vec/vectest"
@@ -165,7 +165,7 @@ func expectByArrow(t *testing.T, path string, want table) {
 	read := must(pqarrow.ReadTable(t.Context(), source, nil, pqarrow.ArrowReadProperties{}, mem))
 	for i, f := range want.fields {
 		whole := must(array.Concatenate(read.Column(i).Data().Chunks(), mem))
-		expectSame(t, "arrow-go", must(vec.Import(whole, zoneInt96(f), 0)), want.Columns[i])
+		datafiletest.ExpectSame(t, "arrow-go", must(vec.Import(whole, zoneInt96(f), 0)), want.Columns[i])
 	}
 }
 
@@ -183,58 +183,9 @@ func zoneInt96(f types.Field) types.Field {
 	return f
 }
 
-func expectSame(t *testing.T, what string, got, want *vec.Vector) {
-	t.Helper()
-	if got.Len != want.Len {
-		t.Fatalf("%s: %v has %d rows, want %d", what, want.Type, got.Len, want.Len)
-	}
-	differ := make([]bool, got.Len)
-	if vec.Differ(got, want, differ) {
-		row := slices.Index(differ, true)
-		t.Fatalf("%s: row %d of %v is %s, want %s", what, row, want.Type, vectest.Row(got, row), vectest.Row(want, row))
-	}
-}
-
-func randomPicks(r *rand.Rand, n int, share float64) []int32 {
-	picks := []int32{}
-	for i := range int32(n) {
-		if r.Float64() < share {
-			picks = append(picks, i)
-		}
-	}
-	return picks
-}
-
-// expectContent reads the whole file, a range, and sparse and dense picks.
 func expectContent(t *testing.T, r *rand.Rand, file *Reader, want table) {
 	t.Helper()
-	start := r.IntN(want.Len + 1)
-	end := start + r.IntN(want.Len-start+1)
-	for _, rows := range []datafile.Rows{
-		{End: int64(want.Len)},
-		{Start: int64(start), End: int64(end)},
-		{Start: int64(start), End: int64(want.Len), Picks: randomPicks(r, want.Len-start, 0.02)},
-		{Start: int64(start), End: int64(end), Picks: randomPicks(r, end-start, 0.7)},
-	} {
-		expected := want.Slice(int(rows.Start), int(rows.End))
-		if rows.Picks != nil {
-			expected = must(vec.TakeBatch(nil, expected, rows.Picks))
-		}
-		a := vec.NewArena(vectest.Dirty{GoAllocator: memory.NewGoAllocator()})
-		for i, v := range must(file.Read(a, want.columns(), rows)) {
-			expectSame(t, fmt.Sprintf("%d rows from %d", rows.Len(), rows.Start), v, expected.Columns[i])
-			expectZeroUnderNulls(t, v)
-		}
-	}
-}
-
-func expectZeroUnderNulls(t *testing.T, v *vec.Vector) {
-	width := v.Type.Width()
-	for i, null := range v.Nulls {
-		if null && bytes.Count(v.Data[i*width:(i+1)*width], []byte{0}) != width {
-			t.Fatalf("row %d of %v has stale memory under its NULL", i, v.Type)
-		}
-	}
+	datafiletest.ExpectContent(t, r, file, want.columns(), want.Batch)
 }
 
 // seeds runs a test under each of n seeds.

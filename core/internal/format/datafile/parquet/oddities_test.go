@@ -15,6 +15,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/datafiletest"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec/vectest"
@@ -74,7 +75,7 @@ func TestReadsUnsigned64(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	above := func(s types.Stats) bool { return s.Max.Null || s.Max.Compare(types.IntValue(7)) > 0 }
-	if rows := must(r.Matching(datafile.Column{Name: "c", Type: vectest.Type("DECIMAL(20, 0)")}, condition(above))); rows.Count() != 2 {
+	if rows := must(r.Matching(datafile.Column{Name: "c", Type: vectest.Type("DECIMAL(20, 0)")}, datafiletest.Condition(above))); rows.Count() != 2 {
 		t.Errorf("the bounds leave %v", rows)
 	}
 	if _, err := readTexts(r, "BIGINT"); !errors.Is(err, errs.ErrUnsupported) {
@@ -123,7 +124,7 @@ func TestReadsOddFooters(t *testing.T) {
 			odd = f.Append(odd)
 			r := open(t, save(t, append(binary.LittleEndian.AppendUint32(odd, uint32(len(odd)-start)), format.Magic...)))
 			expectContent(t, vectest.Seeded(1), r, data)
-			if rows := must(r.Matching(data.columns()[0], condition(func(types.Stats) bool { return true }))); rows.Count() != 500 {
+			if rows := must(r.Matching(data.columns()[0], datafiletest.Condition(func(types.Stats) bool { return true }))); rows.Count() != 500 {
 				t.Errorf("%v match", rows)
 			}
 		})

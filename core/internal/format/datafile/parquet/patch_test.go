@@ -8,6 +8,7 @@ import (
 
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/datafiletest"
 	"paimonidx/core/internal/value/types"
 	"paimonidx/core/internal/value/vec"
 	"paimonidx/core/internal/value/vec/vectest"
@@ -30,7 +31,7 @@ func TestPatchedFileHasTheNewRows(t *testing.T) {
 			source, patches := open(t, path), make([]datafile.ColumnPatch, len(data.fields))
 			data.Columns = slices.Clone(data.Columns)
 			for i, f := range data.fields {
-				rows := randomPicks(r, data.Len, oneOf(r, 0, 0.003, 0.003, 0.003, 0.5, 1))
+				rows := datafiletest.RandomPicks(r, data.Len, oneOf(r, 0, 0.003, 0.003, 0.003, 0.5, 1))
 				p := datafile.ColumnPatch{
 					Field: f, Source: source, From: datafile.Column{Name: f.Name, Type: f.Type},
 					Rows: rows, Values: vectest.RandomVector(r, f.Type, len(rows)),

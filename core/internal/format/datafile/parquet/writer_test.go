@@ -16,6 +16,7 @@ import (
 	"paimonidx/core/internal/base/storage"
 	"paimonidx/core/internal/format/codec"
 	"paimonidx/core/internal/format/datafile"
+	"paimonidx/core/internal/format/datafile/internal/datafiletest"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/value/rowset"
@@ -187,7 +188,7 @@ func TestShortenedBounds(t *testing.T) {
 }
 
 // mayHold is the test that a scan for one value makes.
-func mayHold(value types.Value) condition {
+func mayHold(value types.Value) datafiletest.Condition {
 	return func(s types.Stats) bool {
 		if value.Null {
 			return s.Nulls != 0
@@ -235,7 +236,3 @@ func TestMatchingPrunesPages(t *testing.T) {
 		t.Error("NULL counts are not used")
 	}
 }
-
-type condition func(types.Stats) bool
-
-func (c condition) MayMatch(s types.Stats) bool { return c(s) }
