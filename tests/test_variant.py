@@ -156,7 +156,11 @@ def test_embeddings_are_rounded_only_on_request(path):
     with unchanged(path), pytest.raises(pi.InvalidInputError, match=r"row 0: .*paimonidx\.round-floats=true"):
         table.append({"e": embeddings})
     rounding = pi.open_table(path, options={"paimonidx.round-floats": True})
-    for values, message in [([[1e300] * 4], "does not fit FLOAT"), ([[0.5] * 3], "a list of 3 values does not fit")]:
+    for values, message in [
+        ([[1e300] * 4], "does not fit FLOAT"),
+        ([[0.5] * 3], "a list of 3 values does not fit"),
+        ([None, [1, 2, None, 4]], "row 1: an element of a VECTOR cannot be NULL"),
+    ]:
         with unchanged(path), pytest.raises(pi.InvalidInputError, match=message):
             rounding.append({"e": values})
     rounding.append({"e": embeddings})
@@ -182,3 +186,14 @@ def test_the_command_loads_and_prints_them(path, tmp_path, form):
     for command in (["append", path, exported], ["query", path, "-o", printed]):
         assert not main(list(map(str, command)))
     assert [json.loads(line) for line in printed.read_text().splitlines()] == lines * 2
+
+
+@pytest.mark.parametrize("primary_key", [None, "id"])
+def test_merge_takes_them(path, primary_key):
+    options = AS_JSON | {"paimonidx.round-floats": True}
+    table = pi.create_table(path, "id INT, v VARIANT, e VECTOR<FLOAT, 1>", primary_key=primary_key, options=options)
+    table.append({"id": [1, 2], "v": [{"n": 1}, {"n": 5}]})
+    source = {"id": [1, 2, 3], "v": [{"n": 3}] * 3, "e": [[1 + 2**-30]] * 3}
+    newer = "variant_get(source.v, '$.n', 'int') > variant_get(target.v, '$.n', 'int')"
+    table.merge(source, on="id").when_matched_update_all(newer).when_not_matched_insert_all().execute()
+    assert rows(table) == [(1, '{"n":3}', [1.0]), (2, '{"n":5}', None), (3, '{"n":3}', [1.0])]

@@ -68,6 +68,9 @@ def test_only_new_rows_get_defaults(java, path, kind):
     table.append({"id": [2, 3], "part": [0, 0], "c0": ["own", None], "c1": [2, 3]})
     table.upsert({"id": [2, 3, 4], "part": [0, 0, 0], "n": [5, 5, 5]}, on=["id", "part"])
     expected = [(1, 0, None, "new", 7), (2, 0, 5, "own", 2), (3, 0, 5, None, 3), (4, 0, 5, "new", 7)]
+    merge = table.merge({"id": [5], "part": [0]}, on=["id", "part"])
+    merge.when_not_matched_insert({"id": "source.id", "part": "source.part"}).execute()
+    expected.append((5, 0, None, "new", 7))
     assert rows(table) == rows(java.read(path)) == expected
 
 

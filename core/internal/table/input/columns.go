@@ -12,7 +12,7 @@ import (
 
 // Of returns the input that converts the caller's columns with the names of fields to their types, and ignores any others.
 func Of(l *view.Layout, rows array.RecordReader, fields []types.Field) *Input {
-	in := &Input{Fields: fields, memory: l.Memory}
+	in := &Input{Fields: fields, memory: l.Memory, importer: importerFor(l)}
 	for _, field := range fields {
 		in.positions = append(in.positions, rows.Schema().FieldIndices(field.Name)[0])
 	}

@@ -1,7 +1,6 @@
 package variant
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -66,8 +65,14 @@ func (b *Builder) validJSON(text []byte) (rest []byte) {
 		b.primitive(idFalse, 0)
 		rest = text[len("false"):]
 	default:
-		rest = bytes.TrimLeft(text, "0123456789+-.eE")
-		b.number(borrow(text[:len(text)-len(rest)]))
+		end, exponent := 0, false
+		for ; end < len(text) && text[end] > ' ' && text[end] != ',' && text[end] != ']' && text[end] != '}'; end++ {
+			exponent = exponent || text[end] == 'e' || text[end] == 'E'
+		}
+		if number := borrow(text[:end]); exponent || !b.exactNumber(number) {
+			b.double(number)
+		}
+		rest = text[end:]
 	}
 	return skipSeparators(rest)
 }
@@ -88,10 +93,7 @@ func cutString(text []byte) (content, rest []byte) {
 	return []byte(unquoted), text[end+1:]
 }
 
-func (b *Builder) number(text string) {
-	if !strings.ContainsAny(text, "eE") && b.exactNumber(text) {
-		return
-	}
+func (b *Builder) double(text string) {
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		b.fail(fmt.Errorf("the number %.60s is too large for a DOUBLE", text))

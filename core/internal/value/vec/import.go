@@ -210,6 +210,8 @@ func (im Importer) convertChild(parent *Vector, c int, s source) (*Vector, error
 		return child, nil
 	case parent.Type.Kind == types.Map && c == 0:
 		return nil, errorAt(row, "the key of a MAP cannot be NULL")
+	case parent.Type.IsVector():
+		return nil, errorAt(row, "an element of a VECTOR cannot be NULL, since Paimon Java could not read it")
 	default:
 		return nil, nullError(row, to)
 	}

@@ -83,5 +83,5 @@ func (v *Vector) firstVisibleNull(child *Vector) int {
 
 // needsValue reports whether child c of the nested type t may not be NULL.
 func needsValue(t *types.Type, c int) bool {
-	return t.Children[c].Type.NotNull || t.Kind == types.Map && c == 0
+	return t.Children[c].Type.NotNull || t.Kind == types.Map && c == 0 || t.IsVector()
 }

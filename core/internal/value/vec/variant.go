@@ -2,6 +2,7 @@ package vec
 
 import (
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -30,6 +31,7 @@ func (v *Vector) withPlainParts(t *types.Type, value, metadata *Vector) *Vector 
 func buildVariants(t *types.Type, rows int, storing bool, add func(b *variant.Builder, row int) (bool, error)) (*Vector, error) {
 	values := &Vector{Type: t.Children[0].Type, Len: rows, Offsets: make([]int32, rows+1)}
 	metadata := &Vector{Type: t.Children[1].Type, Len: rows, Offsets: make([]int32, rows+1)}
+	const sampledRows, mostReserved = 64, 32 << 20
 	b, nulls := variant.Builder{Storing: storing}, make([]bool, rows)
 	for row := range rows {
 		present, err := add(&b, row)
@@ -41,6 +43,10 @@ func buildVariants(t *types.Type, rows int, storing bool, add func(b *variant.Bu
 		}
 		if max(len(metadata.Data), len(values.Data)) > math.MaxInt32 {
 			return nil, ErrTooLarge
+		}
+		if row == sampledRows { // the others are likely of the same size, and growing by steps copies each many times
+			metadata.Data = slices.Grow(metadata.Data, min(len(metadata.Data)*rows/row, mostReserved))
+			values.Data = slices.Grow(values.Data, min(len(values.Data)*rows/row, mostReserved))
 		}
 		metadata.Offsets[row+1], values.Offsets[row+1] = int32(len(metadata.Data)), int32(len(values.Data))
 	}

@@ -35,7 +35,7 @@ func VariantGet(v *Vector, path variant.Path, to *types.Type, orNull bool) (*Vec
 			i++
 		}
 		if i == len(found) {
-			found = append(found, scalars{typ: t})
+			found = append(found, scalars{t, make([]types.Value, 0, (v.Len-row)>>min(4*i, 32))}) // the first is likely the usual
 		}
 		refs[row], found[i].values = Ref{int32(i), int32(len(found[i].values))}, append(found[i].values, value)
 	}

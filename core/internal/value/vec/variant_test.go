@@ -2,6 +2,7 @@ package vec_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -63,4 +64,30 @@ func FuzzAssembleVariants(f *testing.F) {
 			}
 		}
 	})
+}
+
+func BenchmarkVariant(b *testing.B) {
+	texts := array.NewStringBuilder(memory.DefaultAllocator)
+	for i := range 1 << 16 {
+		texts.Append(fmt.Sprintf(`{"id": %d, "user": {"name": "user %d", "age": %d}, "tags": ["a", "b"], "price": %d.25}`, i, i, i%90, i))
+	}
+	column, field := texts.NewStringArray(), types.Field{Type: types.NewVariant()}
+	v, _ := vec.Import(column, field, 0)
+	path, _ := variant.ParsePath("$.user.age")
+	asJSON := arrow.NewSchema([]arrow.Field{{Type: arrow.BinaryTypes.String}}, nil)
+	for name, run := range map[string]func() (any, error){
+		"parse": func() (any, error) { return vec.Import(column, field, 0) },
+		"check": func() (any, error) { return vec.AssembleVariants(v, field.Type) },
+		"get":   func() (any, error) { return vec.VariantGet(v, path, &types.Type{Kind: types.Int}, false) },
+		"spell": func() (any, error) { return vec.Reshape(asJSON, vec.Batch{Len: v.Len, Columns: []*vec.Vector{v}}) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(column.ValueBytes())))
+			for b.Loop() {
+				if _, err := run(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }
