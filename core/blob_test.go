@@ -1,29 +1,98 @@
-package core_test
+package core
 
 import (
+	"errors"
+	"fmt"
 	"io"
-	"strings"
+	"maps"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-
-	"paimonidx/core"
 )
 
-func TestABlobStreams(t *testing.T) {
-	ctx := t.Context()
-	schema := must(core.ParseSchema("id INT, film BLOB"))
-	table := must(core.Create(ctx, t.TempDir(), schema, core.CreateOptions{}))
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(`[{"film": "YSBsb25nIGZpbG0="}]`))
-	must(table.Append(ctx, must(array.NewRecordReader(schema, []arrow.RecordBatch{must(batch, err)})), core.AppendOptions{}))
+func filmOf(id, v int64) string { return fmt.Sprint("film ", id, " in version ", v) }
 
-	rows := must(must(table.Scan(ctx, core.ScanOptions{BlobDescriptors: true})).Read(ctx, memory.DefaultAllocator))
-	defer rows.Close()
-	film := must(table.OpenBlob(ctx, must(rows.Next()).Column(1).(*array.LargeBinary).Value(0))).Reader(ctx)
-	must(film.Seek(2, io.SeekStart))
-	if rest := must(io.ReadAll(film)); string(rest) != "long film" {
-		t.Errorf("got %q", rest)
+// filmStep upserts rows whose BLOB follows from their other columns.
+func filmStep(pairs ...int64) step {
+	return step{
+		func(t *testing.T, table *Table) error {
+			b := array.NewRecordBuilder(memory.DefaultAllocator, must(ParseSchema("id BIGINT, v BIGINT, film BLOB")))
+			for i := 0; i < len(pairs); i += 2 {
+				b.Field(0).(*array.Int64Builder).Append(pairs[i])
+				b.Field(1).(*array.Int64Builder).Append(pairs[i+1])
+				b.Field(2).(*array.BinaryBuilder).AppendString(filmOf(pairs[i], pairs[i+1]))
+			}
+			rows := must(array.NewRecordReader(b.Schema(), []arrow.RecordBatch{b.NewRecordBatch()}))
+			return discard(table.Upsert(t.Context(), rows, UpsertOptions{On: []string{"id"}}))
+		},
+		upsertStep("", pairs...).model,
 	}
+}
+
+// filmTable has two groups with a blob file for each row, an overwritten value and a deleted row.
+func filmTable(t *testing.T, at place) (*Table, map[int64]int64) {
+	table := at.create(t, CreateOptions{Options: map[string]string{"commit.min-retry-wait": "1 ms", "blob.target-file-size": "10b"}})
+	must(0, table.AddColumns(t.Context(), must(ParseSchema("film BLOB"))))
+	rows := map[int64]int64{}
+	for _, s := range []step{filmStep(1, 10, 2, 20, 3, 99), filmStep(4, 10, 5, 40), filmStep(5, 41), deleteStep(99)} {
+		must(0, s.run(t, table))
+		s.model(rows)
+	}
+	return table, rows
+}
+
+var filmSteps = map[string]step{
+	"patch": filmStep(1, 11, 5, 42, 50, 1),
+	"add":   filmStep(60, 1, 61, 1),
+	"full":  compactStep(true),
+}
+
+// streamFilms reads each BLOB through its descriptor.
+func streamFilms(t *testing.T, table *Table) map[int64]string {
+	ctx, films := t.Context(), map[int64]string{}
+	r := must(must(table.Scan(ctx, ScanOptions{BlobDescriptors: true})).Read(ctx, memory.DefaultAllocator))
+	defer r.Close()
+	for {
+		batch, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return films
+		}
+		for i, id := range must(batch, err).Column(0).(*array.Int64).Int64Values() {
+			film := must(table.OpenBlob(ctx, batch.Column(2).(*array.LargeBinary).Value(i)))
+			films[id] = string(must(io.ReadAll(film.Reader(ctx))))
+		}
+	}
+}
+
+func TestRacingWritesKeepEachBlobWithItsRow(t *testing.T) {
+	onEachCatalog(t, func(t *testing.T, in place) {
+		for slowName, slow := range filmSteps {
+			for rivalName, rival := range filmSteps {
+				at := in.another(t)
+				table, rows := filmTable(t, at)
+				must(0, slow.run(t, at.through(t, &beforeSnapshot{FS: at.store(), n: 1, rival: func() { must(0, rival.run(t, table)) }})))
+				rival.model(rows)
+				slow.model(rows)
+				want := map[int64]string{}
+				for id, v := range rows {
+					want[id] = filmOf(id, v)
+				}
+				if got := streamFilms(t, table); !maps.Equal(got, want) {
+					t.Errorf("%s after %s: got %v, want %v", slowName, rivalName, got, want)
+				}
+			}
+		}
+	})
+}
+
+func TestEveryFaultLeavesTheBlobsReadable(t *testing.T) {
+	onEachCatalog(t, func(t *testing.T, in place) {
+		at := in.another(t)
+		filmTable(t, at)
+		for name, s := range filmSteps {
+			t.Run(name, func(t *testing.T) { sweep(t, at, s) })
+		}
+	})
 }

@@ -58,3 +58,18 @@ def test_expiring_12_snapshots_takes_under_40_round_trips(path, proxy):
     assert [name.rpartition("/")[2] for name in removed] == [f"snapshot-{n}" for n in range(1, 13)]
     assert (expired.snapshots, t.verify().problems) == (12, [])
     print(f"round trips: {trips}")
+
+
+def test_scattered_blobs_take_one_request_each_and_one_round_trip(path, proxy):
+    t = pi.create_table(path, "id BIGINT, image BLOB", options={"blob.target-file-size": "100kb"})
+    data = pa.table({"id": range(100), "image": [bytes([i]) * 5000 for i in range(100)]}, t.schema)
+    t.append(data)
+    t.delete("id = 99")
+    t.compact(full=True)
+    chosen = list(range(0, 96, 8))
+    scan = t.scan("id IN $ids", params={"ids": chosen})
+    assert scan.to_arrow() == data.take(chosen)
+    _, without = proxy.round_trips(t.scan("id IN $ids", params={"ids": chosen}, columns="id").to_arrow)
+    _, waves = proxy.round_trips(scan.to_arrow)
+    assert waves <= without + 1, proxy.describe()
+    assert sum(".blob" in request.target for request in proxy.requests) == len(chosen)

@@ -1,6 +1,21 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
-from . import formats, interrupts, keyed, main, memory, merge, planner, scale, side, spark, startup, upserts, workloads
+from . import (
+    formats,
+    images,
+    interrupts,
+    keyed,
+    main,
+    memory,
+    merge,
+    planner,
+    scale,
+    side,
+    spark,
+    startup,
+    upserts,
+    workloads,
+)
 
 SUITES = {
     "main": main,
@@ -11,6 +26,7 @@ SUITES = {
     "keyed": keyed,
     "side": side,
     "formats": formats,
+    "images": images,
     "startup": startup,
     "interrupts": interrupts,
     "scale": scale,

@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
@@ -132,7 +133,7 @@ func (l *Layout) Follow(ctx context.Context, descriptors *vec.Vector, packed boo
 	if len(files) == 0 {
 		return extents, nil
 	}
-	err := par.EachOn(ctx, storage.Workers(files[0].FS), len(files), func(i int) error { return files[i].Measure(ctx) })
+	err := par.EachOn(ctx, storage.Workers(files[0].FS), len(files), func(i int) error { return l.measure(ctx, files[i]) })
 	for i := 0; i < len(extents) && err == nil; i++ {
 		if f := extents[i].File; f != nil {
 			extents[i], err = parsed[i].In(f)
@@ -149,10 +150,24 @@ func (l *Layout) FollowOne(ctx context.Context, descriptor []byte) (blob.Extent,
 	}
 	f := &blob.File{}
 	if f.FS, f.Path, err = l.Meta.Reach(d.URI); err == nil {
-		err = f.Measure(ctx)
+		err = l.measure(ctx, f)
 	}
 	if err != nil {
 		return blob.Extent{}, err
 	}
 	return d.In(f)
+}
+
+// measure finds out the size of a file that a descriptor names.
+func (l *Layout) measure(ctx context.Context, f *blob.File) error {
+	if !strings.HasPrefix(f.Path, l.Meta.Root+"/") {
+		f.FS.Forget(f.Path) // its owner may have replaced it
+	}
+	open, err := f.FS.Open(ctx, f.Path, -1)
+	if err != nil {
+		return err
+	}
+	defer open.Close()
+	f.Size = open.Size()
+	return nil
 }

@@ -54,20 +54,6 @@ func ParseDescriptor(data []byte) (Descriptor, error) {
 	return d, nil
 }
 
-// Measure finds out the size of a file that a descriptor names.
-func (f *File) Measure(ctx context.Context) error {
-	if !f.Records {
-		f.FS.Forget(f.Path) // its owner may have replaced it
-	}
-	open, err := f.FS.Open(ctx, f.Path, -1)
-	if err != nil {
-		return err
-	}
-	defer open.Close()
-	f.Size = open.Size()
-	return nil
-}
-
 // In returns the extent of d in the file that its URI names.
 func (d Descriptor) In(f *File) (Extent, error) {
 	e := Extent{f, d.Offset, d.Length}
