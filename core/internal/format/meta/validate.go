@@ -77,6 +77,7 @@ func (s *Schema) problems() (p problems) {
 	s.checkReading(&p)
 	s.checkWriting(&p)
 	s.checkBlobs(&p)
+	s.checkFileFormats(&p)
 	s.checkBuckets(&p)
 	s.checkTableKind(&p)
 	s.checkRetention(&p)
@@ -193,7 +194,7 @@ func (s *Schema) checkTableKind(p *problems) {
 		"%s=first-row cannot be combined with %s", options.MergeEngine, options.DeletionVectors)
 	for _, f := range s.fieldsNamed(options.VectorField.Get(o)) {
 		if f.Type.Check(f.Name) == nil && f.Type.Source == "" {
-			p.add(errs.Unsupported("option %s is not supported: we cannot create VECTOR columns", options.VectorField))
+			p.add(errs.Unsupported("option %s is not supported: declare column %q as a VECTOR instead", options.VectorField, f.Name))
 		}
 	}
 	needsKey := func(asked bool, key string) { p.invalidIf(asked && !keyed, "option %s needs a primary key", key) }

@@ -78,10 +78,10 @@ var (
 // Refused for writing: these ask every writer for something that we do not do.
 var (
 	FileFormat        = refuse("file.format", format, "parquet", Writing, otherFormat, FileFormats...)
+	ChangelogFormat   = refuse("changelog-file.format", format, "", Writing, otherFormat, FileFormats...)
 	LockEnabled       = refuse("lock.enabled", boolean, "false", Writing|Altering, "open it through a catalog that takes the lock")
 	IndexExternalPath = refuse("global-index.external-path", anyText, "", Writing, onlyInside)
 
-	_ = refuse("changelog-file.format", format, "", Writing, otherFormat, FileFormats...)
 	_ = refuse("metadata.iceberg.storage", format, "disabled", Writing|Altering, "the Iceberg metadata would fall behind")
 	_ = refuse("commit.callbacks", anyText, "", Writing, "we cannot run Java callbacks")
 	_ = refuse("write.sequence-number-init-mode", oneOf("scan snapshot"), "scan", Writing,
