@@ -149,6 +149,20 @@ def test_a_blob_is_a_key(path):
     ]
 
 
+@pytest.mark.parametrize("options", [{"blob-as-descriptor": True}, {"blob-descriptor-field": "image"}])
+def test_a_descriptor_is_no_key(path, options):
+    table = pi.create_table(path, "id INT, image BLOB", options=options)
+    table.append({"id": [1], "image": [pi.blob_descriptor(path / "schema" / "schema-0")]})
+    data = table.scan(blob_descriptors=True).to_arrow()
+    for call in (
+        lambda: table.upsert(data, on="image"),
+        lambda: table.merge(data, on="image").when_not_matched_insert_all().execute(),
+        lambda: table.lookup(data.select(["image"])),
+    ):
+        with unchanged(path), pytest.raises(pi.UnsupportedError, match='BLOB column "image"'):
+            call()
+
+
 @pytest.mark.parametrize("memory_limit", ["1gb", "1mb"])
 def test_random_writes_against_a_model(path, memory_limit):
     rng, model = random.Random(memory_limit), {}

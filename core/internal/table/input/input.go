@@ -70,7 +70,7 @@ func resolve(schema *arrow.Schema, find func([]string) ([]types.Field, error)) (
 func ReadKeys(ctx context.Context, l *view.Layout, rows array.RecordReader) (*query.KeySet, error) {
 	fields, err := resolve(rows.Schema(), l.Select)
 	if err == nil {
-		err = query.CheckKeyFields(fields)
+		err = CheckKey(l, fields)
 	}
 	if err != nil {
 		return nil, err

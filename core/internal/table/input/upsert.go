@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/types"
@@ -69,7 +70,7 @@ func (o UpsertOptions) key(l *view.Layout) ([]types.Field, error) {
 		if len(on) == 0 {
 			return nil, errs.Invalid("the table has no primary key, so an upsert needs its key columns; name them with on")
 		}
-		return on, query.CheckKeyFields(on)
+		return on, CheckKey(l, on)
 	}
 	primary, err := l.Resolve(l.Schema.PrimaryKeys)
 	differing := slices.Concat(types.Without(on, primary), types.Without(primary, on))
@@ -78,6 +79,16 @@ func (o UpsertOptions) key(l *view.Layout) ([]types.Field, error) {
 			strings.Join(l.Schema.PrimaryKeys, ", "))
 	}
 	return primary, err
+}
+
+// CheckKey refuses columns by which the rows of the data cannot be matched with those of the table.
+func CheckKey(l *view.Layout, key []types.Field) error {
+	// Descriptors would be held against the stored values, and match none.
+	if i := slices.IndexFunc(key, l.Schema.InBlobFiles); i >= 0 && options.BlobAsDescriptor.Get(l.Schema.Options) {
+		return errs.Unsupported("the BLOB column %q cannot be part of a key under %s=true; "+
+			"open the table with that option false, and give the values themselves", key[i].Name, options.BlobAsDescriptor)
+	}
+	return query.CheckKeyFields(key)
 }
 
 // CheckKeyGiven refuses data that lacks a column of key, or a partition column.

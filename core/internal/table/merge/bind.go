@@ -12,7 +12,6 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/table/input"
-	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/types"
@@ -122,7 +121,7 @@ func (b *binder) bindKey(schema *arrow.Schema) (err error) {
 		}
 	}
 	b.used = slices.Clone(b.Key)
-	return query.CheckKeyFields(b.Key)
+	return input.CheckKey(l, b.Key)
 }
 
 // use records columns that a clause reads.
