@@ -137,10 +137,12 @@ def test_row_groups_are_pruned_by_their_statistics(java, path):
         assert table.scan(condition).explain(analyze=True).rows_read == 1000
 
 
-def test_bounds_that_differ_from_the_values_lose_no_row(java, path):
+@pytest.mark.parametrize("index", ["bitmap", "bloom-filter"])
+def test_bounds_and_indexes_that_differ_from_the_values_lose_no_row(java, path, index):
     moments = pa.array([-500, -(2**44), 5], pa.timestamp("ms"))  # Java moves the first two
-    data = pa.table({"code": ["a", "a", "b"], "short": ["abc", "", "z"], "x": [1, float("nan"), 2], "at": moments})
-    java.create(path, data.schema, types={"code": "CHAR(4)", "short": "VARCHAR(2)"}, options={"file.format": "orc"})
+    data = pa.table({"code": ["a ", "a", "b"], "short": ["abc", "", "z"], "x": [1, float("nan"), 2], "at": moments})
+    options = {"file.format": "orc", f"file-index.{index}.columns": "code,short,at"}
+    java.create(path, data.schema, types={"code": "CHAR(4)", "short": "VARCHAR(2)"}, options=options)
     for row in range(3):
         java.append(path, data.slice(row, 2))
     table, theirs = pi.open_table(path), java.read(path)
@@ -181,6 +183,9 @@ def test_timestamps_of_any_writer_zone(java, tmp_path, zone):
             if name == "legacy" and zone != "UTC":
                 with pytest.raises(pi.UnsupportedError, match=r"shifted.*paimonidx\.orc\.time-zone"):
                     pi.open_table(path).delete("id = 1")
+                table.set_options({"file.format": "parquet"})  # which leaves the ORC files
+                with pytest.raises(pi.UnsupportedError, match="shifted"):
+                    pi.open_table(path).delete("id = 1")
             else:
                 table = pi.open_table(path)
             table.delete("id = 1")
@@ -199,6 +204,36 @@ def test_columns_follow_changes_of_the_schema(java, path, file_format):
     java.drop_column(path, "p.label")
     java.append(path, {"id": [3], "new": ["c"], "p": [{"x": 3, "z": 4}], "old": [0.5]})
     assert_rows(pi.open_table(path).scan().to_arrow(), java.read(path))
+
+
+@pytest.mark.parametrize(
+    ("options", "lacking", "held"),
+    [
+        ({"file.format": "orc"}, ["c ARRAY<VARIANT>", "c VECTOR<FLOAT, 2>"], "`a b` TIMESTAMP(9), t TIME(6)"),
+        (
+            {"file.format": "AVRO"},
+            ["c VARIANT", "c TIMESTAMP(7)", "c ARRAY<TIME(4)>", "`a b` INT", "c ROW<`1a` INT>"],
+            "`名前` TIMESTAMP(6), _1 ROW<t TIME(3)>, v VECTOR<FLOAT, 2>",
+        ),
+        ({"file.format.per.level": "0:avro"}, ["c VARIANT", "c TIMESTAMP(9)"], "t TIMESTAMP(6)"),
+        ({"changelog-file.format": "avro"}, ["c VARIANT"], "`a b` TIMESTAMP(9)"),
+    ],
+)
+def test_a_column_that_the_format_lacks_is_refused(java, tmp_path, options, lacking, held):
+    def create(name, columns, **arguments):
+        return pi.create_table(tmp_path / "db.db" / name, "id INT, " + columns, primary_key="id", **arguments)
+
+    table = create("t", held, options=options)
+    for i, column in enumerate(lacking):
+        with pytest.raises(pi.InvalidInputError, match="to parquet"):
+            create("new", column, options=options)
+        with pytest.raises(pi.InvalidInputError, match="to parquet"):
+            table.add_columns(column)
+        with pytest.raises(pi.InvalidInputError, match="to parquet"):
+            create(f"parquet{i}", column).set_options(options)
+    table.append({"id": [1]})
+    java.append(table.path, table.scan().to_arrow())
+    assert java.read(table.path).num_rows == 1
 
 
 VECTORS = {"deletion-vectors.enabled": "true"}

@@ -41,3 +41,9 @@ func loosenBounds(s types.Stats, t *types.Type) types.Stats {
 	}
 	return s
 }
+
+// MayAlter reports whether values of a type may be read from f as others than its writer was given, and so than
+// its per-file indexes hold. ORC cuts text to its length, pads a CHAR, and passes times through a zone.
+func (f *DataFile) MayAlter(t *types.Type) bool {
+	return (t.IsText() && t.Length < types.MaxLength || t.IsTimestamp() || t.Kind == types.Date) && f.Format() == "orc"
+}

@@ -100,7 +100,7 @@ func (p *probe) rowsIn(in *filter.In) *roaring.Bitmap {
 	}
 	file := p.group.Files[at]
 	column, _ := file.Column(in.Field.ID)
-	if _, mapKey := options.CutMapKey(column.Name); mapKey != "" || !column.Type.SameValues(in.Field.Type) {
+	if _, mapKey := options.CutMapKey(column.Name); mapKey != "" || !column.Type.SameValues(in.Field.Type) || file.MayAlter(column.Type) {
 		return nil
 	}
 	// An index that the cache could not keep costs more than its column.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"paimonidx/core/internal/base/errs"
@@ -22,9 +23,12 @@ const instantSamples = 16
 // that nobody has named. A write would copy the shifted values into files and indexes where Java takes them as true.
 func (l *Layout) CheckInstants(ctx context.Context, snapshot *meta.Snapshot) error {
 	o := l.Schema.Options
-	if options.FileFormat.Get(o) != "orc" || options.ORCTimeZone.IsSet(o) || !options.ORCLegacyInstants.Get(o) ||
+	if options.ORCTimeZone.IsSet(o) || !options.ORCLegacyInstants.Get(o) ||
 		!slices.ContainsFunc(l.Schema.Fields, func(f types.Field) bool { return f.Type.Kind == types.TimestampLTZ }) {
 		return nil
+	}
+	if asked, err := l.everAskedForORC(ctx); !asked || err != nil {
+		return err
 	}
 	state, err := l.Meta.State(ctx, snapshot)
 	if err != nil {
@@ -35,6 +39,22 @@ func (l *Layout) CheckInstants(ctx context.Context, snapshot *meta.Snapshot) err
 	return par.EachOn(ctx, storage.Workers(l.Meta.FS), n, func(i int) error {
 		return l.checkInstantsOf(ctx, entries[i*len(entries)/n])
 	})
+}
+
+// everAskedForORC spares other tables the reading of their manifests. ORC files outlast a change of file.format.
+func (l *Layout) everAskedForORC(ctx context.Context) (bool, error) {
+	var asked atomic.Bool
+	err := par.EachOn(ctx, storage.Workers(l.Meta.FS), int(l.Schema.ID)+1, func(id int) error {
+		schema, err := l.SchemaByID(ctx, int64(id))
+		if errors.Is(err, errs.ErrNotFound) {
+			return nil // then no file of that schema can be read either
+		}
+		if err == nil && slices.Contains(schema.DataFormats(), "orc") {
+			asked.Store(true)
+		}
+		return err
+	})
+	return asked.Load(), err
 }
 
 // checkInstantsOf holds the manifest's bounds, which are true, against the file's own.
