@@ -52,6 +52,8 @@ JAVA_JARS := $(OUT)/java/.fetched
 JAVA_CLASSES := $(OUT)/java/.compiled
 GOLANGCI_STAMP := $(OUT)/bin/.golangci-lint-$(GOLANGCI_VERSION)
 
+SLOW_S3 := $(OUT)/bin/slows3
+
 HAVE_JAVA := $(shell command -v javac >/dev/null && command -v mvn >/dev/null && echo yes)
 
 export AWS_EC2_METADATA_DISABLED := true
@@ -151,7 +153,7 @@ soak: $(DEV_ENV)
 lint: lint-go lint-python
 
 lint-go: $(GOLANGCI_STAMP)
-	@files=$$(gofmt -l capi core); [ -z "$$files" ] || { echo "gofmt would change:"; echo "$$files"; exit 1; }
+	@files=$$(gofmt -l capi core tests); [ -z "$$files" ] || { echo "gofmt would change:"; echo "$$files"; exit 1; }
 	$(GOLANGCI) run ./...
 	$(PYTHON) build/check_imports.py
 
@@ -160,7 +162,7 @@ lint-python: $(DEV_ENV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict bindings/python examples
 
-bench: lib $(BENCH_ENV) peers $(if $(HAVE_JAVA),$(SPARK_ENV) $(SPARK_JAR)) $(if $(findstring release,$(ARGS)),$(RELEASE))
+bench: lib $(BENCH_ENV) $(SLOW_S3) peers $(if $(HAVE_JAVA),$(SPARK_ENV) $(SPARK_JAR)) $(if $(findstring release,$(ARGS)),$(RELEASE))
 	@PYTHONPATH=tests $(OUT)/venv-bench/bin/python -m bench $(ARGS)
 
 clean:
@@ -267,6 +269,9 @@ $(STORES)/bin/fake-gcs-server:
 $(STORES)/azurite/.installed:
 	npm install --silent --no-audit --no-fund --ignore-scripts --prefix $(@D) azurite@3.37.0
 	@touch $@
+
+$(SLOW_S3): $(wildcard tests/bench/slows3/*)
+	cd tests/bench/slows3 && go build -o $(CURDIR)/$@
 
 $(GOLANGCI_STAMP):
 	GOBIN=$(CURDIR)/$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

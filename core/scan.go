@@ -52,10 +52,36 @@ func newScan(v *view.View, q query.Query) (*Scan, error) {
 
 // Scan checks a query and pins the current snapshot for it.
 func (t *Table) Scan(ctx context.Context, o ScanOptions) (*Scan, error) {
-	v, err := t.handle.Current(ctx)
-	if err != nil {
-		return nil, err
+	var guess *Scan
+	var guessErr error
+	var guessed *view.View
+	// On a distant store, the indexes are probed while the newest snapshot is asked for.
+	v, err := t.handle.Recent(ctx, func(likely *view.View) {
+		if o.Deferred || likely.Meta.Duties().Authorizes {
+			return
+		}
+		if o.Keys != nil {
+			o.Keys = &replayed{RecordReader: o.Keys}
+		}
+		if guess, guessErr = o.scan(ctx, likely); guessErr == nil {
+			guess.scan.Prepare(ctx)
+		}
+		guessed = likely
+	})
+	if keys, ok := o.Keys.(*replayed); ok {
+		defer keys.forget()
+		keys.rewind()
 	}
+	switch {
+	case err != nil:
+		return nil, err
+	case v == guessed:
+		return guess, guessErr
+	}
+	return o.scan(ctx, v)
+}
+
+func (o ScanOptions) scan(ctx context.Context, v *view.View) (*Scan, error) {
 	q, err := o.query(ctx, v.Layout)
 	if err == nil && v.Meta.Duties().Authorizes {
 		err = v.Meta.Authorize(ctx, q.ColumnNames())

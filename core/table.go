@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
+	"paimonidx/core/internal/base/storage/diskcache"
 	"paimonidx/core/internal/base/storage/locate"
 	"paimonidx/core/internal/catalog"
 	"paimonidx/core/internal/catalog/filesystem"
@@ -117,6 +119,9 @@ func open(ctx context.Context, c catalog.Catalog, ref catalog.Ref, o OpenOptions
 	if err := chooseIndexLocation(ctx, handle.Meta, options.IndexLocation.Get(o.Options), o.StorageOptions); err != nil {
 		return nil, err
 	}
+	if err := useDiskCache(handle.Meta, o.Options); err != nil {
+		return nil, err
+	}
 	if err := allowPaths(ctx, handle.Meta, options.AllowedPaths.Get(o.Options), o.StorageOptions); err != nil {
 		return nil, err
 	}
@@ -135,6 +140,22 @@ func open(ctx context.Context, c catalog.Catalog, ref catalog.Ref, o OpenOptions
 	}
 	layout.Schema.WarnOf(layout.Schema.Options, options.Reading, "table", handle.Meta.Root)
 	return &Table{handle: handle}, nil
+}
+
+// useDiskCache puts the cache that the options ask for, if any, before the table's files and its side index.
+func useDiskCache(branch *metadata.Branch, o options.Map) (err error) {
+	dir := options.CacheDir.Get(o)
+	if dir == "" {
+		return nil
+	}
+	branch.FS, err = diskcache.Wrap(branch.FS, branch.Root, dir, options.CacheSize.Get(o))
+	if at := branch.ChosenIndexLocation; err == nil && at != nil {
+		at.FS, err = diskcache.Wrap(at.FS, at.Dir, dir, options.CacheSize.Get(o))
+	}
+	if err != nil {
+		return fmt.Errorf("option %s: %w", options.CacheDir, err)
+	}
+	return nil
 }
 
 // byLocation returns the catalog that finds a table by its path or URL.

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from . import BUILD, OUT
+from .databases import DATABASES
 from .engines import ENGINES, WITH_RELEASE, Release
 from .report import Results, over_rounds
 from .suites import SUITES
@@ -30,7 +31,7 @@ def names_from(known, default):
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--suite", **names_from(SUITES, SUITES))
-    parser.add_argument("--engines", **names_from(WITH_RELEASE, ENGINES))
+    parser.add_argument("--engines", **names_from(WITH_RELEASE | DATABASES, ENGINES | DATABASES))
     parser.add_argument("--scale", type=float, default=1, help="1 is 6 million rows of lineitem (default: 1)")
     parser.add_argument("--job", action="append", help="run only the jobs whose label contains this; may be repeated")
     parser.add_argument(

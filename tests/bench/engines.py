@@ -6,7 +6,7 @@ An engine's library is imported on first use, so that a process pays only for th
 import timeit
 from datetime import datetime
 from functools import cached_property
-from importlib import import_module
+from importlib import import_module, metadata
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,11 +28,23 @@ class Engine:
     def __init__(self, warehouse):
         self.warehouse = warehouse
         self.path = warehouse / "db.db" / "t"
+        self.location, self.storage_options = self.path, None
         self.table = None
 
     @cached_property
     def library(self):
         return import_module(self.module)
+
+    def version(self):
+        return metadata.version(self.package)
+
+    def prepare(self, rows):
+        """Give a batch, untimed, the form in which upsert takes it."""
+        return rows
+
+    def as_arrow(self, answer):
+        """Give what read returned, untimed, the form in which it is checked."""
+        return answer
 
     def tune(self, query):
         """Get ready, untimed, for queries like this one."""
@@ -46,10 +58,15 @@ class PaimonIdx(Engine):
     index_columns = float("inf")
 
     def create(self, schema, partition_by):
-        self.table = self.library.create_table(self.path, schema, partition_by=partition_by)
+        self.table = self.library.create_table(
+            self.location, schema, partition_by=partition_by, storage_options=self.storage_options
+        )
 
-    def open(self):
-        self.table = self.library.open_table(self.path)
+    def version(self):
+        return self.library.__version__
+
+    def open(self, **settings):
+        self.table = self.library.open_table(self.location, storage_options=self.storage_options, **settings)
 
     def append(self, rows):
         self.table.append(rows)
@@ -178,13 +195,13 @@ class Lance(Engine):
     index_columns = 1
 
     def create(self, schema, partition_by):
-        self.table = self.library.write_dataset(schema.empty_table(), self.path)
+        self.table = self.library.write_dataset(schema.empty_table(), self.location, storage_options=self.storage_options)
 
     def open(self):
-        self.table = self.library.dataset(self.path)
+        self.table = self.library.dataset(self.location, storage_options=self.storage_options)
 
     def append(self, rows):
-        self.table = self.library.write_dataset(rows, self.table, mode="append")
+        self.table = self.library.write_dataset(rows, self.table, mode="append", storage_options=self.storage_options)
 
     def index(self, columns):
         self.table.create_scalar_index(columns[0], "BTREE")

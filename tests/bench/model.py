@@ -43,16 +43,17 @@ class Model:
         """Draw rows as they were loaded."""
         return self._take(self.rng.choice(self.size, min(count, self.size), replace=False))
 
-    def next_upsert(self, count, change="payload"):
-        """Draw a batch, half updates and half inserts, and count it as written.
+    def next_upsert(self, count, change="payload", *, updates=True, inserts=True):
+        """Draw a batch, half updates and half inserts unless one sort is left out, and count it as written.
 
         `change` is "payload" (whole rows with one new value), "everything" (whole rows, all values new)
         or "partial" (the keys and that one value alone).
         """
-        half = min(count, self.size) // 2
-        positions = self.rng.choice(self.size, 2 * half, replace=False)
+        count = min(count, self.size)
+        half = count // 2 if updates and inserts else count * updates
+        positions = self.rng.choice(self.size, count, replace=False)
         if change == "partial":  # The values that it leaves alone must still be the source's.
-            positions = self.rng.choice(np.flatnonzero(~self._replaced), 2 * half, replace=False)
+            positions = self.rng.choice(np.flatnonzero(~self._replaced), count, replace=False)
         batch = self._take(positions)
         identity = [*self.dataset.key, *self.dataset.partition_by]
         if change == "everything":
@@ -60,16 +61,16 @@ class Model:
             batch = pa.table({name: (batch if name in identity else donors)[name] for name in batch.column_names})
         payload = batch[self.dataset.payload]
         batch = replace(batch, self.dataset.payload, pc.add(payload, len(self._upserts) + 1).cast(payload.type))
-        updates, inserts = batch.slice(0, half), batch.slice(half)
-        inserts = replace(inserts, self.lead, self._new_keys(inserts[self.lead]))
+        stored, new = batch.slice(0, half), batch.slice(half)
+        new = replace(new, self.lead, self._new_keys(new[self.lead]))
 
-        sent = pa.concat_tables([updates, inserts]).combine_chunks()
+        sent = pa.concat_tables([stored, new]).combine_chunks()
         if change == "partial":
             sent = sent.select([*identity, self.dataset.payload])
-            for name in set(inserts.column_names) - set(sent.column_names):
-                inserts = replace(inserts, name, pa.nulls(inserts.num_rows, inserts[name].type))
+            for name in set(new.column_names) - set(sent.column_names):
+                new = replace(new, name, pa.nulls(new.num_rows, new[name].type))
         self._replaced[positions[:half]] = True
-        self._upserts.append(pa.concat_tables([updates, inserts]))
+        self._upserts.append(pa.concat_tables([stored, new]))
         return sent
 
     def next_events(self, count):

@@ -1,8 +1,10 @@
 """Figures and targets as Markdown tables."""
 
+import math
 import statistics
 from dataclasses import dataclass
 
+from .databases import DATABASES
 from .engines import ENGINES, OURS, Release
 
 ABSENT = "-"
@@ -25,7 +27,7 @@ class Results:
     def table(self, job):
         """Lay out a job's figures with the engines side by side."""
         by_engine = self.jobs.get(job, {})
-        engines = [engine for engine in ENGINES if engine in by_engine]
+        engines = [engine for engine in ENGINES | DATABASES if engine in by_engine]
         names = dict.fromkeys(name for engine in engines for name in by_engine[engine])
         body = [[name, *(show(self.figure(job, name, engine)) for engine in engines)] for name in names]
         return markdown([job, *engines], body)
@@ -68,7 +70,8 @@ class Target:
         goal = f"{self.at_least:g}x faster" if self.at_least else f"at most {self.at_most:g}x"
         ratio, verdict = ABSENT, "not measured"
         if self.ours and self.other:
-            share = self.ours["value"] / self.other["value"]
+            ours, other = self.ours["value"], self.other["value"]
+            share = ours / other if other else math.inf if ours else 0
             ratio = f"{1 / share:.2f}x faster" if self.at_least else f"{share:.2f}x"
             verdict = "holds" if share <= (self.at_most or 1 / self.at_least) else "MISSES"
         return [self.label, show(self.ours), show(self.other), self.against, goal, ratio, verdict]

@@ -2,10 +2,10 @@
 
 import json
 import sys
-from importlib import metadata
 from pathlib import Path
 
-from .engines import WITH_RELEASE, PaimonIdx, Release
+from .databases import DATABASES
+from .engines import WITH_RELEASE, Release
 from .model import Model
 from .suites import SUITES
 from .workload import Workload
@@ -13,13 +13,12 @@ from .workload import Workload
 
 def main(suite, label, engine_name, scale, directory):
     job = next(job for job in SUITES[suite].JOBS if job.label == label)
-    engine = WITH_RELEASE[engine_name](Path(directory))
+    engine = (WITH_RELEASE | DATABASES)[engine_name](Path(directory))
     workload = Workload(engine, Model(job.dataset, job.dataset.load(float(scale)), job.copies))
     job.run(workload)
     if engine_name == Release.name:
         engine.build.check_loaded()
-    version = engine.library.__version__ if isinstance(engine, PaimonIdx) else metadata.version(engine.package)
-    Path(directory, "result.json").write_text(json.dumps({"version": version, "figures": workload.figures}))
+    Path(directory, "result.json").write_text(json.dumps({"version": engine.version(), "figures": workload.figures}))
 
 
 if __name__ == "__main__":

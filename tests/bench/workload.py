@@ -78,8 +78,10 @@ class Workload:
         for query in queries:
             seconds, answer = timed(read, query)
             samples.append(seconds)
+            if isinstance(answer, list):
+                unchecked.append((query, answer))
             # Small answers wait, so that checking does not evict the engine's data from the processor's caches.
-            if answer.num_rows < 100_000:
+            elif answer.num_rows < 100_000:
                 unchecked.append((query, answer))
             else:
                 self.model.check([query], [answer])
@@ -87,11 +89,11 @@ class Workload:
             if sum(samples) > BUDGET_SECONDS:
                 break
         if unchecked:
-            self.model.check(*zip(*unchecked, strict=True))
+            self.model.check([query for query, _ in unchecked], [self.engine.as_arrow(a) for _, a in unchecked])
         return samples
 
-    def upsert_once(self, rows, change="payload", **options):
-        batch = self.model.next_upsert(rows, change)
+    def upsert_once(self, rows, change="payload", *, inserts=True, **options):
+        batch = self.engine.prepare(self.model.next_upsert(rows, change, inserts=inserts))
         return timed(self.engine.upsert, batch, [*self.dataset.key, *self.dataset.partition_by], **options)[0]
 
     def upsert(self, name, rows, change="payload", *, count=7, size_name=None, **options):
@@ -106,5 +108,10 @@ class Workload:
 
     def check_upserts(self):
         """Read back the whole table, or every upserted key of a table too large for memory."""
-        keys = self.model.upserted_keys().unique().to_pylist()
-        self.read(None, [[(self.model.lead, "in", keys)] if self.model.copies > 1 else []])
+        if self.model.copies > 1:
+            self.check_upserted_keys()
+        else:
+            self.read(None, [[]])
+
+    def check_upserted_keys(self):
+        self.read(None, [[(self.model.lead, "in", self.model.upserted_keys().unique().to_pylist())]])

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/events"
@@ -67,6 +68,7 @@ func (t *Table) MutateIf(ctx context.Context, c Conditions, verb string, scope S
 		return Result{}, errs.Invalid("the table is pinned to snapshot %d and so read-only; "+
 			"open it without snapshot, tag or as_of to change it", t.Pinned.ID)
 	}
+	defer t.writes.Add(1)
 	h, err := t.guardedHead(ctx, scope)
 	if err == nil && (scope == Files || scope == Indexes) {
 		err = t.Meta.Authorize(ctx, nil) // matching keys, indexing and compacting all read rows
@@ -79,7 +81,7 @@ func (t *Table) MutateIf(ctx context.Context, c Conditions, verb string, scope S
 	}
 	start := &Start{head: h, Staging: commit.NewStaging(t.Meta.FS), gate: gate{Conditions: c, table: t}}
 	defer start.close(ctx)
-	w := &write{start, scope, verb}
+	w := &write{start: start, scope: scope, verb: verb, known: h, knownAt: time.Now()}
 	var m Mutation
 	var result Result
 	if _, err = start.gate.check(ctx, h.Snapshot); err == nil {
@@ -138,6 +140,21 @@ type write struct {
 	start *Start
 	scope Scope
 	verb  string
+
+	// known is the table as this write has last found or left it.
+	known   head
+	knownAt time.Time // zero once an attempt has used it
+}
+
+// head returns the table for an attempt. Where asking takes a round trip, a moment ago is as good
+// as now: the commit checks what has happened since, and that moment lies within the call.
+func (w *write) head(ctx context.Context) (head, error) {
+	const moment = 100 * time.Millisecond
+	recent := time.Since(w.knownAt) < moment && w.start.Meta.FS.Capabilities().HighLatency
+	if w.knownAt = (time.Time{}); recent {
+		return w.known, nil
+	}
+	return w.start.table.guardedHead(ctx, w.scope)
 }
 
 func (w *write) log(ctx context.Context, level slog.Level, message string, attributes ...any) {
@@ -168,7 +185,7 @@ func (w *write) attempt(ctx context.Context, m Mutation, exclusive bool) (Result
 		ctx, unlock = commit.Exclusive(ctx, t.Meta)
 		defer unlock()
 	}
-	h, err := t.guardedHead(ctx, w.scope)
+	h, err := w.head(ctx)
 	if err == nil {
 		err = w.checkSameTable(ctx, h.Schema)
 	}
@@ -187,6 +204,9 @@ func (w *write) attempt(ctx context.Context, m Mutation, exclusive bool) (Result
 	result.SnapshotID = a.Snapshot.IDOrZero()
 	switch {
 	case a.committed:
+		if w.scope == Files && err == nil {
+			w.known, w.knownAt = a.head, time.Now()
+		}
 		w.log(ctx, slog.LevelDebug, "committed", "snapshot", result.SnapshotID)
 		err = errs.WithOutcome(errs.Committed, err)
 	case errors.Is(err, errs.ErrNotFound) && errs.OutcomeOf(err) == errs.NotCommitted && !m.NoRetry:

@@ -25,7 +25,9 @@ type Table struct {
 	// Warned is set once the user has heard of the options that our writes ignore.
 	Warned atomic.Bool
 
-	ids commit.IDFinder
+	ids       commit.IDFinder
+	confirmed atomic.Pointer[confirmation]
+	writes    atomic.Int64 // that have ended, however
 
 	mu      sync.Mutex
 	stored  *meta.Schema // the source of layout

@@ -12,6 +12,8 @@ type Rows struct {
 	Picks      []int32
 	// MaxBytes, if positive, lets a read give up with vec.ErrTooLarge once it has decoded more than that.
 	MaxBytes int64
+	// Within, if set, holds these rows, and others of which the same columns are about to be read.
+	Within *Stretch
 }
 
 // Len returns the number of rows selected.

@@ -92,7 +92,7 @@ func CheckStorable(key, text string) error {
 
 // RefuseHandleOnly refuses to store an option that belongs to one user of the table.
 func RefuseHandleOnly(m Map) error {
-	for _, key := range []string{IndexLocation.Key(), AllowedPaths.Key()} {
+	for _, key := range []string{IndexLocation.Key(), AllowedPaths.Key(), CacheDir.Key(), CacheSize.Key(), MaxStaleness.Key()} {
 		if _, set := m[key]; set {
 			return errs.Invalid("option %s is never stored with the table; give it to open_table", key)
 		}

@@ -227,9 +227,13 @@ var (
 // Our own options, which other engines ignore.
 var (
 	MemoryLimit = honour("memory_limit", size, "", Reading)
-	// IndexLocation and AllowedPaths count only among the options that a table is opened with.
-	IndexLocation  = honour("paimonidx.index.location", anyText, "", Reading)
-	AllowedPaths   = honour("paimonidx.allowed-paths", list, "", Reading)
+	// The next five count only among the options that a table is opened with.
+	IndexLocation = honour("paimonidx.index.location", anyText, "", Reading)
+	AllowedPaths  = honour("paimonidx.allowed-paths", list, "", Reading)
+	CacheDir      = honour("paimonidx.cache.dir", anyText, "", Reading)
+	CacheSize     = honour("paimonidx.cache.size", size, "10gb", Reading)
+	MaxStaleness  = honour("paimonidx.max-staleness", duration, "0s", Reading)
+
 	UpsertStrategy = honour("paimonidx.upsert.strategy", oneOf("auto move patch"), "patch", Writing)
 	RoundFloats    = honour("paimonidx.round-floats", boolean, "false", Writing)
 	VariantAs      = honour("paimonidx.variant-as", oneOf("binary json"), "binary", Reading)

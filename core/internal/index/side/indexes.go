@@ -58,7 +58,11 @@ func ForQuery(ctx context.Context, v *view.View, q query.Query) (*Indexes, error
 	if q.OfSplit {
 		return adopt(v, q.Segments)
 	}
-	x, err := Of(ctx, v)
+	if !v.HasSideIndexes() {
+		return None, nil
+	}
+	l, err := StoreOf(v.Layout).recent(ctx)
+	x := indexesOf(v, l)
 	if err == nil || errs.Kind(err) == nil || errors.Is(err, errs.ErrInvalidInput) || ctx.Err() != nil {
 		return x, err
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
@@ -26,13 +27,20 @@ type Store struct {
 	metadata.Location
 	layout *view.Layout
 
-	last atomic.Pointer[loaded]
+	last    atomic.Pointer[loaded]
+	queried atomic.Pointer[queried] // nil once anything but a query has asked
 }
 
 // loaded is a listing with the directory entry that it was read from.
 type loaded struct {
 	*Listing
 	entry storage.Entry
+}
+
+// queried is a listing with the time at which a query asked for it.
+type queried struct {
+	*Listing
+	at time.Time
 }
 
 // StoreOf returns the index location of a table. It reads nothing.
@@ -72,6 +80,7 @@ var noListing = new(Listing)
 
 // Load returns the newest listing, which is empty if there is none. While that is unchanged, it costs one request.
 func (s *Store) Load(ctx context.Context) (*Listing, error) {
+	s.queried.Store(nil)
 	for tried := int64(0); ; {
 		found, newest, err := s.listings(ctx)
 		if err != nil || newest == 0 {
@@ -92,6 +101,19 @@ func (s *Store) Load(ctx context.Context) (*Listing, error) {
 		s.last.Store(&loaded{l, entry})
 		return l, nil
 	}
+}
+
+// recent is Load within paimonidx.max-staleness. An old listing can cost speed, but no rows.
+func (s *Store) recent(ctx context.Context) (*Listing, error) {
+	staleness := options.MaxStaleness.Get(s.layout.Schema.Options)
+	if last := s.queried.Load(); last != nil && time.Since(last.at) < staleness {
+		return last.Listing, nil
+	}
+	l, err := s.Load(ctx)
+	if err == nil && staleness > 0 {
+		s.queried.Store(&queried{l, time.Now()})
+	}
+	return l, err
 }
 
 func (s *Store) read(ctx context.Context, number int64) (*Listing, error) {

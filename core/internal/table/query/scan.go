@@ -64,6 +64,9 @@ func (s *Scan) CheckColumns() error {
 	return s.checkBlobs()
 }
 
+// Prepare plans the scan now. A failure comes again at its first use.
+func (s *Scan) Prepare(ctx context.Context) { _, _ = s.planned(ctx) }
+
 func (s *Scan) planned(ctx context.Context) (Plan, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

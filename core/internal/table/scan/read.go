@@ -96,7 +96,7 @@ func (r *reader) readPart(a *vec.Arena, p part, maxBytes int64) (vec.Batch, erro
 		return vec.Batch{}, err
 	}
 	r.metrics.RowsRead.Add(int64(rows.Len()))
-	rows.MaxBytes = maxBytes
+	rows.MaxBytes, rows.Within = maxBytes, p.within
 
 	start := time.Now()
 	out := vec.Batch{Len: rows.Len(), Columns: make([]*vec.Vector, len(r.columns))}

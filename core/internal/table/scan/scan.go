@@ -44,6 +44,7 @@ func (p *Pieces) Read(ctx context.Context, columns []types.Field, newArena func(
 	r.needed = types.With(columns, r.tested)
 	r.onlyNulls = p.onlyNullsOf(types.Without(p.Tested, columns))
 	tasks := &cutter{ctx: ctx, view: p.View, columns: types.Without(r.needed, r.onlyNulls), pieces: p.List}
+	tasks.readsAhead = p.View.Meta.FS.Capabilities().HighLatency && !p.MayStopEarly && p.Keys == nil
 	return query.NewPipeline(cancel, p.View.Meta.FS.Capabilities().HighLatency, p.MayStopEarly, func() (query.Job, error) {
 		t, err := tasks.next()
 		if t == nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
 	"paimonidx/core/internal/value/filter"
@@ -25,6 +26,7 @@ type part struct {
 	rows     rowset.Set // by position in the group
 	bytes    int64      // about
 	matching func() (rowset.Set, error)
+	within   *datafile.Stretch // nil unless it is fetched together with its neighbours
 }
 
 // task is the parts that make one batch.
@@ -41,6 +43,8 @@ type cutter struct {
 	columns []types.Field
 	pieces  []Piece // not yet begun
 	parts   []part  // the rest of the current piece
+	// readsAhead means that requests are dear, and that the consumer wants every row.
+	readsAhead bool
 }
 
 // next returns nil after the last task.
@@ -58,11 +62,15 @@ func (c *cutter) next() (task, error) {
 				return nil, err
 			}
 			c.parts, c.pieces = piece.cut(c.ctx, c.span(piece, rowBytes), rowBytes), c.pieces[1:]
+			if c.readsAhead && len(piece.Candidates) == 1 && filter.IsConst(piece.Prune, true) {
+				joinStretches(c.parts, piece.Size()/piece.Rows.Len()+1, min(stretchBytes, c.view.Memory.Rows()/4))
+			}
 		}
 		p := c.parts[0]
 		if t != nil && p.pages() >= taskPages {
 			break
 		}
+		c.parts[0] = part{} // so that a stretch lasts no longer than its tasks
 		t, c.parts = append(t, p), c.parts[1:]
 		pages, bytes = pages+p.pages(), bytes+p.bytes
 	}
@@ -116,7 +124,22 @@ func (piece *Piece) cut(ctx context.Context, span, rowBytes int64) []part {
 	for next, ok := rows.Next(0); ok; next, ok = rows.Next(next - next%span + span) {
 		start := next - next%span
 		within := rows.Clip(rowset.Range{Start: start, End: start + span})
-		parts = append(parts, part{piece, within, within.Count() * rowBytes, matching})
+		parts = append(parts, part{piece, within, within.Count() * rowBytes, matching, nil})
 	}
 	return parts
+}
+
+// stretchBytes is about the most that is fetched at once from a distant store.
+const stretchBytes = 16 << 20
+
+// joinStretches lets consecutive parts share their requests, up to limit bytes of the stored rows.
+func joinStretches(parts []part, rowBytes, limit int64) {
+	var stretch *datafile.Stretch
+	for i := range parts {
+		rows := parts[i].rows[0]
+		if stretch == nil || (rows.End-stretch.Start)*rowBytes > limit {
+			stretch = &datafile.Stretch{Start: rows.Start}
+		}
+		stretch.End, parts[i].within = rows.End, stretch
+	}
 }

@@ -54,6 +54,7 @@ type share struct {
 
 // readSide reads a field that comes from side files.
 func (r *Reader) readSide(a *vec.Arena, field types.Field, rows datafile.Rows) (*vec.Vector, error) {
+	rows.Within = nil // a side file has positions of its own
 	shares, refs, err := r.shareOut(field, rows)
 	if err != nil {
 		return nil, err

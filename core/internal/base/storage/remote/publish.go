@@ -87,8 +87,8 @@ func (s *Store) BeginWrite(ctx context.Context, location string) (Object, error)
 	if err != nil {
 		return o, err
 	}
-	if err := ctx.Err(); err != nil {
-		return o, err
+	if s.pending.discard(ctx, o); ctx.Err() != nil {
+		return o, ctx.Err()
 	}
 	if s.forget(o); s.access.Serialized {
 		return o, nil

@@ -26,6 +26,7 @@ func (s *Store) ReadFile(ctx context.Context, location string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	_ = s.pending.await(ctx, o)
 	var body bytes.Buffer
 	err = s.Do(ctx, "read", o, 0, func(ctx context.Context, d Driver) error {
 		return d.Get(ctx, o, Range{}, func(c Content) error {
@@ -72,6 +73,7 @@ func (s *Store) Exists(ctx context.Context, location string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	_ = s.pending.await(ctx, o)
 	if _, err = s.sizeOf(ctx, o); errors.Is(err, errs.ErrNotFound) {
 		return false, nil
 	}
@@ -82,7 +84,10 @@ func (s *Store) Exists(ctx context.Context, location string) (bool, error) {
 func (s *Store) Open(ctx context.Context, location string, size int64) (storage.File, error) {
 	o, err := s.Locate(location)
 	var head []byte
-	if err == nil && size < 0 {
+	if written := s.pending.of(o); written != nil {
+		err = storage.CheckSize(location, int64(len(written.data)), size)
+		size, head = int64(len(written.data)), written.data
+	} else if err == nil && size < 0 {
 		size, head, err = s.rememberedSize(ctx, o)
 	}
 	if err != nil {

@@ -29,6 +29,8 @@ type Store struct {
 	sizesMu sync.Mutex
 	sizes   map[Object]int64 // of the files that were opened without one
 
+	pending pendingFiles
+
 	probeMu sync.Mutex
 	probed  bool
 	refusal error // why the store cannot be written, once probed
@@ -58,6 +60,9 @@ func (service *Service) Open(ctx context.Context, location string, access storag
 
 // Format keeps the credentials out of anything printed.
 func (s *Store) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, s.root.String()) }
+
+// Origin is the server at which the store's locations lie.
+func (s *Store) Origin() string { return s.endpoint }
 
 func (s *Store) Capabilities() storage.Capabilities {
 	return storage.Capabilities{
@@ -109,6 +114,7 @@ func (s *Store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.pending.awaitAll(ctx)
 	var entries []storage.Entry
 	dirs := map[string]bool{} // one may be listed both as a prefix and by its marker
 	for token := ""; ; {

@@ -16,9 +16,6 @@ const (
 	partsInFlight = 4
 )
 
-// Sync has nothing to do: an object is durable once its upload has succeeded.
-func (*Store) Sync(context.Context, []string) error { return nil }
-
 func (s *Store) Replace(ctx context.Context, location string, data []byte) error {
 	o, err := s.BeginWrite(ctx, location)
 	if err == nil {
@@ -32,13 +29,14 @@ func (s *Store) Create(ctx context.Context, location string) (storage.Writer, er
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{store: s, object: o}
+	w := &writer{caller: ctx, store: s, object: o}
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	return w, nil
 }
 
 // writer sends a small file in one put, and a larger one in parts while it is being written.
 type writer struct {
+	caller context.Context // which an upload in the background needs beyond Close
 	ctx    context.Context
 	cancel context.CancelFunc
 	store  *Store
@@ -132,6 +130,9 @@ func (w *writer) Close() error {
 func (w *writer) finish() error {
 	s, o := w.store, w.object
 	if w.upload == nil {
+		if w.ctx.Err() == nil && s.putSoon(w.caller, o, w.buffer) {
+			return nil
+		}
 		_, err := s.put(w.ctx, o, w.buffer, "")
 		return err
 	}

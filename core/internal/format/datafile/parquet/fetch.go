@@ -4,6 +4,7 @@ import (
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/internal/columnar"
+	"paimonidx/core/internal/format/datafile/internal/reading"
 	"paimonidx/core/internal/format/datafile/parquet/internal/format"
 )
 
@@ -26,6 +27,27 @@ func (d *decoder) fetchEntry(dir *directory, wanted []int) ([]byte, error) {
 		end = next.End()
 	}
 	return d.Fetch(first, end)
+}
+
+// prefetchStretch is prefetch, which the first read of a stretch does for all of them.
+func (d *decoder) prefetchStretch(columns []datafile.Column, rows datafile.Rows) error {
+	if stretch := rows.Within; stretch != nil {
+		key := d.Path()
+		for _, c := range columns {
+			key += "\x00" + c.Name
+		}
+		segments, err := datafile.Shared(stretch, key, func() ([]reading.Segment, error) {
+			first := newDecoder(d.Reader)
+			defer first.release()
+			err := first.prefetch(columns, datafile.Rows{Start: stretch.Start, End: stretch.End})
+			return first.Fetched(), err
+		})
+		if err != nil {
+			return err
+		}
+		d.Keep(segments)
+	}
+	return d.prefetch(columns, rows)
 }
 
 // prefetch brings in all that a read of a remote file needs, in two rounds of

@@ -80,7 +80,7 @@ func (r *Reader) Read(a *vec.Arena, columns []datafile.Column, rows datafile.Row
 		d.room = rows.MaxBytes
 	}
 	if r.Remote {
-		if err := d.prefetch(columns, rows); err != nil {
+		if err := d.prefetchStretch(columns, rows); err != nil {
 			return nil, r.Failure("", err)
 		}
 	}

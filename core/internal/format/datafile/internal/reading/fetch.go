@@ -9,12 +9,6 @@ import (
 	"paimonidx/core/internal/format/datafile/internal/columnar"
 )
 
-const (
-	// A request takes as long as reading about a megabyte, but large ranges arrive sooner in parallel pieces.
-	remoteGap, remoteSpan = 256 << 10, 8 << 20
-	remoteRequests        = 16
-)
-
 // Extent is a range of bytes in the file.
 type Extent struct{ Offset, Size int64 }
 
@@ -99,25 +93,24 @@ func (f *Fetcher) Held(offset int64) int64 {
 
 // FetchAll reads those extents that are not in memory, merging near ones, and keeps them.
 func (f *Fetcher) FetchAll(extents []Extent) error {
-	slices.SortFunc(extents, func(a, b Extent) int { return cmp.Compare(a.Offset, b.Offset) })
-	var merged []Extent
-	for _, e := range extents {
-		if _, ok := f.InMemory(e); ok || e.Size == 0 {
-			continue
-		}
-		if last := len(merged) - 1; last >= 0 &&
-			e.Offset-merged[last].End() <= remoteGap && e.End()-merged[last].Offset <= remoteSpan {
-			merged[last].Size = max(merged[last].Size, e.End()-merged[last].Offset)
-		} else {
-			merged = append(merged, e)
-		}
-	}
-	segments := make([]Segment, len(merged))
-	err := par.EachOn(f.file.Ctx, remoteRequests, len(merged), func(i int) error {
-		segments[i] = Segment{merged[i].Offset, make([]byte, merged[i].Size)}
-		return f.file.ReadAt(segments[i].Data, merged[i].Offset)
+	requests := merged(slices.DeleteFunc(extents, func(e Extent) bool {
+		_, held := f.InMemory(e)
+		return held || e.Size == 0
+	}))
+	segments := make([]Segment, len(requests))
+	err := par.EachOn(f.file.Ctx, remoteRequests, len(requests), func(i int) error {
+		segments[i] = Segment{requests[i].Offset, make([]byte, requests[i].Size)}
+		return f.file.ReadAt(segments[i].Data, requests[i].Offset)
 	})
+	f.Keep(segments)
+	return err
+}
+
+// Fetched returns what FetchAll has brought, for another fetcher to keep.
+func (f *Fetcher) Fetched() []Segment { return f.fetched }
+
+// Keep adds bytes of the file to those in memory.
+func (f *Fetcher) Keep(segments []Segment) {
 	f.fetched = append(f.fetched, segments...)
 	slices.SortFunc(f.fetched, func(a, b Segment) int { return cmp.Compare(a.Offset, b.Offset) })
-	return err
 }
