@@ -45,7 +45,12 @@ func (p place) drop() {
 	}
 }
 
-func (p place) store() storage.FS { return storage.NewLocalAt(p.dir) }
+func (p place) store() storage.FS {
+	if p.dir == "" {
+		panic("this place has no directory, so its table would lie at the root; call another first")
+	}
+	return storage.NewLocalAt(p.dir)
+}
 
 // catalog reaches the place through fs, which also carries the server's requests if it can.
 func (p place) catalog(fs storage.FS) catalog.Catalog {

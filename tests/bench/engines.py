@@ -195,7 +195,9 @@ class Lance(Engine):
     index_columns = 1
 
     def create(self, schema, partition_by):
-        self.table = self.library.write_dataset(schema.empty_table(), self.location, storage_options=self.storage_options)
+        self.table = self.library.write_dataset(
+            schema.empty_table(), self.location, storage_options=self.storage_options
+        )
 
     def open(self):
         self.table = self.library.dataset(self.location, storage_options=self.storage_options)

@@ -78,10 +78,7 @@ class Workload:
         for query in queries:
             seconds, answer = timed(read, query)
             samples.append(seconds)
-            if isinstance(answer, list):
-                unchecked.append((query, answer))
-            # Small answers wait, so that checking does not evict the engine's data from the processor's caches.
-            elif answer.num_rows < 100_000:
+            if isinstance(answer, list) or answer.num_rows < 100_000:
                 unchecked.append((query, answer))
             else:
                 self.model.check([query], [answer])

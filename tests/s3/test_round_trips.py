@@ -22,7 +22,7 @@ def upserts(t, ids):
     [(None, lambda t, ids: None), ("p", upserts)],
     ids=["loaded", "partitioned and upserted"],
 )
-def test_a_lookup_takes_10_round_trips_cold_and_3_warm(path, proxy, partition_by, history):
+def test_a_lookup_takes_10_round_trips_cold_and_2_warm(path, proxy, partition_by, history):
     draw = np.random.default_rng(0)
     ids = draw.permutation(ROWS)
     data = pa.table(
@@ -39,7 +39,7 @@ def test_a_lookup_takes_10_round_trips_cold_and_3_warm(path, proxy, partition_by
     t, cold = proxy.round_trips(lambda: look_up(pi.open_table(path), 100_000))
     assert cold <= 10, proxy.describe()
     _, warm = proxy.round_trips(lambda: look_up(t, 400_000))
-    assert warm <= 3, proxy.describe()
+    assert warm <= 2, proxy.describe()
     print(f"round trips: {cold} cold, {warm} warm")
 
 

@@ -1,7 +1,9 @@
 """A suite is a module with `JOBS` and `report(results)`, which yields paragraphs. Its docstring is its title."""
 
 from . import (
+    embedded,
     formats,
+    growth,
     images,
     interrupts,
     keyed,
@@ -9,6 +11,7 @@ from . import (
     memory,
     merge,
     planner,
+    remote,
     scale,
     side,
     spark,
@@ -19,6 +22,9 @@ from . import (
 
 SUITES = {
     "main": main,
+    "remote": remote,
+    "embedded": embedded,
+    "growth": growth,
     "planner": planner,
     "upserts": upserts,
     "merge": merge,

@@ -27,7 +27,7 @@ type FS interface {
 	List(ctx context.Context, dir string) ([]Entry, error)
 
 	// Create starts a file under a fresh name, making its directories.
-	// The file is durable only after Sync.
+	// The file is durable, and sure to show through another FS, only after Sync.
 	Create(ctx context.Context, path string) (Writer, error)
 	// Sync makes finished files, and the directory entries that lead to them, durable.
 	// Given a directory, it makes the removals from it durable.

@@ -52,7 +52,7 @@ func (r Rows) Cut(row int64) (before, after Rows) {
 }
 
 // From renumbers a selection so that row becomes row 0.
-func (r Rows) From(row int64) Rows { return Rows{r.Start - row, r.End - row, r.Picks, r.MaxBytes} }
+func (r Rows) From(row int64) Rows { return Rows{r.Start - row, r.End - row, r.Picks, r.MaxBytes, nil} }
 
 // CheckPicks returns an error unless the picks ascend and lie within the range.
 func (r Rows) CheckPicks() error {

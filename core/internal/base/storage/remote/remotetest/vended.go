@@ -55,6 +55,7 @@ func testRotation(t *testing.T, s *Server) {
 	must(t, err)
 	v.rotate(0)
 	must(t, w.Close())
+	must(t, fs.Sync(ctx, []string{s.Table + "/file"}))
 	v.rotate(1)
 	must(t, fs.Publish(ctx, s.Table+"/snapshot-1", nil))
 	file, err := fs.Open(ctx, s.Table+"/file", 800)
