@@ -44,6 +44,7 @@ func newEditor(ctx context.Context, t *txn.Txn, m *merge.Merge) (e *editor, err 
 	e.fields = slices.Concat(e.carried, e.update)
 	e.edits = spill.New(types.TypesOf(e.fields), t.Base.Memory.Rows())
 	if m.Does(merge.Update) || m.Does(merge.Insert) {
+		t.ExpectRows(ctx)
 		err = e.openWriter(ctx)
 	}
 	return e, err

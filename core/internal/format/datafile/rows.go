@@ -12,6 +12,8 @@ type Rows struct {
 	Picks      []int32
 	// MaxBytes, if positive, lets a read give up with vec.ErrTooLarge once it has decoded more than that.
 	MaxBytes int64
+	// Crowded means that the query makes many reads at once, so that a request is dearer than some wasted bytes.
+	Crowded bool
 	// Within, if set, holds these rows, and others of which the same columns are about to be read.
 	Within *Stretch
 }
@@ -52,7 +54,9 @@ func (r Rows) Cut(row int64) (before, after Rows) {
 }
 
 // From renumbers a selection so that row becomes row 0.
-func (r Rows) From(row int64) Rows { return Rows{r.Start - row, r.End - row, r.Picks, r.MaxBytes, nil} }
+func (r Rows) From(row int64) Rows {
+	return Rows{r.Start - row, r.End - row, r.Picks, r.MaxBytes, r.Crowded, nil}
+}
 
 // CheckPicks returns an error unless the picks ascend and lie within the range.
 func (r Rows) CheckPicks() error {

@@ -57,7 +57,7 @@ const (
 	remoteBatch = 32 << 20
 	remoteGap   = 256 << 10 // costs less to read than another request does
 	remoteRead  = 4 << 20
-	remoteReads = 32 // at a time
+	remoteReads = 96 // at a time
 )
 
 // Open readies s to read a file. It reads nothing yet.

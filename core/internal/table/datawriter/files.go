@@ -112,5 +112,12 @@ func WriteDeletionFile(
 	if err != nil {
 		return err
 	}
-	return storage.WriteFile(ctx, l.Meta.FS, staging.Add(path), data)
+	err = storage.WriteFile(ctx, l.Meta.FS, staging.Add(path), data)
+	// While the file is on its way to a distant store, reading it costs nothing, and spares the next query a round trip.
+	for i := 0; i < len(spans) && err == nil && l.Meta.FS.Capabilities().HighLatency && len(data) <= smallDeletionFile; i++ {
+		_, err = l.ReadDeletion(ctx, view.Deletion{File: entry, DeletionRange: entry.Deletions[i]})
+	}
+	return err
 }
+
+const smallDeletionFile = 1 << 20

@@ -26,6 +26,7 @@ type reader struct {
 	tested    []types.Field // by the filter or the keys
 	needed    []types.Field // both of these
 	onlyNulls []types.Field // of tested, the BLOB columns that need not be read
+	crowded   bool
 	newArena  func() *vec.Arena
 	metrics   *query.Metrics
 }
@@ -96,7 +97,7 @@ func (r *reader) readPart(a *vec.Arena, p part, maxBytes int64) (vec.Batch, erro
 		return vec.Batch{}, err
 	}
 	r.metrics.RowsRead.Add(int64(rows.Len()))
-	rows.MaxBytes, rows.Within = maxBytes, p.within
+	rows.MaxBytes, rows.Crowded, rows.Within = maxBytes, r.crowded, p.within
 
 	start := time.Now()
 	out := vec.Batch{Len: rows.Len(), Columns: make([]*vec.Vector, len(r.columns))}

@@ -43,6 +43,11 @@ func (p *Pieces) Read(ctx context.Context, columns []types.Field, newArena func(
 	}
 	r.needed = types.With(columns, r.tested)
 	r.onlyNulls = p.onlyNullsOf(types.Without(p.Tested, columns))
+	var ranges int
+	for _, piece := range p.List {
+		ranges += len(piece.Candidates)
+	}
+	r.crowded = ranges > taskPages
 	tasks := &cutter{ctx: ctx, view: p.View, columns: types.Without(r.needed, r.onlyNulls), pieces: p.List}
 	tasks.readsAhead = p.View.Meta.FS.Capabilities().HighLatency && !p.MayStopEarly && p.Keys == nil
 	return query.NewPipeline(cancel, p.View.Meta.FS.Capabilities().HighLatency, p.MayStopEarly, func() (query.Job, error) {

@@ -130,7 +130,7 @@ func (piece *Piece) cut(ctx context.Context, span, rowBytes int64) []part {
 }
 
 // stretchBytes is about the most that is fetched at once from a distant store.
-const stretchBytes = 16 << 20
+const stretchBytes = 48 << 20
 
 // joinStretches lets consecutive parts share their requests, up to limit bytes of the stored rows.
 func joinStretches(parts []part, rowBytes, limit int64) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"paimonidx/core/internal/base/par"
@@ -96,13 +97,15 @@ func (p *pendingFiles) await(ctx context.Context, o Object) error {
 	}
 }
 
-// awaitAll lets a listing show every file that was closed before it.
-func (p *pendingFiles) awaitAll(ctx context.Context) {
+// awaitIn lets the listing of a directory show every file that was closed before it.
+func (p *pendingFiles) awaitIn(ctx context.Context, dir Object) {
 	p.mu.Lock()
 	objects := slices.Collect(maps.Keys(p.files))
 	p.mu.Unlock()
 	for _, o := range objects {
-		_ = p.await(ctx, o)
+		if strings.HasPrefix(o.Key, dir.Prefix()) {
+			_ = p.await(ctx, o)
+		}
 	}
 }
 

@@ -114,7 +114,7 @@ func (s *Store) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.pending.awaitAll(ctx)
+	s.pending.awaitIn(ctx, o)
 	var entries []storage.Entry
 	dirs := map[string]bool{} // one may be listed both as a prefix and by its marker
 	for token := ""; ; {

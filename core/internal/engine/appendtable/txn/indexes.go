@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"paimonidx/core/internal/base/errs"
+	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/format/meta"
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/index/build"
@@ -46,12 +47,27 @@ func (t *Txn) DropIndex(groups []*global.Group) rowset.Set {
 	return rowset.Of(rows...)
 }
 
+// ExpectRows says that the transaction may add rows. On a distant store, what those need is asked for now.
+func (t *Txn) ExpectRows(ctx context.Context) {
+	if t.Base.Meta.FS.Capabilities().HighLatency {
+		t.declared = par.Go(func() ([]*global.Definition, error) { return side.Declared(ctx, t.Base), nil })
+	}
+}
+
+func (t *Txn) declaredIndexes(ctx context.Context) []*global.Definition {
+	if t.declared == nil {
+		return side.Declared(ctx, t.Base)
+	}
+	definitions, _ := t.declared.Wait()
+	return definitions
+}
+
 // maintainIndexes keeps every index in step with the data: it indexes the new
 // rows, and indexes again the groups that the transaction would leave stale.
 func (t *Txn) maintainIndexes(ctx context.Context) error {
 	definitions := global.Of(t.Base).Definitions
 	if len(t.newRows) > 0 {
-		definitions = append(slices.Clip(definitions), side.Declared(ctx, t.Base)...)
+		definitions = append(slices.Clip(definitions), t.declaredIndexes(ctx)...)
 	}
 	if len(definitions) == 0 || t.Files() == 0 && len(t.vanished) == 0 {
 		return nil

@@ -14,7 +14,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/format/meta"
+	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/commit"
 	"paimonidx/core/internal/table/view"
@@ -45,6 +47,7 @@ type Txn struct {
 
 	addIndexes, dropIndexes []*meta.IndexFile
 	indexed                 []keysRead
+	declared                *par.Future[[]*global.Definition]
 
 	marks       Marks
 	markedBytes int

@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"bytes"
+
 	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/format/datafile"
 	"paimonidx/core/internal/format/datafile/internal/columnar"
@@ -39,7 +41,7 @@ func (d *decoder) prefetchStretch(columns []datafile.Column, rows datafile.Rows)
 		segments, err := datafile.Shared(stretch, key, func() ([]reading.Segment, error) {
 			first := newDecoder(d.Reader)
 			defer first.release()
-			err := first.prefetch(columns, datafile.Rows{Start: stretch.Start, End: stretch.End})
+			err := first.prefetch(columns, datafile.Rows{Start: stretch.Start, End: stretch.End, Crowded: true})
 			return first.Fetched(), err
 		})
 		if err != nil {
@@ -53,6 +55,7 @@ func (d *decoder) prefetchStretch(columns []datafile.Column, rows datafile.Rows)
 // prefetch brings in all that a read of a remote file needs, in two rounds of
 // parallel requests: first the missing directories, then dictionaries and pages.
 func (d *decoder) prefetch(columns []datafile.Column, rows datafile.Rows) error {
+	d.Crowded = rows.Crowded
 	var chunks []chunk
 	var selections []datafile.Rows
 	var extents []format.Extent
@@ -82,10 +85,20 @@ func (d *decoder) prefetch(columns []datafile.Column, rows datafile.Rows) error 
 		return err
 	}
 	extents = extents[:0]
+	var small []chunk
+	room := int64(smallChunksPerRead)
 	for i, c := range chunks {
 		dir, err := d.directory(c)
 		if err != nil {
 			return err
+		}
+		if data, ok := cache.Get[smallChunk](d.chunkKey(c)); ok {
+			d.Keep([]reading.Segment{{Offset: c.Offset, Data: data}})
+			continue
+		}
+		if rows.Len() < len(dir.pages) && c.Size <= min(reading.RequestBytes, room) {
+			extents, small, room = append(extents, c.Extent), append(small, c), room-c.Size
+			continue
 		}
 		if _, ok := cache.Get[*columnar.Dictionary](d.chunkKey(c)); !ok && dir.dictionary.Size > 0 {
 			extents = append(extents, dir.dictionary)
@@ -94,5 +107,19 @@ func (d *decoder) prefetch(columns []datafile.Column, rows datafile.Rows) error 
 			extents = append(extents, dir.pages[entry].Extent)
 		}
 	}
-	return d.FetchAll(extents)
+	if err := d.FetchAll(extents); err != nil {
+		return err
+	}
+	for _, c := range small {
+		if data, ok := d.InMemory(c.Extent); ok {
+			cache.Put(d.chunkKey(c), smallChunk(bytes.Clone(data)), c.Size)
+		}
+	}
+	return nil
 }
+
+// smallChunk is the stored bytes of a chunk that costs no more to fetch whole than another request would.
+// Lookups keep those of remote files, so that columns of few values soon cost them nothing.
+type smallChunk []byte
+
+const smallChunksPerRead = 2 << 20

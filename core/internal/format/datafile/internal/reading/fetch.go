@@ -23,6 +23,7 @@ func (e Extent) Within(size int64) bool {
 // Fetcher makes the range reads of one call on a reader.
 type Fetcher struct {
 	Known   Segment // bytes that the caller already has
+	Crowded bool    // see datafile.Rows
 	file    *File
 	window  Segment
 	fetched []Segment // by offset
@@ -96,7 +97,7 @@ func (f *Fetcher) FetchAll(extents []Extent) error {
 	requests := merged(slices.DeleteFunc(extents, func(e Extent) bool {
 		_, held := f.InMemory(e)
 		return held || e.Size == 0
-	}))
+	}), f.Crowded)
 	segments := make([]Segment, len(requests))
 	err := par.EachOn(f.file.Ctx, remoteRequests, len(requests), func(i int) error {
 		segments[i] = Segment{requests[i].Offset, make([]byte, requests[i].Size)}

@@ -5,22 +5,22 @@ import (
 	"slices"
 )
 
-// Requests that are sent together take as long as one, so a few are not worth any wasted bytes. Once they
-// must queue, each costs about as much as reading queuedGap more. Large ranges arrive sooner in parallel pieces.
+// Requests that are sent together take as long as one, so a few are worth hardly any wasted bytes. Once they
+// must queue, each costs about as much as reading RequestBytes more. Large ranges arrive sooner in parallel pieces.
 const (
+	RequestBytes   = 256 << 10
 	remoteRequests = 48
 	freeGap        = 1 << 10 // less than the headers of a request
-	queuedGap      = 256 << 10
 	remoteSpan     = 8 << 20
 )
 
-// merged returns the requests that fetch some extents at the least cost.
-func merged(extents []Extent) []Extent {
+// merged returns the requests that fetch some extents at the least cost. Crowded means that other reads will queue with them.
+func merged(extents []Extent, crowded bool) []Extent {
 	slices.SortFunc(extents, func(a, b Extent) int { return cmp.Compare(a.Offset, b.Offset) })
-	if few := bridged(extents, freeGap); len(few) <= remoteRequests {
+	if few := bridged(extents, freeGap); !crowded && len(few) <= remoteRequests {
 		return few
 	}
-	return bridged(extents, queuedGap)
+	return bridged(extents, RequestBytes)
 }
 
 // bridged joins sorted extents across the gaps of at most that size.
