@@ -83,6 +83,33 @@ func (t *Table) changeQuery(ctx context.Context, o ChangeOptions) (c changeQuery
 	return c, err
 }
 
+// rowsAt returns the step that inserts all the rows of a snapshot, if it has any.
+func (c changeQuery) rowsAt(ctx context.Context, snapshotID int64) ([]feed.Step, error) {
+	snap, err := c.layout.Meta.Snapshot(ctx, snapshotID)
+	if err != nil {
+		return nil, err
+	}
+	then, err := c.layout.SchemaByID(ctx, snap.SchemaID)
+	if err != nil {
+		return nil, err
+	}
+	// The rules can change only where that leaves the rows of the latest snapshot as they are.
+	now := c.layout.Schema
+	if snap.ID < c.head.ID && len(now.PrimaryKeys) > 0 && (then.MergeChanges(now) != nil || then.DeletionVectors() != now.DeletionVectors()) {
+		return nil, errs.Unsupported("the rows of snapshot %d cannot be read again: the merge rules have changed since; "+
+			"delete the consumer and read the table anew", snap.ID)
+	}
+	state, err := c.layout.Meta.State(ctx, snap)
+	if err != nil || len(state.Files) == 0 {
+		return nil, err
+	}
+	v, err := view.New(ctx, c.layout, state)
+	if err != nil {
+		return nil, err
+	}
+	return []feed.Step{feed.Inserts(v)}, nil
+}
+
 // scan returns the scan of steps that end on the given snapshot.
 func (c changeQuery) scan(ctx context.Context, steps []feed.Step, last int64) (*Scan, error) {
 	end, err := view.New(ctx, c.layout, &meta.State{Snapshot: &meta.Snapshot{ID: last}})

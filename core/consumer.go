@@ -15,7 +15,6 @@ import (
 	"paimonidx/core/internal/format/options"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/feed"
-	"paimonidx/core/internal/table/view"
 )
 
 // Consumer reads a table's changes from a position that is stored in the table, where it keeps every
@@ -113,6 +112,9 @@ func (c *Consumer) Poll(ctx context.Context, o ChangeOptions) (*Scan, error) {
 	c.polled = nil
 	// The position comes first: it can only name a snapshot that exists by then.
 	position, err := c.table.handle.Meta.Consumer(ctx, c.name)
+	if err == nil && position.Full && position.Read == "" {
+		err = c.pinFullRead(ctx, &position)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -141,19 +143,11 @@ func (c *Consumer) Poll(ctx context.Context, o ChangeOptions) (*Scan, error) {
 	return nil, err
 }
 
-func (c *Consumer) stepsFrom(ctx context.Context, q changeQuery, position catalog.Consumer) ([]feed.Step, error) {
-	if position.Full {
-		state, err := q.layout.Meta.State(ctx, q.head)
-		if err != nil || len(state.Files) == 0 {
-			return nil, err
-		}
-		v, err := view.New(ctx, q.layout, state)
-		if err != nil {
-			return nil, err
-		}
-		return []feed.Step{feed.Inserts(v)}, nil
-	}
+func (c *Consumer) stepsFrom(ctx context.Context, q changeQuery, position catalog.Consumer) (steps []feed.Step, err error) {
 	r := feed.Range{From: max(position.Unread()-1, 0), To: q.head.IDOrZero(), Complete: true}
+	if position.Full {
+		r.From = position.Next
+	}
 	replaced := errs.NotFound("snapshot %d, which it has read, was rolled back", r.From)
 	if r.From > r.To {
 		return nil, replaced
@@ -166,10 +160,27 @@ func (c *Consumer) stepsFrom(ctx context.Context, q changeQuery, position catalo
 			return nil, err
 		}
 	}
-	if r.From == r.To {
-		return nil, nil
+	if position.Full {
+		steps, err = q.rowsAt(ctx, r.From)
 	}
-	return q.source.Changes(ctx, r)
+	if err != nil || r.From == r.To {
+		return steps, err
+	}
+	changes, err := q.source.Changes(ctx, r)
+	return append(steps, changes...), err
+}
+
+// pinFullRead stores which snapshot a new consumer reads whole. If a repeated poll gave the rows of a later
+// one, a reader that had applied the first would never learn of the rows that were deleted in between.
+func (c *Consumer) pinFullRead(ctx context.Context, position *catalog.Consumer) error {
+	return c.move(ctx, "start consumer", func(ctx context.Context, a *table.Attempt) (_ *catalog.Consumer, err error) {
+		if *position, err = a.Meta.Consumer(ctx, c.name); err != nil || !position.Full || position.Read != "" || a.Snapshot == nil {
+			return nil, err
+		}
+		*position = *positionAfter(a.Snapshot)
+		position.Full = true
+		return position, nil
+	})
 }
 
 // Commit acknowledges the last poll. If that had no changes, it does nothing.

@@ -233,3 +233,22 @@ def test_changes_under_older_merge_rules_are_refused(path):
     t.set_options({"fields.n.aggregate-function": "max"})
     with pytest.raises(pi.UnsupportedError, match=r"fields\.n\.aggregate-function has changed"):
         consumer.poll()
+
+
+@pytest.mark.parametrize("kind", ["patch", "copy-on-write", "keyed", "keyed-vectors"])
+def test_a_repeated_first_poll_has_the_deletes_since(path, kind):
+    t = create_kind(path, kind)
+    t.append(batch(1, 2, 3))
+    consumer, replica = t.consumer("c"), Replica(["id"], has_before_images=False)
+    t.delete("id = 3")
+    first = consumer.poll()
+    assert rows(first.to_arrow().select(["id", "_ROW_KIND"])) == [(1, "+I"), (2, "+I")]
+    replica.apply(first)
+    t.delete("id = 1")
+    t.compact(full=True)
+    t.expire_snapshots(keep=1)
+    consumer = t.consumer("c")
+    replica.apply(consumer.poll())
+    replica.check(t)
+    consumer.commit(first.snapshot_id)
+    assert rows(consumer.poll(columns="id")) == [(1, "-D")]

@@ -96,13 +96,13 @@ type Consumer struct {
 	Modified time.Time // when that was stored
 	// Read, if set, means that it has read Next, and needs only its rows. It is that snapshot's delta manifest list.
 	Read string
-	// Full means that it has yet to read the table whole.
+	// Full means that it has yet to acknowledge the table whole. With Read, it was offered the rows of Next.
 	Full bool
 }
 
 // Unread returns the first snapshot that the consumer has yet to read.
 func (c Consumer) Unread() int64 {
-	if c.Read != "" {
+	if c.Read != "" && !c.Full {
 		return c.Next + 1
 	}
 	return c.Next
