@@ -203,3 +203,13 @@ def test_a_changelog_warns_of_the_overwrites_that_it_lacks(path, caplog):
     with caplog.at_level(logging.WARNING, "paimonidx"):
         assert rows(t.changes(0, 1)) == rows(t.changes(0))
     assert [record.attributes["snapshot"] for record in caplog.records if "overwrite" in record.message] == [2]
+
+
+@pytest.mark.parametrize("kind", ["copy-on-write", "keyed"])
+def test_a_filter_computes_only_on_the_changes_that_reach_it(path, kind):
+    t = create_kind(path, kind)
+    t.append(batch(1, 2, n=0))
+    before = t.snapshot_id
+    t.delete("id = 1")
+    t.update({"n": 3}, "id = 2")
+    assert rows(t.changes(before, filter="_ROW_KIND = '+U' AND 6 / n = 2", columns="id")) == [(2, "+U")]

@@ -52,7 +52,11 @@ func (f planner) Plan(ctx context.Context, v *view.View, q query.Query) (_ query
 		switch s.Step = &f.steps[i]; {
 		case s.Logged:
 			columns := append(withoutKind(q.Columns), types.RowKind)
-			s.scan, err = f.engine.Plan(ctx, s.After, query.Query{Columns: columns, Filter: p.onRows(), Changes: true})
+			records := query.Query{Columns: columns, Filter: q.Filter, Changes: true}
+			if p.testsKind() {
+				records.Filter = p.onRows()
+			}
+			s.scan, err = f.engine.Plan(ctx, s.After, records)
 		case s.plain():
 			s.scan, err = p.planRows(ctx, s.After, s.Added, query.Query{Columns: withoutKind(q.Columns), Filter: p.filterOf(Insert)})
 		}
@@ -82,9 +86,10 @@ func (p *plan) filterOf(k Kind) filter.Expr {
 	})
 }
 
-// conjunctsOn returns the part of the filter that looks only at fields.
+// conjunctsOn returns the part of the filter that looks only at fields. It computes nothing, for
+// that could fail on a row which is no change, or which the rest of the filter leaves out.
 func (p *plan) conjunctsOn(fields []types.Field) filter.Expr {
-	return filter.AllOf(slices.DeleteFunc(slices.Clone(filter.Conjuncts(p.query.Filter)), func(e filter.Expr) bool {
+	return filter.AllOf(slices.DeleteFunc(slices.Clone(filter.Conjuncts(filter.Infallible(p.query.Filter))), func(e filter.Expr) bool {
 		return len(types.Without(filter.Fields(e), fields)) > 0
 	})...)
 }
