@@ -24,7 +24,7 @@ func goMerge(call *C.pidx_call, source *C.struct_ArrowArrayStream, clauses *C.pa
 	onTable(call, func(a *arguments) step {
 		options := core.MergeOptions{
 			On: list(o.on), Duplicates: C.GoString(o.duplicates), OrderBy: C.GoString(o.order_by),
-			Strategy: C.GoString(o.strategy), Params: a.params(o.params),
+			Strategy: C.GoString(o.strategy), Params: a.params(o.params), SchemaMode: C.GoString(o.schema_mode),
 		}
 		for _, c := range unsafe.Slice(clauses, count) {
 			options.Clauses = append(options.Clauses, core.MergeClause{

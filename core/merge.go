@@ -24,6 +24,8 @@ type MergeOptions struct {
 	// Clauses are tried in order, and the first that holds takes the row.
 	Clauses []MergeClause
 	Params  arrow.RecordBatch // as in Filter, for the SQL of all clauses
+	// SchemaMode is as for an append. It goes by the source's columns that a clause sets by name, or with All by every one.
+	SchemaMode string
 }
 
 // MergeClause is one WHEN of a merge. Its SQL names columns as source.x and target.x.
@@ -55,13 +57,16 @@ func (t *Table) merge(ctx context.Context, verb string, source array.RecordReade
 	if err != nil {
 		return WriteResult{}, err
 	}
-	r := merge.Request{Source: source, On: o.On, Duplicates: o.Duplicates, OrderBy: o.OrderBy, Strategy: o.Strategy, Params: params}
+	r := merge.Request{On: o.On, Duplicates: o.Duplicates, OrderBy: o.OrderBy, Strategy: o.Strategy, Params: params}
 	for _, c := range o.Clauses {
 		r.Clauses = append(r.Clauses, merge.Clause{
 			When: merge.When(c.When), Action: merge.Action(c.Action), Predicate: c.Predicate, All: c.All, Set: c.SQL, Values: c.Values,
 		})
 	}
-	return t.write(ctx, verb, func(e table.Engine, s *table.Start) (table.Mutation, error) { return e.Merge(ctx, s, r) })
+	return t.writeRows(ctx, verb, schemaMode{o.SchemaMode, r.Stores}, source, func(e table.Engine, s *table.Start, rows array.RecordReader) (table.Mutation, error) {
+		r.Source = rows
+		return e.Merge(ctx, s, r)
+	})
 }
 
 // Update gives the rows that pass f the values of a one-row batch.

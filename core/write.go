@@ -48,7 +48,7 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, o AppendOpt
 	if o.Where.Text != "" && mode != input.OverwriteTable {
 		return WriteResult{}, errs.Invalid(`where says which rows to replace, so it needs the mode "overwrite"`)
 	}
-	return t.writeRows(ctx, "append", o.SchemaMode, rows, func(e table.Engine, s *table.Start, rows array.RecordReader) (m table.Mutation, err error) {
+	return t.writeRows(ctx, "append", schemaMode{name: o.SchemaMode}, rows, func(e table.Engine, s *table.Start, rows array.RecordReader) (m table.Mutation, err error) {
 		var where filter.Expr
 		if o.Where.Text != "" {
 			if where, err = o.Where.bind(s.Layout); err != nil {
@@ -75,7 +75,7 @@ type UpsertOptions struct {
 
 // Upsert updates every row whose key occurs in rows, and inserts the other keys, in one commit.
 func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, o UpsertOptions) (WriteResult, error) {
-	return t.writeRows(ctx, "upsert", o.SchemaMode, rows, func(e table.Engine, s *table.Start, rows array.RecordReader) (table.Mutation, error) {
+	return t.writeRows(ctx, "upsert", schemaMode{name: o.SchemaMode}, rows, func(e table.Engine, s *table.Start, rows array.RecordReader) (table.Mutation, error) {
 		return e.Upsert(ctx, s, rows, input.UpsertOptions{On: o.On, Update: o.Update, Duplicates: o.Duplicates, Strategy: o.Strategy})
 	})
 }

@@ -602,6 +602,7 @@ typedef struct paimonidx_merge_options {
     const char *strategy;            /* as in paimonidx_upsert_options */
     struct ArrowArrayStream *params; /* for all clauses, as in paimonidx_scan_options; consumed */
     paimonidx_conditions conditions;
+    const char *schema_mode; /* as for an append, by the source's columns that the clauses store */
 } paimonidx_merge_options;
 
 /* Gives each row to the first of the clauses that holds for it, in one commit. Consumes source. */

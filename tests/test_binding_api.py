@@ -86,7 +86,7 @@ def test_everything_public_has_a_docstring():
         (lambda t: t.append(None), "data must be"),
         (lambda t: t.append("orders.csv"), "data must be"),
         (lambda t: t.append(ORDERS, mode="replace"), "replace"),
-        (lambda t: t.delete(None), "filter must be a string"),
+        (lambda t: t.delete(None), "needs either a filter"),
         (lambda t: t.delete(""), "TRUE"),
         (lambda t: t.update({}, "TRUE"), "at least one column"),
         (lambda t: t.build_index("id", partitions="day=1"), "must be a dict"),

@@ -59,6 +59,76 @@ def test_a_delete_event_needs_no_payload(path):
     assert t.merge([], on="id").when_not_matched_by_source_delete().execute().deleted == 2
 
 
+def test_an_empty_batch_suits_any_order_and_merge_engine(path):
+    t = create(path, {"id": [1], "n": [1]}, primary_key="id", options={"merge-engine": "first-row"})
+    result = t.merge([], order_by="version").when_not_matched_insert_all("op = 'I'").execute(commit_id=("job", 1))
+    assert (result.inserted, t.last_commit_id("job"), rows(t)) == (0, 1, [(1, 1)])
+
+
+@pytest.mark.parametrize(
+    ("kind", "fitting", "unfit"),
+    [
+        ("VARCHAR(3)", "id || 'éé'", "id || 'abc'"),
+        ("CHAR(2)", "'a' || 'b'", "'a' || 'bc'"),
+        ("VARCHAR(3)", "CAST(id * 100 AS VARCHAR(3))", "CAST(id * 1000 AS VARCHAR(3))"),
+        ("BINARY(2)", "CASE WHEN id = 1 THEN X'0000' END", "CASE WHEN id = 1 THEN X'000000' END"),
+        ("DATE", "'2024-01-01'", "'2024-01-01 12:00'"),
+        ("DATE", "current_timestamp", "TIMESTAMP '2024-01-01 12:00'"),
+        ("TIMESTAMP(3)", "'2024-01-01 12:00:00.123'", "'2024-01-01 12:00:00.1234'"),
+        ("TIMESTAMP(0)", "DATE '2024-01-01'", "TIMESTAMP '2024-01-01 12:00:00.5'"),
+        ("TIME(3)", "'12:00:00.123'", "'12:00:00.1234'"),
+        ("VARIANT", "'[' || id || ']'", "id"),
+    ],
+)
+def test_a_value_must_fit_its_column(path, kind, fitting, unfit):
+    t = pi.create_table(path, f"id INT, x {kind}")
+    t.append({"id": [1]})
+    with unchanged(path), pytest.raises(pi.InvalidInputError, match=r"too many for|does not fit|there is no cast"):
+        t.update({"x": pi.sql(unfit)}, "TRUE")
+    t.update({"x": pi.sql(fitting)}, "TRUE")
+    assert t.scan("x IS NOT NULL").count() == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [
+        ("ROW<a INT, s VARCHAR(2)>", {"a": 1, "s": "a"}, {"a": 2, "s": "b"}),
+        ("MAP<STRING, INT>", [("a", 1)], [("b", 2)]),
+        ("VECTOR<FLOAT, 2>", [1.0, 2.0], [3.0, 4.0]),
+    ],
+)
+def test_a_nested_source_column_goes_with_the_tables(path, kind, old, new):
+    t = pi.create_table(path, f"id INT, x {kind}")
+    t.append({"id": [1, 2], "x": [old, old]})
+    merge = t.merge({"id": [1, 2], "x": [None, new]}, on="id")
+    merge.when_matched_update({"x": "coalesce(source.x, target.x)"}).execute()
+    assert rows(t) == [(1, old), (2, new)]
+
+
+def test_a_column_in_another_letter_case_is_not_dropped(t, path):
+    source = {"id": [1], "N": [7]}
+    with unchanged(path), pytest.raises(pi.InvalidInputError, match=r'column "N", but the table.s is "n"'):
+        t.merge(source, on="id").when_matched_update_all().execute()
+    assert t.merge(source, on="id").when_matched_update({"n": "source.N"}).execute().updated == 1
+
+
+def test_a_merged_schema_takes_the_columns_that_clauses_set(t, path):
+    events = {"id": [1, 2], "day": [1, 0], "n": [2**40, 0], "note": ["x", None], "op": ["U", "D"]}
+
+    def merge():
+        return t.merge(events, on="id", schema_mode="merge").when_matched_delete("source.op = 'D'")
+
+    with unchanged(path), pytest.raises(pi.InvalidInputError, match="unknown column"):
+        merge().when_matched_update({"note": "source.nope"}).execute()
+    merge().when_matched_update({"n": "target.n + source.n", "note": "source.note"}).execute(commit_id=("job", 1))
+    assert t.schema.names[5:] == ["note"]
+    assert rows(t.scan(columns=["id", "n", "note"])) == [(0, 0, None), (1, 2**40 + 1, "x"), (3, 3, None)]
+    with unchanged(path):
+        assert merge().when_matched_update_all().execute(commit_id=("job", 1)).skipped
+    merge().when_matched_update_all().execute()
+    assert column(t, "op") == {0: None, 1: "U", 3: None}
+
+
 REFUSED = {
     'did you mean "price"\\?\nat position 8 of the predicate of when_matched_delete': lambda m: m.when_matched_delete(
         "target.pirce > 1"

@@ -132,7 +132,13 @@ class MergeClause(Structure):
 
 class MergeOptions(Structure):
     _fields_ = _sized(
-        on=_List, duplicates=c_char_p, order_by=c_char_p, strategy=c_char_p, params=c_void_p, conditions=Conditions
+        on=_List,
+        duplicates=c_char_p,
+        order_by=c_char_p,
+        strategy=c_char_p,
+        params=c_void_p,
+        conditions=Conditions,
+        schema_mode=c_char_p,
     )
 
 

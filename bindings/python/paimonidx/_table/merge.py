@@ -93,17 +93,15 @@ class Merge:
         """Deletes the rows whose key is not in the source."""
         return self._add(b"not_matched_by_source", b"delete", predicate)
 
-    def _applicable(self) -> Iterable[_Clause]:
-        """An empty list has no columns for the clauses to name, and no row for them to take."""
-        if not isinstance(self._data, list | tuple) or self._data or not self._clauses:
-            return self._clauses
-        by_source = [clause for clause in self._clauses if clause.when == b"not_matched_by_source"]
-        return by_source or [_Clause(b"matched", b"delete", None)]
-
     def execute(self, *, commit_id: CommitId | None = None, if_snapshot: int | None = None) -> MergeResult:
         """Carries the clauses out, in one commit. The arguments are those of append."""
         options = {**self._options, "conditions": arguments.conditions(commit_id, if_snapshot)}
-        return merge(self._table, self._data, self._applicable(), self._params, options)
+        clauses = self._clauses
+        if clauses and isinstance(self._data, list | tuple) and not self._data:
+            # An empty list has no columns to name, and no row for a clause to take. Any table allows an insert.
+            by_source = [clause for clause in clauses if clause.when == b"not_matched_by_source"]
+            clauses, options["order_by"] = by_source or [_Clause(b"not_matched", b"insert", None)], None
+        return merge(self._table, self._data, clauses, self._params, options)
 
     def __repr__(self) -> str:
         clauses = ", ".join(f"{clause.when.decode()} {clause.action.decode()}" for clause in self._clauses)

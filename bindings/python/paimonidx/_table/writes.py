@@ -163,11 +163,13 @@ class Writes(TableBase):
         order_by: str | None = None,
         params: Values | None = None,
         strategy: Strategy | None = None,
+        schema_mode: Literal["merge"] | None = None,
     ) -> Merge:
         """Starts a MERGE of data into the table. Add clauses to it, and call execute.
 
         on is the key, by default the primary key. Of the rows of data that share a key only the last counts: by
         order_by, such as "version", or else by position. params serves the SQL of every clause.
+        schema_mode="merge" first adds or widens the columns of data that a clause sets; an _all clause sets every one.
 
         >>> changes = {"id": [1, 2, 9], "status": ["paid", None, "new"], "op": ["U", "D", "I"]}
         >>> merge = t.merge(changes, on="id").when_matched_delete("source.op = 'D'").when_matched_update_all()
@@ -180,6 +182,7 @@ class Writes(TableBase):
             "duplicates": arguments.optional_text("duplicates", duplicates),
             "order_by": arguments.optional_text("order_by", order_by),
             "strategy": arguments.optional_text("strategy", strategy),
+            "schema_mode": arguments.optional_text("schema_mode", schema_mode),
         }
         return Merge(self, data, params, options)
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -49,6 +50,9 @@ func New(ctx context.Context, l *view.Layout, r Request, rules Rules) (*Merge, e
 	for i := 0; i < len(r.Clauses) && err == nil; i++ {
 		err = b.bindClause(ctx, i)
 	}
+	if err == nil && r.takesAll() {
+		err = b.checkLetterCase()
+	}
 	if err == nil && rules.Check != nil {
 		err = rules.Check(b.Merge)
 	}
@@ -68,14 +72,13 @@ func (b *binder) bindSource() error {
 	if err != nil {
 		return err
 	}
-	takesAll := slices.ContainsFunc(b.Clauses, func(c Clause) bool { return c.All })
 	for i, given := range schema.Fields() {
 		if len(schema.FieldIndices(given.Name)) > 1 {
 			return errs.Invalid("the data has two columns named %q; rename one", given.Name)
 		}
 		f := types.Field{ID: sourceID(i), Name: given.Name}
 		own, err := types.Find(l.Queryable(), given.Name)
-		if err == nil && (takesAll || types.IndexOf(b.Key, own.ID) >= 0) {
+		if err == nil && b.takesTypeOf(own) {
 			f.Type = input.Relaxed(own.Type)
 		} else if given.Type.ID() == arrow.NULL {
 			f.Type = filter.Untyped
@@ -97,6 +100,12 @@ func (b *binder) bindSource() error {
 		err = cmp.Or(err, b.use(key.Field))
 	}
 	return err
+}
+
+// takesTypeOf reports whether the source's column of the same name is converted to the type of a table's column.
+// SQL has no cast between nested types, so coalesce(source.x, target.x) needs that.
+func (b *binder) takesTypeOf(own types.Field) bool {
+	return b.takesAll() || types.IndexOf(b.Key, own.ID) >= 0 || !own.Type.IsScalar() && b.sets(own.Name)
 }
 
 func (b *binder) bindKey(schema *arrow.Schema) (err error) {
@@ -229,6 +238,18 @@ func (b *binder) takeAll(c *clause) {
 			c.set(f, filter.ColumnValue(b.given[at], f.Type))
 		}
 	}
+}
+
+// checkLetterCase refuses a source column that no clause reads, and that was likely meant for one which the source lacks.
+func (b *binder) checkLetterCase() error {
+	for _, unread := range types.Without(b.given, b.read) {
+		for _, own := range b.layout.Schema.Fields {
+			if strings.EqualFold(unread.Name, own.Name) && !b.Source.Schema().HasField(own.Name) {
+				return errs.Invalid("the data has a column %q, but the table's is %q; rename it, or leave it out", unread.Name, own.Name)
+			}
+		}
+	}
+	return nil
 }
 
 func (b *binder) assign(ctx context.Context, c *clause, asked Clause, scope filter.Scope) error {

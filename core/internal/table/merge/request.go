@@ -5,6 +5,8 @@
 package merge
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -20,6 +22,20 @@ type Request struct {
 	Strategy   string
 	Clauses    []Clause
 	Params     filter.Params
+}
+
+// Stores reports whether the source's column of this name may be stored under that name.
+func (r Request) Stores(column string) bool { return r.takesAll() || r.sets(column) }
+
+func (r Request) takesAll() bool {
+	return slices.ContainsFunc(r.Clauses, func(c Clause) bool { return c.All })
+}
+
+func (r Request) sets(column string) bool {
+	return slices.ContainsFunc(r.Clauses, func(c Clause) bool {
+		_, found := c.Set[column]
+		return found
+	})
 }
 
 // When says which rows a clause is about.

@@ -91,6 +91,17 @@ func Member(row *Value, position int) *Value {
 	})
 }
 
+// unbounded returns t without a length. A cast checks none, so its result must not claim one.
+func unbounded(t *types.Type) *types.Type {
+	switch {
+	case t.IsText():
+		return String
+	case t.IsBytes():
+		return Bytes
+	}
+	return t
+}
+
 // Cast is SQL's CAST. A constant is cast at once.
 func Cast(x *Value, to *types.Type) (*Value, error) {
 	switch {
@@ -101,7 +112,7 @@ func Cast(x *Value, to *types.Type) (*Value, error) {
 	case !vec.Castable(x.Type, to):
 		return nil, fmt.Errorf("there is no cast from %s to %s", x.Type.Nullable(), to.Nullable())
 	}
-	return converted(x, to, vec.Cast)
+	return converted(x, unbounded(to), vec.Cast)
 }
 
 // Convert gives x the type of a column, and refuses the values that this would change.

@@ -33,13 +33,8 @@ func variantGet(orNull bool) builder {
 func partType(name *Value) (*types.Type, error) {
 	text, _ := name.constantText()
 	t, err := types.ParseType(text)
-	switch {
-	case err != nil || !t.IsScalar() && !t.IsVariant():
+	if err != nil || !t.IsScalar() && !t.IsVariant() {
 		return nil, fmt.Errorf("it takes a scalar type last, such as 'bigint' or 'string', not %.60q", text)
-	case t.IsText():
-		return String, nil // as in a cast, a length cuts nothing
-	case t.IsBytes():
-		return Bytes, nil
 	}
-	return t.Nullable(), nil
+	return unbounded(t.Nullable()), nil
 }

@@ -8,6 +8,7 @@ import (
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/value/expr"
 	"paimonidx/core/internal/value/types"
+	"paimonidx/core/internal/value/vec"
 )
 
 // Scope is what the SQL of one clause of a statement may name.
@@ -65,16 +66,21 @@ func (s Scope) Assignment(subject, text string, to *types.Type) (v *Value, err e
 		p.expectEnd("an operator or the end")
 		value, err := p.value(&whole), error(nil)
 		rounds := p.computations != nil || whole.folded
+		temporal := familyOf(to) == instantFamily || familyOf(to) == clockFamily
 		switch from := value.Type; {
-		case value == expr.Null || whole.isText() && (familyOf(to) == instantFamily || familyOf(to) == clockFamily):
+		case temporal && !rounds && whole.isLiteral() && whole.literal.isFinerThan(to):
+			panic(p.refuse(whole.at, "this value does not fit %s exactly; round it, or use a wider column", to.Nullable()))
+		case value == expr.Null || whole.isText() && temporal:
 			value, err = expr.Cast(value, to.Nullable())
 		case from.IsScalar() && to.IsScalar() && expr.Alike(from, to):
 			if rounds || familyOf(to) == instantFamily && whole.isLiteral() {
 				value, err = expr.Cast(value, to.Nullable())
 			}
-		case from.IsText() && (to.IsBytes() || !to.IsScalar() && !to.IsNested()), !from.IsScalar() && !to.IsScalar():
-		default:
+		case from.IsText() && (to.IsBytes() || to.IsVariant()), !from.IsScalar() && !to.IsScalar():
+		case vec.Castable(from, to):
 			panic(p.refuse(whole.at, "this is %s, but the column is %s; CAST it", from.Nullable(), to.Nullable()))
+		default:
+			panic(p.refuse(whole.at, "this is %s, but the column is %s, and there is no cast to that", from.Nullable(), to.Nullable()))
 		}
 		if err == nil {
 			value, err = expr.Convert(value, to)
@@ -88,6 +94,20 @@ func (s Scope) Assignment(subject, text string, to *types.Type) (v *Value, err e
 		}
 	})
 	return v, err
+}
+
+// isFinerThan reports whether l spells a moment that a date, time or timestamp type cannot hold.
+func (l literal) isFinerThan(t *types.Type) bool {
+	exact := t
+	if t.Kind == types.Date {
+		exact = instantType
+	}
+	moment, err := l.cast(exact)
+	if err != nil || moment.family == nullFamily {
+		return false
+	}
+	_, hasPrecision := moment.number.floor(t.Precision)
+	return moment.locate(t).side != 0 || t.IsTimestamp() && !hasPrecision
 }
 
 // Order parses "column [ASC | DESC] [NULLS FIRST | NULLS LAST], ...".
