@@ -230,8 +230,8 @@ paimonidx_status paimonidx_catalog_rename_table(paimonidx_catalog *catalog, cons
 
 /* ---- Indexes ---- */
 
-static void consume_partitions(const paimonidx_index_options *options) {
-    for (size_t i = 0; options->partitions && options->partitions[i]; i++) pidx_consume_stream(options->partitions[i]);
+static void consume_partitions(struct ArrowArrayStream *const *partitions) {
+    for (size_t i = 0; partitions && partitions[i]; i++) pidx_consume_stream(partitions[i]);
 }
 
 static paimonidx_status change_index(void (*change)(pidx_call *, pidx_list, paimonidx_index_options *),
@@ -242,7 +242,7 @@ static paimonidx_status change_index(void (*change)(pidx_call *, pidx_list, paim
     OPTIONS(paimonidx_index_options);
     RESULT();
     ENTER(change(&call, columns, &known));
-    consume_partitions(&known);
+    consume_partitions(known.partitions);
     return call.status;
 }
 
@@ -272,7 +272,7 @@ paimonidx_status paimonidx_plan_index(paimonidx_table *table, const char *const 
     OUTPUT(json);
     OPTIONS(paimonidx_index_options);
     ENTER(goPlanIndex(&call, columns, &known, json));
-    consume_partitions(&known);
+    consume_partitions(known.partitions);
     return call.status;
 }
 
@@ -607,7 +607,51 @@ paimonidx_status paimonidx_compact(paimonidx_table *table, const paimonidx_compa
     BEGIN(table, token);
     OPTIONS(paimonidx_compact_options);
     RESULT();
-    return ENTER(goCompact(&call, &known));
+    ENTER(goCompact(&call, &known));
+    consume_partitions(known.partitions);
+    return call.status;
+}
+
+paimonidx_status paimonidx_drop_partitions(paimonidx_table *table, struct ArrowArrayStream *const *partitions,
+                                           paimonidx_write_result *result, paimonidx_token *token,
+                                           paimonidx_error *error) {
+    BEGIN(table, token);
+    RESULT();
+    ENTER(goDropPartitions(&call, (struct ArrowArrayStream **)partitions));
+    consume_partitions(partitions);
+    return call.status;
+}
+
+paimonidx_status paimonidx_table_sizes(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                       paimonidx_error *error) {
+    return describe(goTableSizes, table, json, token, error);
+}
+
+paimonidx_status paimonidx_list_files(paimonidx_table *table, struct ArrowArrayStream *stream, paimonidx_token *token,
+                                      paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(stream);
+    return ENTER(goListFiles(&call, stream));
+}
+
+paimonidx_status paimonidx_list_partitions(paimonidx_table *table, struct ArrowArrayStream *stream,
+                                           paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(stream);
+    return ENTER(goListPartitions(&call, stream));
+}
+
+paimonidx_status paimonidx_maintain(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                    paimonidx_error *error) {
+    return describe(goMaintain, table, json, token, error);
+}
+
+paimonidx_status paimonidx_purge(paimonidx_table *table, const paimonidx_purge_options *options, paimonidx_bytes *json,
+                                 paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(json);
+    OPTIONS(paimonidx_purge_options);
+    return ENTER(goPurge(&call, &known, json));
 }
 
 paimonidx_status paimonidx_expire_snapshots(paimonidx_table *table, const paimonidx_expire_options *options,

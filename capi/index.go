@@ -12,14 +12,18 @@ import (
 )
 
 func (a *arguments) indexOptions(o *C.paimonidx_index_options) core.IndexOptions {
-	options := core.IndexOptions{Kind: C.GoString(o.kind), Options: a.pairs("build_options", o.build_options)}
-	if o.partitions != nil {
-		options.Partitions = []arrow.RecordBatch{}
+	return core.IndexOptions{Kind: C.GoString(o.kind), Options: a.pairs("build_options", o.build_options), Partitions: a.partitions(o.partitions)}
+}
+
+// partitions returns nil only for NULL, which means all.
+func (a *arguments) partitions(streams **C.struct_ArrowArrayStream) (batches []arrow.RecordBatch) {
+	if streams != nil {
+		batches = []arrow.RecordBatch{}
 	}
-	for _, stream := range untilNull(o.partitions) {
-		options.Partitions = append(options.Partitions, a.batches("partitions", stream)...)
+	for _, stream := range untilNull(streams) {
+		batches = append(batches, a.batches("partitions", stream)...)
 	}
-	return options
+	return batches
 }
 
 //export goBuildIndex

@@ -12,7 +12,7 @@ func TestEveryFaultLeavesASideIndexSound(t *testing.T) {
 		sweep(t, at, otherSteps["bitmap"])
 		sweep(t, at, otherSteps["build in steps"])
 		must(table.BuildIndex(t.Context(), []string{"v"}, IndexOptions{}))
-		for _, s := range []step{keyedSteps["update"], compactStep(true), expireStep, neutralStep(func(ctx context.Context, table *Table) error {
+		for _, s := range []step{keyedSteps["update"], compactStep(true), expireStep, purgeStep, neutralStep(func(ctx context.Context, table *Table) error {
 			return unless(ErrNotFound, discard(table.DropIndex(ctx, []string{"v"}, IndexOptions{})))
 		})} {
 			sweep(t, at, s)

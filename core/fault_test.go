@@ -41,16 +41,18 @@ func appendStep(pairs ...int64) step {
 
 func commonSteps() map[string]step {
 	return map[string]step{
-		"append":  appendStep(70, 1, 71, 2),
-		"job":     jobStep,
-		"delete":  deleteStep(10),
-		"where":   overwriteWhereStep,
-		"compact": compactStep(false),
-		"full":    compactStep(true),
-		"alter":   alterStep,
-		"expire":  expireStep,
-		"orphans": orphansStep,
-		"restore": restoreStep,
+		"append":   appendStep(70, 1, 71, 2),
+		"job":      jobStep,
+		"delete":   deleteStep(10),
+		"where":    overwriteWhereStep,
+		"compact":  compactStep(false),
+		"full":     compactStep(true),
+		"alter":    alterStep,
+		"expire":   expireStep,
+		"orphans":  orphansStep,
+		"purge":    purgeStep,
+		"maintain": maintainStep,
+		"restore":  restoreStep,
 	}
 }
 
@@ -70,6 +72,9 @@ func unless(done, err error) error {
 var otherSteps = map[string]step{
 	"bitmap": neutralStep(func(ctx context.Context, table *Table) error {
 		return discard(table.BuildIndex(ctx, []string{"v"}, IndexOptions{Kind: "bitmap"}))
+	}),
+	"cluster": neutralStep(func(ctx context.Context, table *Table) error {
+		return discard(table.Compact(ctx, CompactOptions{OrderBy: "v DESC"}))
 	}),
 	"add columns": neutralStep(func(ctx context.Context, table *Table) error {
 		if schema, err := table.Schema(ctx); err != nil || schema.HasField("w") {
@@ -139,6 +144,7 @@ func TestEveryFaultLeavesTheOldRowsOrTheNew(t *testing.T) {
 			at := in.another(t)
 			startingTable(t, at, CreateOptions{PartitionBy: []string{"id"}})
 			sweep(t, at, steps["move"])
+			sweep(t, at, dropPartitionStep)
 			sweep(t, at, step{
 				func(t *testing.T, table *Table) error {
 					return discard(table.Append(t.Context(), pairRows(t, 1, 7, 9, 7), AppendOptions{Mode: "overwrite_partitions"}))

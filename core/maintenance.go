@@ -13,6 +13,7 @@ import (
 type ExpireOptions struct {
 	Keep      int64     // the newest so many stay; with OlderThan alone, snapshot.num-retained.min do
 	OlderThan time.Time // only snapshots that a newer one had replaced by then go
+	DryRun    bool      // only count
 }
 
 // ExpireResult counts what was removed.
@@ -28,10 +29,10 @@ type ExpireResult struct {
 func (t *Table) ExpireSnapshots(ctx context.Context, o ExpireOptions) (ExpireResult, error) {
 	var expired retention.Expired
 	err := change(ctx, t.handle, "expire snapshots", table.Files, func(ctx context.Context, a *table.Attempt) (err error) {
-		expired, err = retention.Expire(ctx, a, retention.Policy(o))
+		expired, err = retention.Expire(ctx, a, retention.Policy{Keep: o.Keep, OlderThan: o.OlderThan, DryRun: o.DryRun})
 		return err
 	})
-	return ExpireResult(expired), err
+	return ExpireResult{expired.Snapshots, expired.Files}, err
 }
 
 // OrphanOptions says which files to remove.

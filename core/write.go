@@ -79,16 +79,3 @@ func (t *Table) Upsert(ctx context.Context, rows array.RecordReader, o UpsertOpt
 		return e.Upsert(ctx, s, rows, input.UpsertOptions{On: o.On, Update: o.Update, Duplicates: o.Duplicates, Strategy: o.Strategy})
 	})
 }
-
-// CompactOptions says how far a compaction goes.
-type CompactOptions struct {
-	// Full also drops deleted rows and joins scattered fragments, which gives rows new ids.
-	Full bool
-}
-
-// Compact merges column files and small files. It changes no row.
-func (t *Table) Compact(ctx context.Context, o CompactOptions) (WriteResult, error) {
-	return t.write(ctx, "compact", func(e table.Engine, _ *table.Start) (table.Mutation, error) {
-		return e.Compact(o.Full)
-	})
-}

@@ -690,11 +690,55 @@ paimonidx_status paimonidx_restore(paimonidx_table *table, int64_t snapshot_id, 
 typedef struct paimonidx_compact_options {
     size_t struct_size;
     bool full; /* also drop deleted rows, which renumbers row ids and rebuilds the indexes */
+    struct ArrowArrayStream *const *partitions; /* as in paimonidx_index_options */
+    const char *order_by; /* as after ORDER BY: writes each partition anew in this order. Not with buckets. */
 } paimonidx_compact_options;
 
 /* Merges small files and column files. */
 paimonidx_status paimonidx_compact(paimonidx_table *table, const paimonidx_compact_options *options,
                                    paimonidx_write_result *result, paimonidx_token *token, paimonidx_error *error);
+
+/* Removes partitions, given as in paimonidx_index_options, by a change of metadata alone. Consumes the streams. */
+paimonidx_status paimonidx_drop_partitions(paimonidx_table *table, struct ArrowArrayStream *const *partitions,
+                                           paimonidx_write_result *result, paimonidx_token *token,
+                                           paimonidx_error *error);
+
+/* {"partitions", "files", "bytes", "index_files", "index_bytes"} of the current snapshot */
+paimonidx_status paimonidx_table_sizes(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                       paimonidx_error *error);
+
+/*
+ * A row for each data file: the partition columns, path, format, bucket, level, rows, deleted_rows, bytes, schema_id
+ * and first_row_id.
+ */
+paimonidx_status paimonidx_list_files(paimonidx_table *table, struct ArrowArrayStream *stream, paimonidx_token *token,
+                                      paimonidx_error *error);
+
+/* A row for each partition: its columns, rows, files and bytes. With a primary key, rows counts unmerged records. */
+paimonidx_status paimonidx_list_partitions(paimonidx_table *table, struct ArrowArrayStream *stream,
+                                           paimonidx_token *token, paimonidx_error *error);
+
+/*
+ * Creates automatic tags and expires tags, partitions, consumers, snapshots and changelogs, by the table's options.
+ * Catches every index up. {"snapshots", "files", "indexed_rows"} are counts, and {"created_tags", "deleted_tags",
+ * "partitions", "consumers"} lists of names.
+ */
+paimonidx_status paimonidx_maintain(paimonidx_table *table, paimonidx_bytes *json, paimonidx_token *token,
+                                    paimonidx_error *error);
+
+typedef struct paimonidx_purge_options {
+    size_t struct_size;
+    bool has_older_than;
+    int64_t older_than_millis; /* since the epoch; spares newer orphans, such as another engine's running write's */
+    bool dry_run;              /* only report */
+} paimonidx_purge_options;
+
+/*
+ * Erases deleted rows and dropped columns from every file, and gives up the table's history. {"snapshots", "files",
+ * "bytes", "orphans"} are counts. {"tags", "branches", "consumers"} name what stops it, which only a dry run survives.
+ */
+paimonidx_status paimonidx_purge(paimonidx_table *table, const paimonidx_purge_options *options, paimonidx_bytes *json,
+                                 paimonidx_token *token, paimonidx_error *error);
 
 /* With neither bound, the table's snapshot.* options decide. */
 typedef struct paimonidx_expire_options {
@@ -702,6 +746,7 @@ typedef struct paimonidx_expire_options {
     int64_t keep; /* how many of the newest snapshots stay; with a time alone, snapshot.num-retained.min */
     bool has_older_than;
     int64_t older_than_millis; /* since the epoch; the snapshots that were current since then stay */
+    bool dry_run;              /* only count */
 } paimonidx_expire_options;
 
 /* Removes old snapshots, and the files that only they use. {"snapshots", "files"} counts them. */

@@ -135,10 +135,50 @@ class TableName(_Record):
 
 @dataclass(frozen=True)
 class ExpireResult(_Record):
-    """How many snapshots and files were removed."""
+    """How many snapshots and files were removed, or would be in a dry run."""
 
     snapshots: int
     files: int
+
+
+@dataclass(frozen=True)
+class MaintainResult(_Record):
+    """What maintain did. It counts the snapshots and files that went, and names the partitions and consumers."""
+
+    snapshots: int
+    files: int
+    created_tags: list[str]
+    deleted_tags: list[str]
+    partitions: list[str]
+    consumers: list[str]
+    indexed_rows: int
+
+
+@dataclass(frozen=True)
+class PurgeResult(_Record):
+    """The snapshots that a purge gives up, the data files that it rewrites with their bytes, and the orphans.
+
+    The tags, branches and consumers stop it, so only a dry run lists any.
+    """
+
+    snapshots: int
+    files: int
+    bytes: int
+    orphans: int
+    tags: list[str]
+    branches: list[str]
+    consumers: list[str]
+
+
+@dataclass(frozen=True)
+class Sizes(_Record):
+    """A snapshot's partitions, its data files, and its files of indexes and deletion vectors."""
+
+    partitions: int
+    files: int
+    bytes: int
+    index_files: int
+    index_bytes: int
 
 
 @dataclass(frozen=True)

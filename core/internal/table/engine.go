@@ -24,7 +24,15 @@ type Engine interface {
 	Upsert(ctx context.Context, s *Start, rows array.RecordReader, o input.UpsertOptions) (Mutation, error)
 	// Merge also serves updates and deletes.
 	Merge(ctx context.Context, s *Start, r merge.Request) (Mutation, error)
-	Compact(full bool) (Mutation, error)
+	Compact(r CompactRequest) (Mutation, error)
+	// DropPartitions opens no data file, so with a primary key it counts records rather than rows.
+	DropPartitions(dropped func(*meta.Partition) bool) Mutation
+
+	// Unerased returns the files of v that may hold a deleted row, a replaced value or a dropped column.
+	// It refuses a table that Erase cannot clear.
+	Unerased(ctx context.Context, v *view.View) ([]*meta.DataFile, error)
+	// Erase returns the mutations that, one after the other, replace those files and the index files that know of them.
+	Erase() []Mutation
 
 	// CheckOptionChange refuses the next schema if its options would make other rows of the files of v.
 	CheckOptionChange(ctx context.Context, v *view.View, next *meta.Schema) error
@@ -54,9 +62,17 @@ type IndexRequest struct {
 
 // Includes reports whether the request is about partition p.
 func (r IndexRequest) Includes(l *view.Layout, p *meta.Partition) bool {
-	if r.Partitions == nil {
-		return true
-	}
-	passes, _ := l.Bind(r.Partitions, p).(filter.Const)
-	return bool(passes)
+	return Chosen(l, r.Partitions)(p)
+}
+
+// CompactRequest says what a compaction takes in, and how far it goes.
+type CompactRequest struct {
+	Full       bool
+	Partitions filter.Expr      // on partition columns alone; nil for all
+	Order      []filter.SortKey // if set, each partition is written anew in this order
+}
+
+// Chosen returns the test for the partitions that pass a filter whole. Nil chooses all.
+func Chosen(l *view.Layout, partitions filter.Expr) func(*meta.Partition) bool {
+	return func(p *meta.Partition) bool { return partitions == nil || filter.IsConst(l.Bind(partitions, p), true) }
 }

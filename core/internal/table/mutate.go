@@ -234,7 +234,7 @@ func (w *write) checkSameTable(ctx context.Context, latest *meta.Schema) error {
 	return nil
 }
 
-// explain replaces an error that is only the symptom of the table having been replaced.
+// explain replaces an error that is only the symptom of the table having been replaced or purged.
 func (w *write) explain(ctx context.Context, err error) error {
 	if errs.OutcomeOf(err) != errs.NotCommitted || errs.Kind(err) == nil || errors.Is(err, errReplaced) {
 		return err
@@ -242,6 +242,13 @@ func (w *write) explain(ctx context.Context, err error) error {
 	if latest, lookErr := w.start.Meta.LatestSchema(ctx); lookErr == nil {
 		if replaced := w.checkSameTable(ctx, latest); errors.Is(replaced, errReplaced) {
 			return replaced
+		}
+	}
+	if errors.Is(err, errs.ErrNotFound) {
+		if latest, lookErr := w.start.Meta.Latest(ctx); lookErr == nil {
+			if purged := w.start.checkUnpurged(ctx, latest); errors.Is(purged, commit.ErrPurged) {
+				return purged
+			}
 		}
 	}
 	return err

@@ -143,11 +143,15 @@ class MergeOptions(Structure):
 
 
 class CompactOptions(Structure):
-    _fields_ = _sized(full=c_bool)
+    _fields_ = _sized(full=c_bool, partitions=POINTER(c_void_p), order_by=c_char_p)
 
 
 class ExpireOptions(Structure):
-    _fields_ = _sized(keep=c_int64, has_older_than=c_bool, older_than_millis=c_int64)
+    _fields_ = _sized(keep=c_int64, has_older_than=c_bool, older_than_millis=c_int64, dry_run=c_bool)
+
+
+class PurgeOptions(Structure):
+    _fields_ = _sized(has_older_than=c_bool, older_than_millis=c_int64, dry_run=c_bool)
 
 
 class OrphanOptions(Structure):
@@ -231,6 +235,12 @@ SIGNATURES = {
     "fast_forward": "ppt",
     "restore": "pipt",
     "compact": "pppt",
+    "drop_partitions": "pppt",
+    "table_sizes": "ppt",
+    "list_files": "ppt",
+    "list_partitions": "ppt",
+    "maintain": "ppt",
+    "purge": "pppt",
     "expire_snapshots": "pppt",
     "remove_orphans": "pppt",
     "verify": "ppt",
@@ -272,6 +282,9 @@ CHANGES = {
     "fast_forward",
     "restore",
     "compact",
+    "drop_partitions",
+    "maintain",
+    "purge",
     "expire_snapshots",
     "remove_orphans",
 }

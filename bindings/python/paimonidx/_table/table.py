@@ -11,13 +11,14 @@ from .blobs import Blobs
 from .branches import Branches
 from .changes import Changes
 from .indexes import Indexes
+from .partitions import Partitions
 from .reads import Reads
 from .schema import SchemaChanges
 from .upkeep import Upkeep
 from .writes import Writes
 
 
-class Table(Reads, Blobs, Writes, Changes, Indexes, SchemaChanges, Upkeep, Branches):
+class Table(Reads, Blobs, Writes, Changes, Indexes, SchemaChanges, Partitions, Upkeep, Branches):
     """A Paimon table, from open_table or create_table, or those of a Catalog.
 
     Each write commits before it returns. Threads may share a table, and it pickles with its storage options.

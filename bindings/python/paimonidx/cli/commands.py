@@ -165,6 +165,8 @@ def _index_rows(table: Table) -> pa.RecordBatchReader:
 def info(args: Namespace) -> None:
     table = _open(args)
     facts = table._describe() | {"snapshot_id": table.snapshot_id, "rows": table.scan().count(), "tags": table.tags()}
+    sizes = table.sizes()
+    facts |= dataclasses.asdict(sizes)
     if args.format == "json":
         say(json.dumps(facts | {"indexes": [dataclasses.asdict(index) for index in table.indexes()]}, indent=2))
         return
@@ -172,6 +174,12 @@ def info(args: Namespace) -> None:
         ("table", facts["path"]),
         ("snapshot", facts["snapshot_id"] or "none"),
         ("rows", f"{facts['rows']:,}"),
+        ("data", f"{counted(sizes.files, 'file')}, {counted(sizes.bytes, 'byte')}"),
+        (
+            "index data",
+            sizes.index_files and f"{counted(sizes.index_files, 'file')}, {counted(sizes.index_bytes, 'byte')}",
+        ),
+        ("partitions", sizes.partitions and f"{sizes.partitions:,}"),
         ("primary key", ", ".join(table.primary_key)),
         ("partition by", ", ".join(table.partition_by)),
         ("tags", ", ".join(facts["tags"])),
@@ -201,14 +209,17 @@ def history(args: Namespace) -> None:
     _write(args, pa.table(columns).to_reader())
 
 
+def _partitions(args: Namespace, schema: pa.Schema) -> list[Any] | None:
+    return [load.typed_values("--partition", pairs, schema) for pairs in args.partition] or None
+
+
 def _index_target(args: Namespace) -> tuple[Table, list[str], dict[str, Any]]:
     if (args.index_columns is None) == (args.columns is None):
         args.parser.error("name the columns once, as in: TABLE a,b")
     table = _open(args)
     schema = table.schema
-    partitions = [load.typed_values("--partition", pairs, schema) for pairs in args.partition]
     columns = _columns(args.index_columns or args.columns, schema)
-    return table, columns, {"kind": args.kind, "partitions": partitions or None}
+    return table, columns, {"kind": args.kind, "partitions": _partitions(args, schema)}
 
 
 def build_index(args: Namespace) -> None:
@@ -225,16 +236,6 @@ def drop_index(args: Namespace) -> None:
 
 def list_indexes(args: Namespace) -> None:
     _write(args, _index_rows(_open(args)))
-
-
-def compact(args: Namespace) -> None:
-    result = _open(args).compact(full=args.full)
-    _report(f"rewrote {counted(result.rows, 'row')} into {counted(result.files, 'file')}", result.snapshot_id)
-
-
-def expire(args: Namespace) -> None:
-    result = _open(args).expire_snapshots(keep=args.keep, older_than=args.older_than)
-    confirm(f"expired {counted(result.snapshots, 'snapshot')}, removed {counted(result.files, 'file')}")
 
 
 def verify(args: Namespace) -> None:

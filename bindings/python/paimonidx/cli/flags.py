@@ -62,6 +62,13 @@ def age_or_moment(text: str) -> timedelta | datetime:
         raise ArgumentTypeError(f"{error}, nor an age such as 12h or 7d") from None
 
 
+def interval(text: str) -> float:
+    """Reads an age such as 30s or 5m, in seconds."""
+    if not (found := _AGE.fullmatch(text)) or not int(found[1]):
+        raise ArgumentTypeError(f"{text!r} is not an interval such as 30s, 1m or 2h")
+    return float(min(int(found[1]) * _SECONDS[found[2][0]], 10**9))
+
+
 def delimiter(text: str) -> str:
     text = "\t" if text in ("\\t", "tab") else text
     if len(text) != 1 or not text.isascii() or text in '"\r\n':
@@ -161,6 +168,11 @@ def add_index(parser: ArgumentParser) -> None:
     add("index_columns", type=names, metavar="COLUMNS", nargs="?", help="the index's columns in order, as a,b")
     add("-c", "--columns", type=names, action="extend", metavar="A,B", help="the same, as a flag")
     add("--kind", choices=["btree", "bitmap"], default="btree", help="default: btree")
-    add(
-        "--partition", type=pairs, action="append", default=[], metavar="A=1,B=2", help="only this one; may be repeated"
+    add_partitions(parser)
+
+
+def add_partitions(parser: ArgumentParser, *, required: bool = False) -> None:
+    purpose = "only this one; may be repeated"
+    parser.add_argument(
+        "--partition", type=pairs, action="append", default=[], required=required, metavar="A=1,B=2", help=purpose
     )

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
 from .. import __version__
-from . import alter, catalogs, changes, commands, flags, orphans, versions, warehouse
+from . import alter, catalogs, changes, commands, flags, orphans, upkeep, versions, warehouse
 from .subcommands import command as _command
 from .subcommands import examples as _examples
 from .subcommands import family
@@ -95,7 +95,7 @@ def _add_reads(group: Any) -> None:
     flags.add_scan(explain)
     explain.add_argument("--analyze", action="store_true", help="run the query, and show what it read")
 
-    info = _command(group, commands.info, "show the columns, indexes and options", "info TABLE")
+    info = _command(group, commands.info, "show the sizes, columns, indexes and options", "info TABLE")
     flags.add_version(info)
     info.add_argument("-f", "--format", choices=["table", "json"], help="default: table")
 
@@ -148,20 +148,6 @@ def _add_indexes(group: Any) -> None:
     flags.add_output(_command(actions, commands.list_indexes, "list the indexes and their coverage", listing))
 
 
-def _add_upkeep(group: Any) -> None:
-    compact = _command(group, commands.compact, "merge small files", "compact TABLE --full")
-    compact.add_argument("--full", action="store_true", help="also drop deleted rows, which renumbers row ids")
-
-    summary = "remove old snapshots, by default as the table's options say"
-    add = _command(
-        group, commands.expire, summary, "expire TABLE --keep 10", "expire TABLE --older-than 7d"
-    ).add_argument
-    add("--keep", type=flags.count, metavar="N", help="how many of the newest stay")
-    add("--older-than", type=flags.age_or_moment, metavar="AGE", help="an age such as 12h or 7d, or a time")
-
-    _command(group, commands.verify, "check the metadata, the files, and each index against the data", "verify TABLE")
-
-
 def parse(arguments: list[str]) -> Namespace:
     tour = _examples(
         "create TABLE orders.csv",
@@ -173,9 +159,9 @@ def parse(arguments: list[str]) -> Namespace:
     parser = _Parser(prog="paimonidx", description=description, epilog=f"{tour}\n{_EXIT_CODES}")
     parser.add_argument("--version", action="version", version=f"paimonidx {__version__}")
     group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_add_writes, _add_reads, _add_changes, _add_indexes, _add_upkeep):
+    for add in (_add_writes, _add_reads, _add_changes, _add_indexes):
         add(group)
-    for module in (orphans, alter, versions, warehouse, catalogs):
+    for module in (upkeep, orphans, alter, versions, warehouse, catalogs):
         module.add_commands(group)
     if not arguments:
         parser.exit(2, parser.format_help())

@@ -19,7 +19,10 @@ import (
 )
 
 // Expired counts what Expire removed.
-type Expired struct{ Snapshots, Files int64 }
+type Expired struct {
+	Snapshots, Files int64
+	Consumers        []string
+}
 
 // Expire removes a branch's idle consumers and its oldest snapshots and changelogs, and then the files
 // that only those needed. In that order, a crash leaves orphans but never a snapshot without its files.
@@ -27,48 +30,62 @@ func Expire(ctx context.Context, a *table.Attempt, p Policy) (Expired, error) {
 	if p.Keep < 0 {
 		return Expired{}, errs.Invalid("keep must be at least 1, not %d", p.Keep)
 	}
-	branch := a.Meta
-	h, err := readPast(ctx, branch)
+	h, err := readPast(ctx, a.Meta)
 	if err != nil || len(h.snapshots) == 0 {
 		return Expired{}, err
 	}
 	todo := p.plan(a.Schema.Options, h, time.Now())
-	for h.forgetsCommitIDs(todo) {
+	for !p.DryRun && h.forgetsCommitIDs(todo) {
 		if err := a.CommitLastIDs(ctx); err != nil {
 			return Expired{}, err
 		}
-		if h, err = readPast(ctx, branch); err != nil {
+		if h, err = readPast(ctx, a.Meta); err != nil {
 			return Expired{}, err
 		}
 		todo = p.plan(a.Schema.Options, h, time.Now())
 	}
-	if len(todo.consumers)+len(todo.snapshots)+len(todo.changelogs) == 0 {
+	return todo.run(ctx, a, p.DryRun)
+}
+
+func (p plan) run(ctx context.Context, a *table.Attempt, dryRun bool) (Expired, error) {
+	if len(p.consumers)+len(p.snapshots)+len(p.changelogs) == 0 {
 		return Expired{}, nil
 	}
-
-	old, err := todo.files(ctx, branch, a.Schema)
+	branch := a.Meta
+	old, err := p.files(ctx, branch, a.Schema)
 	if err != nil {
 		return Expired{}, err
 	}
 	needed := NewInventory(a.Schema)
 	if options.ChangelogProducer.Get(a.Schema.Options) != "none" {
-		for _, snap := range todo.outliving {
+		for _, snap := range p.outliving {
 			needed.spent[snap.DeltaManifestList] = true
 		}
 	}
-	if _, err := garbage(ctx, branch, todo.cut, old, needed); err != nil {
+	if _, err := garbage(ctx, branch, p.cut, old, needed); err != nil {
 		return Expired{}, err
 	}
-	if err := todo.apply(ctx, a); err != nil {
-		return Expired{}, err
+	if dryRun {
+		for i := 0; i < len(p.outliving) && err == nil; i++ {
+			err = needed.addOutliving(ctx, branch, p.outliving[i])
+		}
+	} else {
+		err = p.apply(ctx, a)
 	}
-	// Until their files were gone, the snapshots could still be tagged. Now the new changelogs count too.
-	paths, err := garbage(ctx, branch, todo.cut, old, needed)
 	if err != nil {
 		return Expired{}, err
 	}
-	segments := side.Expire(ctx, a.Layout, todo.firstSnapshot, needed.has)
-	return Expired{int64(len(todo.snapshots)), int64(len(paths)) + segments}, storage.RemoveAll(ctx, branch.FS, paths)
+	// Until their files were gone, the snapshots could still be tagged. Now the new changelogs count too.
+	paths, err := garbage(ctx, branch, p.cut, old, needed)
+	if err != nil {
+		return Expired{}, err
+	}
+	segments := side.Expire(ctx, a.Layout, p.firstSnapshot, needed.has, dryRun)
+	expired := Expired{int64(len(p.snapshots)), int64(len(paths)) + segments, slices.Sorted(slices.Values(p.consumers))}
+	if dryRun {
+		return expired, nil
+	}
+	return expired, storage.RemoveAll(ctx, branch.FS, paths)
 }
 
 func readPast(ctx context.Context, branch *metadata.Branch) (h past, err error) {

@@ -28,10 +28,15 @@ type Orphans struct {
 // an external path may hold the files of other tables too.
 func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dryRun bool) (Orphans, error) {
 	// Listing comes first, so that a file committed meanwhile is found to be needed.
-	s := search{branch: l.Meta, olderThan: olderThan, sizes: map[string]int64{}}
+	s := &search{branch: l.Meta, olderThan: olderThan}
 	if err := s.table(ctx, l.Schema); err != nil {
 		return Orphans{}, err
 	}
+	return s.remove(ctx, l, dryRun)
+}
+
+// remove removes those of the files that were found which no branch needs now.
+func (s *search) remove(ctx context.Context, l *view.Layout, dryRun bool) (Orphans, error) {
 	if err := s.checkHistory(ctx); err != nil {
 		return Orphans{}, err
 	}
@@ -40,13 +45,13 @@ func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dry
 		return Orphans{}, err
 	}
 	orphans := Orphans{Files: []string{}}
-	for location, size := range s.sizes {
+	for location, e := range s.found {
 		if _, stays := needed.Files[path.Base(location)]; !stays {
-			orphans.Files, orphans.Bytes = append(orphans.Files, location), orphans.Bytes+size
+			orphans.Files, orphans.Bytes = append(orphans.Files, location), orphans.Bytes+e.Size
 		}
 	}
 	own := slices.Clone(orphans.Files)
-	segments, err := side.RemoveOrphans(ctx, l, olderThan, needed.has, dryRun)
+	segments, err := side.RemoveOrphans(ctx, l, s.olderThan, needed.has, dryRun)
 	for location, size := range segments {
 		orphans.Files, orphans.Bytes = append(orphans.Files, location), orphans.Bytes+size
 	}
@@ -60,11 +65,15 @@ func RemoveOrphans(ctx context.Context, l *view.Layout, olderThan time.Time, dry
 type search struct {
 	branch    *metadata.Branch
 	olderThan time.Time
-	sizes     map[string]int64 // by path
+	packs     bool // blob packs count too, as the table has no column that could need them
+
+	found map[string]storage.Entry // by path
+	dirs  []string                 // of partitions and buckets, each before those in it
 }
 
 func (s *search) table(ctx context.Context, schema *meta.Schema) error {
 	root := s.branch.Root
+	s.found = map[string]storage.Entry{}
 	for _, dir := range []string{"manifest", "index", "statistics"} {
 		if err := s.files(ctx, root+"/"+dir); err != nil {
 			return err
@@ -94,8 +103,10 @@ func (s *search) partitions(ctx context.Context, dir string, depth int) error {
 		switch {
 		case err != nil || !e.Dir:
 		case depth > 0 && strings.Contains(e.Name, "="):
+			s.dirs = append(s.dirs, dir+"/"+e.Name)
 			err = s.partitions(ctx, dir+"/"+e.Name, depth-1)
 		case depth == 0 && isBucket(e.Name):
+			s.dirs = append(s.dirs, dir+"/"+e.Name)
 			err = s.files(ctx, dir+"/"+e.Name)
 		}
 	}
@@ -105,7 +116,7 @@ func (s *search) partitions(ctx context.Context, dir string, depth int) error {
 func (s *search) files(ctx context.Context, dir string) error {
 	entries, err := s.branch.FS.List(ctx, dir)
 	for _, e := range entries {
-		if !e.Dir && isListed(e) {
+		if !e.Dir && (s.packs || isListed(e)) {
 			s.consider(dir+"/"+e.Name, e)
 		}
 	}
@@ -114,7 +125,7 @@ func (s *search) files(ctx context.Context, dir string) error {
 
 func (s *search) consider(location string, e storage.Entry) {
 	if e.Modified.Before(s.olderThan) {
-		s.sizes[location] = e.Size
+		s.found[location] = e
 	}
 }
 
@@ -138,7 +149,7 @@ func (s *search) checkHistory(ctx context.Context) error {
 	if err != nil || len(roots) > 0 {
 		return err
 	}
-	for location := range s.sizes {
+	for location := range s.found {
 		if strings.HasPrefix(path.Base(location), "manifest-list-") {
 			return errs.Corrupt(main.Root, "it has manifest lists but no snapshot, so its orphans cannot be told apart")
 		}

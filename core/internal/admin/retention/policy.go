@@ -14,6 +14,9 @@ import (
 type Policy struct {
 	Keep      int64     // the newest so many stay; by default, snapshot.num-retained.min
 	OlderThan time.Time // those that were current at this time or later stay
+	DryRun    bool
+	// AsPaimon lets a snapshot go once a long-lived changelog can stand in for it.
+	AsPaimon bool
 }
 
 // past is what a branch keeps of its past.
@@ -49,7 +52,10 @@ func (p Policy) plan(o options.Map, h past, now time.Time) plan {
 	// A snapshot ages from the time when the next replaced it, since readers start on it until then.
 	const own, successor = 0, 1
 	n := p.snapshotLimits(o, now).expiring(h.snapshots, successor, unread)
-	gone := min(n, changeLimits(o, now).expiring(h.snapshots, successor, unread))
+	gone := n
+	if !p.AsPaimon {
+		gone = min(n, changeLimits(o, now).expiring(h.snapshots, successor, unread))
+	}
 	todo.snapshots, todo.firstSnapshot = h.snapshots[:gone], h.snapshots[gone].ID
 	if !changelogsOutlive(o) {
 		return todo

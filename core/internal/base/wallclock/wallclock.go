@@ -10,7 +10,10 @@ import (
 )
 
 // Now returns the local clock's reading, labelled as UTC.
-func Now() time.Time { return reading(time.Now(), os.Getenv("TZ")) }
+func Now() time.Time { return At(time.Now()) }
+
+// At returns what the local clock read at t, labelled as UTC.
+func At(t time.Time) time.Time { return reading(t, os.Getenv("TZ")) }
 
 // Offset returns how far the local clock is ahead of UTC.
 func Offset() time.Duration {

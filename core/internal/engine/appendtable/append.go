@@ -80,10 +80,24 @@ func overwrite(t *txn.Txn, files []*meta.DataFile, mode input.Mode) {
 	for _, f := range files {
 		written[f.Partition.Key] = true
 	}
-	replaced := func(g *view.Group) bool { return mode == input.OverwriteTable || written[g.Partition.Key] }
+	replacePartitions(t, func(p *meta.Partition) bool { return mode == input.OverwriteTable || written[p.Key] })
+}
+
+// DropPartitions implements table.Engine.
+func (Engine) DropPartitions(dropped func(*meta.Partition) bool) table.Mutation {
+	return transaction(func(ctx context.Context, t *txn.Txn) (table.Result, error) {
+		rows, err := t.Base.Live(ctx, view.RowsOf(replacePartitions(t, dropped)))
+		return table.Result{Rows: rows, Deleted: rows}, err
+	})
+}
+
+// replacePartitions makes t an overwrite of some partitions, and returns the groups that go.
+func replacePartitions(t *txn.Txn, chosen func(*meta.Partition) bool) (removed []*view.Group) {
+	replaced := func(g *view.Group) bool { return chosen(g.Partition) }
 	for _, g := range t.Base.Groups {
 		if replaced(g) {
 			t.Remove(g)
+			removed = append(removed, g)
 		}
 	}
 	t.Kind, t.Rehashes = meta.Overwrite, true
@@ -93,4 +107,5 @@ func overwrite(t *txn.Txn, files []*meta.DataFile, mode input.Mode) {
 		}
 		return nil
 	}
+	return removed
 }

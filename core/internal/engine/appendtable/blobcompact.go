@@ -51,9 +51,9 @@ func sideFilesOf(field types.Field, groups ...*view.Group) (files []*view.File) 
 	return files
 }
 
-// removeDroppedSides removes the side files of which no column is left.
-func removeDroppedSides(t *txn.Txn) {
-	for _, g := range t.Base.Groups {
+// removeDroppedSides removes the side files of some groups of which no column is left.
+func removeDroppedSides(t *txn.Txn, groups []*view.Group) {
+	for _, g := range groups {
 		for _, f := range g.Side {
 			if len(f.Columns) > 0 && len(types.Without(f.Columns, t.Base.Schema.Fields)) == len(f.Columns) {
 				t.RemoveFiles(g, []*view.File{f})
@@ -165,6 +165,18 @@ func (c compaction) renumberColumn(ctx context.Context, s blobSource) ([]*meta.D
 		return nil, err
 	}
 	return out.Finish()
+}
+
+// foldAllBlobs is foldBlobs for each rewrite that keeps its row ids.
+func (c compaction) foldAllBlobs(ctx context.Context, t *txn.Txn, rewrites []rewrite) error {
+	for _, r := range rewrites {
+		if !r.renumber && hasSide(r.groups) {
+			if err := c.foldBlobs(ctx, t, r.groups); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // foldBlobs rewrites the blob files of adjacent groups that hold overwritten values, under the same row ids.

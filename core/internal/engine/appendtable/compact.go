@@ -11,32 +11,38 @@ import (
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/filter"
 )
 
 // Compact implements table.Engine. It merges column files and small files, keeping row ids and
 // indexes. If full, it also rewrites each partition that has deleted rows or scattered
 // fragments, under new row ids and with its indexes built anew, and frees overwritten BLOBs.
-func (Engine) Compact(full bool) (table.Mutation, error) {
+func (e Engine) Compact(r table.CompactRequest) (table.Mutation, error) {
+	if err := checkOrder(e.Layout, r.Order); err != nil {
+		return table.Mutation{}, err
+	}
+	chosen := table.Chosen(e.Layout, r.Partitions)
 	return transaction(func(ctx context.Context, t *txn.Txn) (table.Result, error) {
 		files, err := datawriter.NewFiles(ctx, t.Base.Layout, t.Staging)
 		if err != nil {
 			return table.Result{}, err
 		}
-		c := compaction{t.Base, files}
+		c := compaction{view: t.Base, files: files, order: r.Order}
 		var rewrites []rewrite
 		for _, groups := range byBucket(t.Base) {
-			planned, err := c.plan(groups, full)
+			if !chosen(groups[0].Partition) {
+				continue
+			}
+			planned, err := c.plan(groups, r)
 			if err != nil {
 				return table.Result{}, err
 			}
 			rewrites = append(rewrites, planned...)
+			removeDroppedSides(t, groups)
 		}
-		removeDroppedSides(t)
-		for _, r := range rewrites {
-			if !r.renumber && hasSide(r.groups) && (full || options.BlobCompaction.Get(t.Base.Schema.Options)) {
-				if err := c.foldBlobs(ctx, t, r.groups); err != nil {
-					return table.Result{}, err
-				}
+		if r.Full || options.BlobCompaction.Get(t.Base.Schema.Options) {
+			if err := c.foldAllBlobs(ctx, t, rewrites); err != nil {
+				return table.Result{}, err
 			}
 		}
 		rewrites = slices.DeleteFunc(rewrites, func(r rewrite) bool { return !r.renumber && len(r.groups) == 1 && len(r.groups[0].Files) == 1 })
@@ -47,6 +53,7 @@ func (Engine) Compact(full bool) (table.Mutation, error) {
 type compaction struct {
 	view  *view.View
 	files *datawriter.Files
+	order []filter.SortKey // of the rows that get new ids; nil keeps theirs
 }
 
 // byBucket splits the groups of a view by partition and, if the table has a count of buckets, by those.
@@ -68,10 +75,17 @@ func byBucket(v *view.View) (lists [][]*view.Group) {
 	return lists
 }
 
+func checkCompactable(v *view.View) error {
+	if !v.Evolving && v.Schema.RowTracking() {
+		return errs.Unsupported("compacting a table that has row-tracking.enabled without data-evolution.enabled is not supported")
+	}
+	return nil
+}
+
 // plan returns the rewrites of one partition, or of one of its buckets, and among them those that would change nothing.
-func (c compaction) plan(groups []*view.Group, full bool) ([]rewrite, error) {
-	if !c.view.Evolving && c.view.Schema.RowTracking() {
-		return nil, errs.Unsupported("compacting a table that has row-tracking.enabled without data-evolution.enabled is not supported")
+func (c compaction) plan(groups []*view.Group, r table.CompactRequest) ([]rewrite, error) {
+	if err := checkCompactable(c.view); err != nil {
+		return nil, err
 	}
 	for _, g := range groups {
 		if err := checkRewritable(c.view, g); err != nil {
@@ -79,7 +93,9 @@ func (c compaction) plan(groups []*view.Group, full bool) ([]rewrite, error) {
 		}
 	}
 	var renumbered [][]*view.Group
-	if full {
+	if r.Order != nil {
+		renumbered, groups = [][]*view.Group{groups}, nil
+	} else if r.Full {
 		renumbered, groups = c.toRenumber(groups)
 	}
 	var rewrites []rewrite

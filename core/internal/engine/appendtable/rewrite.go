@@ -59,7 +59,7 @@ func (c compaction) apply(ctx context.Context, t *txn.Txn, rewrites []rewrite) (
 	// A large rewrite keeps the cores busy by itself, and holds much memory.
 	const smallBytes = 4 << 20
 	workers := t.Base.Memory.Writers(storage.Workers(t.Base.Meta.FS))
-	if slices.ContainsFunc(rewrites, func(r rewrite) bool { return sizeOf(r.groups) > smallBytes }) {
+	if c.order != nil || slices.ContainsFunc(rewrites, func(r rewrite) bool { return sizeOf(r.groups) > smallBytes }) {
 		workers = 1
 	}
 	written := make([][]*meta.DataFile, len(rewrites))
@@ -97,6 +97,9 @@ func sizeOf(groups []*view.Group) (bytes int64) {
 
 // write returns the files of a rewrite.
 func (c compaction) write(ctx context.Context, r rewrite) ([]*meta.DataFile, error) {
+	if c.order != nil {
+		return c.writeClustered(ctx, r.groups)
+	}
 	if !r.renumber || !hasSide(r.groups) {
 		return r.writeNormal(ctx, c.view, c.files)
 	}
@@ -144,6 +147,10 @@ func (r rewrite) writeNormal(ctx context.Context, v *view.View, files *datawrite
 			return nil, err
 		}
 	}
+	return finishCompacted(v, out)
+}
+
+func finishCompacted(v *view.View, out *rowWriter) ([]*meta.DataFile, error) {
 	written, err := out.Finish()
 	if !v.Evolving {
 		for _, f := range written {

@@ -50,7 +50,7 @@ func compactFragments(ctx context.Context, t *txn.Txn) (table.Result, error) {
 	if err != nil {
 		return table.Result{}, err
 	}
-	c := compaction{t.Base, files}
+	c := compaction{view: t.Base, files: files}
 	var rewrites []rewrite
 	rewritten := map[*view.Group]bool{}
 	for _, groups := range view.ByPartition(t.Base.Groups) {

@@ -45,10 +45,37 @@ func (tv *treeView) awaitsLookup(t *tree) bool {
 }
 
 // Compact implements table.Engine. It compacts the trees that are due or, if full, brings every tree down to one run.
-func (*Engine) Compact(full bool) (table.Mutation, error) {
+func (e *Engine) Compact(r table.CompactRequest) (table.Mutation, error) {
+	if r.Order != nil {
+		return table.Mutation{}, errs.Unsupported("order_by is not supported on a table with a primary key, " +
+			"whose files Paimon keeps in the order of the key; build an index on those columns instead")
+	}
+	chosen := table.Chosen(e.layout, r.Partitions)
 	return table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
-		return compact(ctx, a, func(*tree) (consider, whole bool) { return true, full })
+		return compact(ctx, a, func(t *tree) effort {
+			if !chosen(t.partition) {
+				return leave
+			}
+			return wholeIf(r.Full)
+		})
 	}}, nil
+}
+
+// effort is how far the compaction of a tree goes.
+type effort uint8
+
+const (
+	leave effort = iota
+	ifDue        // as far as the table's options say
+	toOneRun
+	erasing // to one run, in which no file stays that may hold more than live rows
+)
+
+func wholeIf(whole bool) effort {
+	if whole {
+		return toOneRun
+	}
+	return ifDue
 }
 
 var errWriteOnly = errors.New("the table has write-only=true")
@@ -74,9 +101,12 @@ func (tv *treeView) compactionAfter(touched map[view.Place]*treeWrite) *table.Up
 				return result, err
 			}
 		}
-		return compact(ctx, a, func(t *tree) (consider, whole bool) {
-			whole = recent != nil && !recent[t.place()]
-			return whole || touched[t.place()] != nil, whole
+		return compact(ctx, a, func(t *tree) effort {
+			whole := recent != nil && !recent[t.place()]
+			if !whole && touched[t.place()] == nil {
+				return leave
+			}
+			return wholeIf(whole)
 		})
 	}
 	return &table.Upkeep{
@@ -100,15 +130,17 @@ func (tv *treeView) reportCompaction(ctx context.Context, written table.Result, 
 }
 
 // compact compacts the chosen trees.
-func compact(ctx context.Context, a *table.Attempt, choose func(*tree) (consider, whole bool)) (table.Result, error) {
+func compact(ctx context.Context, a *table.Attempt, choose func(*tree) effort) (table.Result, error) {
 	tv, err := writable(ctx, a.View)
 	if err != nil {
 		return table.Result{}, err
 	}
 	for unfit := map[view.Place]bool{}; ; a.Staging.Discard(ctx) {
-		jobs, err := tv.pick(ctx, a.Staging, func(t *tree) (consider, whole bool) {
-			consider, whole = choose(t)
-			return consider, whole || unfit[t.place()]
+		jobs, err := tv.pick(ctx, a.Staging, func(t *tree) effort {
+			if unfit[t.place()] {
+				return max(choose(t), toOneRun)
+			}
+			return choose(t)
 		})
 		if err != nil {
 			return table.Result{}, err
@@ -172,7 +204,7 @@ func (tv *treeView) recentlyWhole(ctx context.Context, u upkeep) (map[view.Place
 	return recent, nil
 }
 
-func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose func(*tree) (consider, whole bool)) ([]*compaction, error) {
+func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose func(*tree) effort) ([]*compaction, error) {
 	if err := tv.checkCompactable(); err != nil {
 		return nil, err
 	}
@@ -183,9 +215,9 @@ func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose fu
 	}
 	var jobs []*compaction
 	for _, t := range tv.trees {
-		consider, whole := choose(t)
+		chosen := choose(t)
 		// One snapshot empties level 0 in every tree, whoever wrote it, or a write that spans trees would show in part.
-		if !consider && !tv.awaitsLookup(t) {
+		if chosen == leave && !tv.awaitsLookup(t) {
 			continue
 		}
 		runs := t.runs()
@@ -195,10 +227,11 @@ func (tv *treeView) pick(ctx context.Context, staging *commit.Staging, choose fu
 				sizes[i] = mergetree.SortedRun{Level: file.Level, Size: sizes[i].Size + file.Size}
 			}
 		}
-		count, level := u.Pick(sizes, whole)
+		count, level := u.Pick(sizes, chosen >= toOneRun)
 		if count > 0 {
 			jobs = append(jobs, &compaction{
 				fileMaker: files, tree: t, inputs: slices.Concat(runs[:count]...), deeper: runs[count:], level: level,
+				erasing: chosen == erasing,
 			})
 		}
 	}

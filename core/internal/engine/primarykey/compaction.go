@@ -25,6 +25,8 @@ type compaction struct {
 	level  int32
 	// unlogged means that the records are no changes, as those of an overwrite are not.
 	unlogged bool
+	// erasing has every file rewritten that may hold more than live rows.
+	erasing bool
 
 	out       outputs
 	width     int
@@ -73,7 +75,7 @@ func (c *compaction) run(width int) error {
 func (c *compaction) canUpgrade(section []*file) bool {
 	f, rules := section[0], c.view.rules
 	switch {
-	case len(section) > 1, f.countsRetracts() && c.dropsRetracts(), f.group.Deletion != nil && c.toTop():
+	case len(section) > 1, f.countsRetracts() && c.dropsRetracts(), f.group.Deletion != nil && c.toTop(), c.erasing && f.mayHoldErased():
 		return false
 	case f.Source != meta.FromCompact && len(side.DeclaredKeyIndexes(c.Layout)) > 0:
 		return false // Paimon indexes only the files that a compaction wrote

@@ -241,7 +241,7 @@ func TestJavasLookupChangelogs(t *testing.T) {
 					s.expect(c.script[i], s.layer(c.script[i]), c.script[i+1])
 				}
 				s.expect("rows", s.rows(), c.rows)
-				must(s.run(s.engine().Compact(true)))
+				must(s.run(s.engine().Compact(table.CompactRequest{Full: true})))
 				s.expect("compacted rows", s.rows(), c.rows)
 			})
 		}
@@ -306,7 +306,7 @@ func TestAFileThatOverlapsNothingIsUpgraded(t *testing.T) {
 	s := newScripted(t, "k,n")
 	s.write("(1,1) (2,2)")
 	name := s.view().trees[0].files[0].Name
-	must(s.run(s.engine().Compact(true)))
+	must(s.run(s.engine().Compact(table.CompactRequest{Full: true})))
 	s.expect("levels", s.levels(), "[5]")
 	s.expect("file", s.view().trees[0].files[0].Name, name)
 }

@@ -146,15 +146,7 @@ func (r *router) writeIndexes(staging *commit.Staging, change *commit.Change) er
 			continue
 		}
 		for _, bucket := range p.index.Changed() {
-			data := p.index.File(bucket)
-			entry := &meta.IndexFile{
-				Partition: p.Partition, Bucket: bucket, Type: meta.HashType, Name: meta.NewIndexFileName(meta.HashType),
-				Size: int64(len(data)), Rows: int64(len(data) / 4),
-			}
-			path, err := tv.Meta.IndexPath(tv.Schema, entry)
-			if err == nil {
-				err = storage.WriteFile(r.ctx, tv.Meta.FS, staging.Add(path), data)
-			}
+			entry, err := tv.writeHashes(r.ctx, staging, p.Partition, bucket, p.index.File(bucket))
 			if err != nil {
 				return err
 			}
@@ -163,6 +155,18 @@ func (r *router) writeIndexes(staging *commit.Staging, change *commit.Change) er
 		}
 	}
 	return nil
+}
+
+func (tv *treeView) writeHashes(ctx context.Context, staging *commit.Staging, p *meta.Partition, bucket int32, data []byte) (*meta.IndexFile, error) {
+	entry := &meta.IndexFile{
+		Partition: p, Bucket: bucket, Type: meta.HashType, Name: meta.NewIndexFileName(meta.HashType),
+		Size: int64(len(data)), Rows: int64(len(data) / 4),
+	}
+	path, err := tv.Meta.IndexPath(tv.Schema, entry)
+	if err != nil {
+		return nil, err
+	}
+	return entry, storage.WriteFile(ctx, tv.Meta.FS, staging.Add(path), data)
 }
 
 // check returns a conflict unless the rows would go to the same buckets in latest.

@@ -90,7 +90,7 @@ func TestADeleteThatWouldNotTakeEffectIsRefused(t *testing.T) {
 	if _, err := s.changeAll(merge.Delete, nil); !errors.Is(err, errs.ErrUnsupported) {
 		t.Errorf("got %v, want a refusal", err)
 	}
-	must(s.run(s.engine().Compact(true)))
+	must(s.run(s.engine().Compact(table.CompactRequest{Full: true})))
 	s.expect("rows before", s.rows(), "(1,_)")
 	must(s.changeAll(merge.Delete, nil))
 	s.expect("rows after", s.rows(), "")
@@ -165,7 +165,7 @@ func TestACompactionChangesNoRowOfAWriteThatItRacesWith(t *testing.T) {
 		s := newScripted(t, "k,n,s", meta.Options{"merge-engine": c.engine, "sequence.field": "n"})
 		s.write("(1,1,early)")
 		s.write(c.second)
-		compaction, raced := must(s.engine().Compact(true)), false
+		compaction, raced := must(s.engine().Compact(table.CompactRequest{Full: true})), false
 		must(s.run(table.Mutation{Attempt: func(ctx context.Context, a *table.Attempt) (table.Result, error) {
 			if !raced {
 				raced = true

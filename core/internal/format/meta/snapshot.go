@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -52,7 +53,8 @@ type Snapshot struct {
 	NextRowID                 int64             `json:"nextRowId"`
 	Operation                 string            `json:"operation,omitempty"`
 
-	expiry tagExpiry
+	expiry  tagExpiry // to be written
+	expires time.Time // as it was read
 }
 
 // ParseSnapshot parses a snapshot, tag or long-lived changelog.
@@ -67,6 +69,9 @@ func ParseSnapshot(path string, data []byte) (*Snapshot, error) {
 	}
 	if err != nil {
 		return nil, damaged(path, err)
+	}
+	if bytes.Contains(data, []byte(`"tagTimeRetained"`)) {
+		s.expires = parseTagExpiry(data)
 	}
 	return s, nil
 }
@@ -143,3 +148,20 @@ func (s *Snapshot) RetainedFor(d time.Duration) *Snapshot {
 	}
 	return &tag
 }
+
+// parseTagExpiry returns when a tag expires, or the zero time if its file does not say.
+func parseTagExpiry(data []byte) time.Time {
+	var e tagExpiry
+	if json.Unmarshal(data, &e) != nil || len(e.Created) < 5 {
+		return time.Time{}
+	}
+	lifetime, err := time.ParseDuration(string(e.Retained) + "s")
+	if err != nil {
+		return time.Time{}
+	}
+	at := append(e.Created, 0, 0) // Java leaves out seconds and nanoseconds that are 0
+	return time.Date(at[0], time.Month(at[1]), at[2], at[3], at[4], at[5], at[6], time.UTC).Add(lifetime)
+}
+
+// ExpiredBy reports whether s is a tag whose lifetime has ended at a reading of the local clock.
+func (s *Snapshot) ExpiredBy(now time.Time) bool { return !s.expires.IsZero() && now.After(s.expires) }

@@ -16,9 +16,6 @@ var (
 	ManifestSortField     = harmless("manifest-sort.partition-field", anyText, "", listsColumns)
 	RewriteRowIDs         = harmless("data-evolution.compaction.rewrite-row-ids", boolean, "false", 0)
 	ReadSequenceNumber    = harmless("table-read.sequence-number.enabled", boolean, "false", 0)
-	TagDelay              = harmless("tag.creation-delay", duration, "0s", 0)
-	TagPeriod             = harmless("tag.creation-period", oneOf("daily hourly two-hours"), "daily", 0)
-	TagPeriodDuration     = harmless("tag.creation-period-duration", duration, "", 0)
 
 	_    = harmless("clustering.columns|sink.clustering.by-columns", list, "", listsColumns)
 	_    = harmless("orc.bloom.filter.columns", list, "", listsColumns)
@@ -57,7 +54,7 @@ func harmlessRows() (rows []*Spec) {
 		scan.fallback-branch.read-fail-fast=false scan.plan-sort-partition=false
 		snapshot.clean-empty-directories|snapshot.expire.clean-empty-directories=false snapshot.ignore-empty-commit
 		streaming-read-append-overwrite=false
-		tag.automatic-completion=false tag.time-expire-enabled=true variant.inferShreddingSchema=false
+		variant.inferShreddingSchema=false
 		vector-search.distribute.enabled=false write-buffer-for-append=false write-buffer-spillable=true`)
 	add(anyText, `blob-descriptor.source-table branch=main chain-table.chain-partition-keys
 		clustering.strategy|sink.clustering.strategy=auto commit.callback.*.param commit.user-prefix
@@ -69,8 +66,8 @@ func harmlessRows() (rows []*Spec) {
 		materialized-table.refresh-handler-bytes materialized-table.refresh-handler-description
 		parquet.bloom.filter.enabled#* parquet.bloom.filter.expected.ndv#* parquet.bloom.filter.fpp#*
 		parquet.enable.dictionary#* partition.mark-done-action.custom.class partition.mark-done-action.http.params
-		partition.mark-done-action.http.url partition.mark-done-action=success-file partition.timestamp-formatter
-		partition.timestamp-pattern scan.fallback-delta-branch scan.fallback-snapshot-branch tag.batch.customized-name
+		partition.mark-done-action.http.url partition.mark-done-action=success-file
+		scan.fallback-delta-branch scan.fallback-snapshot-branch tag.batch.customized-name
 		tag.callback.*.param`)
 	add(count, `compaction.file-num-limit=100000 compaction.min.file-num=5
 		cross-partition-upsert.bootstrap-parallelism=10 dynamic-bucket.assigner-parallelism
@@ -79,11 +76,10 @@ func harmlessRows() (rows []*Spec) {
 		format-table.commit.publish-thread-num=64 format-table.scan.list-parallelism=64
 		global-index.build.max-parallelism=4096 global-index.build.max-shard=32 global-index.thread-num=32
 		lookup-compact.max-interval manifest.merge-min-count=30 num-sorted-run.stop-trigger
-		partition.expiration-batch-size partition.expiration-max-num=100
 		postpone.batch-write-fixed-bucket.max-parallelism=2048
 		postpone.batch-write-fixed-bucket.rescale-load-factor=32 postpone.default-bucket-num read.batch-size=1024
 		scan.manifest.parallelism scan.max-splits-per-task=10 sort-compaction.local-sample.magnification=1000
-		tag.num-retained-max variant.shredding.adaptive.maxInferBufferRow=256 variant.shredding.maxInferBufferRow=4096
+		variant.shredding.adaptive.maxInferBufferRow=256 variant.shredding.maxInferBufferRow=4096
 		vector-search.lateral-join.batch-size=256 write.batch-size|orc.write.batch-size=1024
 		zorder.var-length-contribution=8`)
 	add(duration, `clustering.history-partition.idle-to-full-sort compaction.optimization-interval
@@ -122,7 +118,6 @@ func harmlessRows() (rows []*Spec) {
 	add(integer, `lookup.remote-file.level-threshold=-2147483648`)
 	add(zstdLevel, `spill-compression.zstd-level=1`)
 	add(double, `data-evolution.compaction.large-file-ratio=2.0`)
-	add(timeZone, `sink.process-time-zone sink.watermark-time-zone=UTC`)
 	add(weights, `data-file.external-paths.weights`)
 	add(jsonObject, `variant.shreddingSchema|parquet.variant.shreddingSchema`)
 	// Java sets these for its own scans and commits, and fails on a table that stores another value.
@@ -132,7 +127,6 @@ func harmlessRows() (rows []*Spec) {
 	add(tagMode, `metastore.tag-to-partition.preview=none`)
 	add(oneOf("CONTINUOUS FULL AUTOMATIC"), `materialized-table.logical-refresh-mode
 		materialized-table.refresh-mode`)
-	add(oneOf("values-time update-time custom"), `partition.expiration-strategy=values-time`)
 	add(oneOf("per-file adaptive"), `variant.shredding.inferenceMode=per-file`)
 	add(oneOf("sync async"), `snapshot.expire.execution-mode=sync`)
 	add(oneOf("min-heap loser-tree"), `sort-engine=loser-tree`)
@@ -140,7 +134,6 @@ func harmlessRows() (rows []*Spec) {
 	add(oneOf("exactly-once at-least-once"), `consumer.mode=exactly-once`)
 	add(oneOf("auto delta changelog diff"), `incremental-between-scan-mode=auto`)
 	add(oneOf("NONE HASH PARTITION_DYNAMIC"), `partition.sink-strategy=NONE`)
-	add(oneOf("with_dashes without_dashes without_dashes_and_spaces"), `tag.period-formatter=with_dashes`)
 	add(oneOf("SIZE QUANTITY"), `sort-compaction.range-strategy=SIZE`)
 	add(oneOf("RADICAL GENTLE"), `lookup-compact=RADICAL`)
 	add(oneOf("SECOND MINUTE HOUR DAY"), `materialized-table.interval-freshness.time-unit`)

@@ -110,8 +110,8 @@ var (
 	StreamOverwrites = warn("streaming-read-overwrite", boolean, "false", Reading, "our changes leave out a primary-key table's overwrites, which only a consumer gets")
 
 	RecordExpiry  = warn("record-level.expire-time", duration, "", keyedWrite, "our compactions drop no expired rows")
-	AutomaticTags = warn("tag.automatic-creation", tagMode, "none", Writing, "our commits create no tags")
-	_             = warn("partition.expiration-time", duration, "", Writing, "we drop no expired partitions")
+	AutomaticTags = warn("tag.automatic-creation", tagMode, "none", Writing, "only the end of a Flink job creates such a tag",
+		"none", "process-time", "watermark")
 
 	_ = warn("dynamic-partition-overwrite", boolean, "true", Writing, "our overwrite replaces every partition", "false")
 	_ = warn("partition.timestamp-format.strict", boolean, "false", Writing, "we do not check partition values")

@@ -33,8 +33,12 @@ func JavaZone(name string) (*time.Location, bool) {
 	if known, ok := knownZones.Load(name); ok {
 		return known.(*time.Location), true
 	}
-	if offset, ok := strings.CutPrefix(name, "GMT"); ok {
-		if t, err := time.Parse("-07:00", offset); err == nil {
+	offset := strings.TrimPrefix(strings.TrimPrefix(name, "GMT"), "UTC")
+	if len(offset) == len("+8") {
+		offset = offset[:1] + "0" + offset[1:]
+	}
+	for _, layout := range []string{"-07:00", "-0700", "-07"} {
+		if t, err := time.Parse(layout, offset); err == nil {
 			_, seconds := t.Zone()
 			return time.FixedZone(name, seconds), true
 		}

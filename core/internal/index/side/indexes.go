@@ -112,6 +112,18 @@ func (x *Indexes) find(kind string, fieldIDs []int) *Definition {
 	return nil
 }
 
+// SegmentSize returns the number and the bytes of the files of all segments.
+func (x *Indexes) SegmentSize() (files, bytes int64) {
+	for _, d := range x.Definitions {
+		n, size := (&Definition{segments: d.segments}).Size()
+		files, bytes = files+n, bytes+size
+	}
+	return files, bytes
+}
+
+// Listed reports whether d is a side index, rather than only one of Paimon's primary-key indexes.
+func (x *Indexes) Listed(d *Definition) bool { return x.listing.find(d.Definition) != nil }
+
 // Size returns the number and the bytes of the index files.
 func (d *Definition) Size() (files, bytes int64) {
 	for _, f := range filesOf(d.segments) {

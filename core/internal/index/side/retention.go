@@ -16,23 +16,28 @@ import (
 
 // Expire removes the segments that were begun before snapshot first, which now is the oldest of the branch, and
 // have no data file that is still needed. It returns the number of index files that go. A failure is only logged.
-func Expire(ctx context.Context, l *view.Layout, first int64, needed func(dataFile string) bool) (removed int64) {
+func Expire(ctx context.Context, l *view.Layout, first int64, needed func(dataFile string) bool, dryRun bool) (removed int64) {
 	report(ctx, l, "the snapshots have expired, but the side index keeps their segments", func() error {
 		var dropped int
 		err := StoreOf(l).update(ctx, nil, func(next *Listing) error {
 			before := len(next.fileNames())
 			next.Retired = nil
 			next.removeDead(needed, func(s *Segment) bool { return s.Branch == l.Meta.Ref().Branch && s.Snapshot < first })
-			dropped = before - len(next.fileNames())
+			if dropped = before - len(next.fileNames()); dryRun {
+				return errDryRun
+			}
 			return nil
 		})
-		if err == nil {
-			removed = int64(dropped)
+		if err == nil || errors.Is(err, errDryRun) {
+			removed, err = int64(dropped), nil
 		}
 		return err
 	})
 	return removed
 }
+
+// errDryRun ends an update before it changes the listing.
+var errDryRun = errors.New("dry run")
 
 // removeDead removes the segments that are settled, so that no commit is still to bring their files, and have none that is needed.
 func (l *Listing) removeDead(needed func(dataFile string) bool, settled func(*Segment) bool) {

@@ -27,6 +27,8 @@ type Change struct {
 	// LastIDs, if set, are those of the snapshot before. An ID needs them.
 	LastIDs LastIDs
 	ID      ID
+	// Afresh leaves nothing of the past in the snapshot: no manifest with a dead entry, and no statistics.
+	Afresh bool
 }
 
 // Run commits what prepare makes of the latest state under schema, and returns the new state. If prepare
@@ -124,3 +126,6 @@ const DeletesProperty = "paimonidx.deletes-partitions"
 
 // RestoredProperty marks a snapshot that restores an earlier one, whose id is its value.
 const RestoredProperty = "paimonidx.restored-snapshot"
+
+// PurgeProperty marks a snapshot after which the files that were not committed before it may be removed.
+const PurgeProperty = "paimonidx.removes-orphans"

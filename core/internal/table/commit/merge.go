@@ -18,7 +18,7 @@ const (
 // baseManifests returns manifests that add up to latest: its own, the newest perhaps merged.
 // They are the base of a commit of entries.
 func (c *committer) baseManifests(
-	ctx context.Context, w *meta.ManifestWriter, latest *meta.State, entries []meta.Entry,
+	ctx context.Context, w *meta.ManifestWriter, latest *meta.State, entries []meta.Entry, afresh bool,
 ) ([]*meta.ManifestRef, error) {
 	refs := latest.Manifests
 	start := mergeStart(refs, len(latest.Files), options.ManifestTargetSize.Get(c.schema.Options))
@@ -26,7 +26,7 @@ func (c *committer) baseManifests(
 	switch {
 	case err != nil:
 		return nil, err
-	case start == 0 || revives:
+	case start == 0 || revives || afresh:
 		return appendManifest(ctx, w, nil, asEntries(latest.Files, nil))
 	case start == len(refs):
 		return refs, nil

@@ -39,10 +39,13 @@ var errSpent = errors.New("try again later, or raise commit.max-retries or commi
 // ErrUnmet ends the conflict of a write whose caller asked for unchanged rows. No other try could succeed.
 var ErrUnmet = errors.New("nothing was written; read the rows again")
 
+// ErrPurged ends the conflict of a write whose input is read, and lay in files that a purge took for orphans.
+var ErrPurged = errors.New("nothing was written; write again")
+
 // Retryable reports whether err is a conflict that committed nothing, and that no budget has been spent on.
 func Retryable(err error) bool {
 	return errors.Is(err, errs.ErrConflict) && errs.OutcomeOf(err) == errs.NotCommitted &&
-		!errors.Is(err, errSpent) && !errors.Is(err, ErrUnmet) && !errors.Is(err, catalog.ErrLocked)
+		!errors.Is(err, errSpent) && !errors.Is(err, ErrUnmet) && !errors.Is(err, ErrPurged) && !errors.Is(err, catalog.ErrLocked)
 }
 
 // Budget counts the lost tries of one operation.

@@ -34,6 +34,13 @@ func (s *Staging) Add(path string) string {
 	return path
 }
 
+// Paths returns the staged files.
+func (s *Staging) Paths() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.files))
+}
+
 // Drop removes staged files now. It leaves alone any path that is not staged, or that a commit has taken.
 func (s *Staging) Drop(ctx context.Context, paths ...string) {
 	var staged []string

@@ -36,7 +36,7 @@ func (c *committer) write(
 	if err != nil {
 		return nil, nil, err
 	}
-	base, err := c.baseManifests(ctx, w, latest, entries)
+	base, err := c.baseManifests(ctx, w, latest, entries, change.Afresh)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -75,7 +75,7 @@ func newSnapshot(latest *meta.State, schemaID int64, change *Change) *meta.Snaps
 		snap.SchemaID = max(snap.SchemaID, previous.SchemaID)
 		snap.TimeMillis = max(snap.TimeMillis, previous.TimeMillis) // time travel searches by halves
 		snap.IndexManifest, snap.Watermark = previous.IndexManifest, previous.Watermark
-		if snap.SchemaID == previous.SchemaID {
+		if snap.SchemaID == previous.SchemaID && !change.Afresh {
 			snap.Statistics = previous.Statistics
 		}
 	}

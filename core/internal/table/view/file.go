@@ -2,6 +2,7 @@ package view
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -81,6 +82,15 @@ func (f *File) Column(fieldID int) (datafile.Column, bool) {
 		return datafile.Column{}, false
 	}
 	return datafile.Column{Name: f.Columns[i].Name, Type: f.Columns[i].Type}, true
+}
+
+// HoldsDropped reports whether the file may hold a column, or a member of one, that the table has dropped.
+func (f *File) HoldsDropped() bool {
+	fields := f.layout.Schema.Fields
+	return slices.ContainsFunc(f.Columns, func(stored types.Field) bool {
+		i := types.IndexOf(fields, stored.ID)
+		return i < 0 || !stored.Type.IsScalar() && !stored.Type.SameValues(fields[i].Type)
+	})
 }
 
 // Sequence returns the snapshot that last changed a field of the file, or 0 if it

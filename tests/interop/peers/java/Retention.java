@@ -14,6 +14,7 @@ class Retention {
         String name = request.path("name").asText();
         switch (request.get("action").asText()) {
             case "expire" -> expire(table);
+            case "commit_nothing" -> Writes.commit(table, List.of());
             case "remove_orphans" -> new LocalOrphanFilesClean(table, Long.MAX_VALUE).clean();
             case "delete_tag" -> table.deleteTag(name);
             case "delete_branch" -> table.deleteBranch(name);

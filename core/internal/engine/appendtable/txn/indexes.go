@@ -62,6 +62,9 @@ func (t *Txn) declaredIndexes(ctx context.Context) []*global.Definition {
 	return definitions
 }
 
+// Renew has the commit replace a group of d by one for the rows that are left of it.
+func (t *Txn) Renew(d *global.Definition, g *global.Group) { t.renewed[d] = append(t.renewed[d], g) }
+
 // maintainIndexes keeps every index in step with the data: it indexes the new
 // rows, and indexes again the groups that the transaction would leave stale.
 func (t *Txn) maintainIndexes(ctx context.Context) error {
@@ -69,7 +72,7 @@ func (t *Txn) maintainIndexes(ctx context.Context) error {
 	if len(t.newRows) > 0 {
 		definitions = append(slices.Clip(definitions), t.declaredIndexes(ctx)...)
 	}
-	if len(definitions) == 0 || t.Files() == 0 && len(t.vanished) == 0 {
+	if len(definitions) == 0 || t.Files() == 0 && len(t.vanished)+len(t.renewed) == 0 {
 		return nil
 	}
 	added, nextRowID := t.added(t.Base.State)
@@ -92,9 +95,10 @@ func (t *Txn) maintainIndexes(ctx context.Context) error {
 			}
 			continue
 		}
-		redo[i] = t.DropIndex(outdated(d, rewritten, vanished)).Subtract(vanished)
+		dropped := outdated(d, t.renewed[d], rewritten, vanished)
+		redo[i] = t.DropIndex(dropped).Intersect(t.Base.Rows).Subtract(vanished)
 		needed = needed.Union(redo[i])
-		if len(t.newRows) == 0 && len(redo[i]) == 0 && d.Groups != nil && len(d.Overlapping(vanished)) == len(d.Groups) {
+		if len(t.newRows) == 0 && len(redo[i]) == 0 && d.Groups != nil && len(dropped) == len(d.Groups) {
 			side.Keep(ctx, t.Base.Layout, d.Definition)
 		}
 	}
@@ -115,10 +119,10 @@ func (t *Txn) maintainIndexes(ctx context.Context) error {
 	return nil
 }
 
-// outdated returns the groups of d that lose rows, that would no longer be provably
+// outdated returns the groups of d that are renewed, that lose rows, that would no longer be provably
 // fresh, or that a merged file lets us replace by one.
-func outdated(d *global.Definition, rewritten []*view.File, vanished rowset.Set) []*global.Group {
-	groups := d.Overlapping(vanished)
+func outdated(d *global.Definition, renewed []*global.Group, rewritten []*view.File, vanished rowset.Set) []*global.Group {
+	groups := append(d.Overlapping(vanished), renewed...)
 	for _, f := range rewritten {
 		if f.IsSideFile() {
 			continue

@@ -48,6 +48,7 @@ type Txn struct {
 	addIndexes, dropIndexes []*meta.IndexFile
 	indexed                 []keysRead
 	declared                *par.Future[[]*global.Definition]
+	renewed                 map[*global.Definition][]*global.Group
 
 	marks       Marks
 	markedBytes int
@@ -58,6 +59,7 @@ func Begin(a *table.Attempt, base *view.View) *Txn {
 	return &Txn{
 		Base: base, Staging: a.Staging, Kind: meta.Append, attempt: a,
 		pinned: map[*view.Group]bool{}, deletions: map[string]deletionVector{},
+		renewed: map[*global.Definition][]*global.Group{},
 	}
 }
 
@@ -119,6 +121,15 @@ func (t *Txn) RemoveFiles(g *view.Group, files []*view.File) {
 	}
 }
 
+// RemoveEmptyFiles removes the files without rows, which are in no group.
+func (t *Txn) RemoveEmptyFiles() {
+	for _, f := range t.Base.State.Files {
+		if f.Rows == 0 {
+			t.removed = append(t.removed, f)
+		}
+	}
+}
+
 // Merge replaces adjacent groups by one file that has all their rows, deleted ones
 // included. The file keeps their sequence numbers, so that a racing update still
 // wins and indexes stay provably fresh.
@@ -158,7 +169,7 @@ func (t *Txn) Files() int64 { return int64(len(t.newRows) + len(t.patches) + len
 
 // Commit publishes the transaction, unless it is empty.
 func (t *Txn) Commit(ctx context.Context) error {
-	if t.Files() == 0 && len(t.removed)+len(t.deletions)+len(t.addIndexes)+len(t.dropIndexes) == 0 {
+	if t.Files() == 0 && len(t.removed)+len(t.deletions)+len(t.addIndexes)+len(t.dropIndexes)+len(t.renewed) == 0 {
 		return ctx.Err()
 	}
 	t.arrangeNewRows()
@@ -239,12 +250,12 @@ func (t *Txn) change(latest *meta.State) *commit.Change {
 	firstNew := t.Base.State.NextRowID()
 	for _, f := range t.addIndexes {
 		if f.Global != nil {
-			entry, global := *f, *f.Global
-			global.Source = meta.SourceMeta(source)
-			if shift := latest.NextRowID() - firstNew; global.Rows.Start >= firstNew {
-				global.Rows = rowset.Range{Start: global.Rows.Start + shift, End: global.Rows.End + shift}
+			entry, index := *f, *f.Global
+			index.Source = meta.SourceMeta(source)
+			if shift := latest.NextRowID() - firstNew; index.Rows.Start >= firstNew {
+				index.Rows = rowset.Range{Start: index.Rows.Start + shift, End: index.Rows.End + shift}
 			}
-			entry.Global, f = &global, &entry
+			entry.Global, f = &index, &entry
 		}
 		c.AddIndexes = append(c.AddIndexes, f)
 	}
