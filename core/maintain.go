@@ -35,7 +35,7 @@ type MaintainResult struct {
 func (t *Table) Maintain(ctx context.Context) (MaintainResult, error) {
 	m := maintenance{table: t.If(Conditions{})}
 	m.MaintainResult = MaintainResult{CreatedTags: []string{}, DeletedTags: []string{}, Partitions: []string{}, Consumers: []string{}}
-	// What either refuses, it refuses before anything has changed.
+	// Tags and partitions are planned first, so that an unsupported option is refused before anything changes.
 	var tags retention.TagPlan
 	err := change(ctx, t.handle, "maintain", table.Files, func(ctx context.Context, a *table.Attempt) error {
 		v, err := a.View(ctx)

@@ -1,5 +1,5 @@
-// Package retention manages a table's past: it expires snapshots, removes the
-// files that nothing refers to, and restores an earlier snapshot.
+// Package retention manages a table's past: it expires snapshots, tags and partitions, makes automatic tags,
+// removes the files that nothing refers to, purges, and restores an earlier snapshot.
 //
 // All branches share one pool of files. A file may go only when no snapshot, tag
 // or long-lived changelog of any branch needs it, and whatever cannot be read

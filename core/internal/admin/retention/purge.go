@@ -53,8 +53,8 @@ func (h Holders) Refusal() error {
 	return errs.Invalid("a purge gives up the table's history, which is held by %s; delete these first", strings.Join(named, ", "))
 }
 
-// Purge removes all that the newest snapshot of a table does not need. Its steps
-// are Survey, Seal, Expire and RemoveOrphans; table.Attempt.CommitAfresh says why.
+// Purge removes all that the newest snapshot of a table does not need. Its steps are Seal,
+// Expire and RemoveOrphans, in that order: see table/purge.go for why no running write loses a row.
 type Purge struct {
 	// OlderThan, if set, spares the orphans that were modified since.
 	OlderThan time.Time

@@ -11,27 +11,27 @@ import (
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/datawriter"
 	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/types"
 )
 
 // Unerased implements table.Engine.
-func (Engine) Unerased(ctx context.Context, v *view.View) (files []*meta.DataFile, err error) {
+func (Engine) Unerased(_ context.Context, v *view.View) (files []*meta.DataFile, err error) {
 	for _, d := range global.Of(v).Definitions {
 		if d.Foreign() && slices.ContainsFunc(d.Groups, func(g *global.Group) bool { return !v.Rows.Covers(g.Rows) }) {
 			return nil, errs.Unsupported("the index %s has rows that the table has lost, and we cannot rebuild it; drop it first", d)
 		}
 	}
 	for _, g := range v.Groups {
-		if !needsRewrite(g) {
-			continue
-		}
 		if err := checkErasable(v, g); err != nil {
 			return nil, err
 		}
 		for _, f := range g.Files {
-			files = append(files, f.DataFile)
+			if needsRewrite(g) {
+				files = append(files, f.DataFile)
+			}
 		}
 	}
-	return files, ctx.Err()
+	return files, nil
 }
 
 // needsRewrite reports whether the normal files of g hold more than its live values.
@@ -40,6 +40,14 @@ func needsRewrite(g *view.Group) bool {
 }
 
 func checkErasable(v *view.View, g *view.Group) error {
+	if !needsRewrite(g) && len(g.Side) == 0 {
+		return nil
+	}
+	for _, f := range g.Side {
+		if f.HoldsDropped() && len(types.Without(f.Columns, v.Schema.Fields)) < len(f.Columns) {
+			return errs.Unsupported("the side file %s holds a dropped column beside others, and we cannot rewrite it", f.Name)
+		}
+	}
 	if err := checkCompactable(v); err != nil {
 		return err
 	}

@@ -115,8 +115,9 @@ func (x *Indexes) find(kind string, fieldIDs []int) *Definition {
 // SegmentSize returns the number and the bytes of the files of all segments.
 func (x *Indexes) SegmentSize() (files, bytes int64) {
 	for _, d := range x.Definitions {
-		n, size := (&Definition{segments: d.segments}).Size()
-		files, bytes = files+n, bytes+size
+		for _, f := range filesOf(d.segments) {
+			files, bytes = files+1, bytes+f.Size
+		}
 	}
 	return files, bytes
 }
