@@ -144,10 +144,7 @@ func (c *Consumer) Poll(ctx context.Context, o ChangeOptions) (*Scan, error) {
 }
 
 func (c *Consumer) stepsFrom(ctx context.Context, q changeQuery, position catalog.Consumer) (steps []feed.Step, err error) {
-	r := feed.Range{From: max(position.Unread()-1, 0), To: q.head.IDOrZero(), Complete: true}
-	if position.Full {
-		r.From = position.Next
-	}
+	r := feed.Range{From: position.LastRead(), To: q.head.IDOrZero(), Complete: true}
 	replaced := errs.NotFound("snapshot %d, which it has read, was rolled back", r.From)
 	if r.From > r.To {
 		return nil, replaced
@@ -160,7 +157,7 @@ func (c *Consumer) stepsFrom(ctx context.Context, q changeQuery, position catalo
 			return nil, err
 		}
 	}
-	if position.Full {
+	if position.Full && r.From > 0 {
 		steps, err = q.rowsAt(ctx, r.From)
 	}
 	if err != nil || r.From == r.To {

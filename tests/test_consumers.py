@@ -252,3 +252,14 @@ def test_a_repeated_first_poll_has_the_deletes_since(path, kind):
     replica.check(t)
     consumer.commit(first.snapshot_id)
     assert rows(consumer.poll(columns="id")) == [(1, "-D")]
+
+
+def test_a_first_poll_that_is_not_acknowledged_stops_a_fast_forward(path):
+    t = create_kind(path, "patch")
+    t.append(batch(1))
+    t.create_tag("start")
+    t.create_branch("b", tag="start")
+    t.append(batch(2))
+    assert t.consumer("c").poll().count() == 2
+    with pytest.raises(pi.InvalidInputError, match='consumer "c" has read snapshot 2'):
+        t.fast_forward("b")

@@ -79,9 +79,9 @@ func CheckFastForward(ctx context.Context, t, source Table) error {
 	}
 	shared := LastShared(own, theirs)
 	for _, consumer := range slices.Sorted(maps.Keys(consumers)) {
-		if c := consumers[consumer]; !c.Full && c.Unread()-1 > shared {
+		if read := consumers[consumer].LastRead(); read > shared {
 			return errs.Invalid("consumer %q has read snapshot %d, from which the history of branch %q does not go on, "+
-				"so it would miss changes; delete the consumer first", consumer, c.Unread()-1, name)
+				"so it would miss changes; delete the consumer first", consumer, read, name)
 		}
 	}
 	return checkOlderTags(ctx, t, source, theirs[0].ID)

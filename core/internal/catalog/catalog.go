@@ -108,6 +108,17 @@ func (c Consumer) Unread() int64 {
 	return c.Next
 }
 
+// LastRead returns the snapshot whose rows the consumer's reader may hold, or 0.
+func (c Consumer) LastRead() int64 {
+	switch {
+	case c.Read != "":
+		return c.Next
+	case c.Full:
+		return 0
+	}
+	return max(c.Next-1, 0)
+}
+
 // Committer is the changing half of a Table. Only the attempts of table.Mutate use it.
 // A change is durable when its call returns nil. One that may have taken effect although
 // it failed has the outcome errs.Unknown; after any other error nothing has changed.

@@ -7,6 +7,7 @@ import (
 	"paimonidx/core/internal/table/bucket"
 	"paimonidx/core/internal/table/query"
 	"paimonidx/core/internal/table/view"
+	"paimonidx/core/internal/value/expr"
 	"paimonidx/core/internal/value/filter"
 	"paimonidx/core/internal/value/rowset"
 	"paimonidx/core/internal/value/spill"
@@ -119,7 +120,7 @@ func (m *matcher) divide(v *view.View, rows rowset.Set, q query.Query) (divided,
 		for row, hash := range hashRows(project(c.Batch, m.fields, by)) {
 			shares[row] = int32(hash % uint64(m.shares))
 		}
-		bucket.Divide(firstRows(c.Len), shares, func(share int32, rows []int32) {
+		bucket.Divide(expr.AllRows(c.Len), shares, func(share int32, rows []int32) {
 			var b vec.Batch
 			if err == nil {
 				b, err = vec.TakeBatch(nil, c.Batch, rows)

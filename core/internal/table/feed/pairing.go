@@ -15,14 +15,6 @@ type unmatched struct {
 	rows []int32
 }
 
-func firstRows(n int) []int32 {
-	rows := make([]int32, n)
-	for i := range rows {
-		rows[i] = int32(i)
-	}
-	return rows
-}
-
 // verifier says which of some proposed pairs of rows of x and y are none.
 type verifier func(x, y vec.Batch, xRows, yRows []int32) (wrong []bool, err error)
 

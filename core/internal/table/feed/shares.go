@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 
+	"paimonidx/core/internal/value/expr"
 	"paimonidx/core/internal/value/spill"
 	"paimonidx/core/internal/value/vec"
 )
@@ -58,7 +59,7 @@ func (w *window) slide(limit int64) (got bool, err error) {
 	}
 	if got {
 		w.Batch, err = vec.ConcatBatches(nil, batches)
-		w.rows = firstRows(w.Len)
+		w.rows = expr.AllRows(w.Len)
 	}
 	return got, err
 }
