@@ -3,10 +3,12 @@ package core
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"paimonidx/core/internal/admin/retention"
 	"paimonidx/core/internal/base/cache"
+	"paimonidx/core/internal/base/storage/diskcache"
 	"paimonidx/core/internal/index/side"
 	"paimonidx/core/internal/table"
 	"paimonidx/core/internal/table/metadata"
@@ -44,9 +46,15 @@ func (t *Table) Purge(ctx context.Context, o PurgeOptions) (PurgeResult, error) 
 	if o.DryRun {
 		return p.PurgeResult, nil
 	}
-	// The cache cannot tell which of its pieces are the table's, so it is emptied.
-	defer func() { cache.Restrict(0)() }()
-	return p.PurgeResult, partlyDone("purge", p.run(ctx))
+	err = p.run(ctx)
+	return p.PurgeResult, partlyDone("purge", errors.Join(err, eraseCaches(t.handle.Meta)))
+}
+
+// eraseCaches also drops the files that others have removed. The process's cache cannot tell tables apart, so all of it goes.
+func eraseCaches(branch *metadata.Branch) error {
+	lift := cache.Restrict(0)
+	lift()
+	return errors.Join(diskcache.Erase(branch.FS), diskcache.Erase(branch.IndexLocation().FS))
 }
 
 // purge is one call of Purge.

@@ -59,3 +59,14 @@ def test_the_options_are_never_stored_and_name_their_fault(path, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(pi.InvalidInputError, match=r"paimonidx\.cache\.dir: cannot make"):
         pi.open_table(path, options={"paimonidx.cache.dir": str(tmp_path / "file")})
+
+
+def test_a_purge_erases_what_was_cached_of_files_that_others_removed(reader, path, tmp_path):
+    assert find(reader, 7) == [(7, -7)]
+    other = pi.open_table(path)
+    other.delete("id = 7")
+    other.purge()
+    assert any(file.is_file() for file in tmp_path.glob("paimonidx-1/*/*"))
+    reader.purge()
+    assert list(tmp_path.glob("paimonidx-1/*/*")) == []
+    assert (find(reader, 7), find(reader, 8)) == ([], [(8, -8)])
