@@ -14,7 +14,7 @@ type replayed struct {
 
 func (r *replayed) Next() bool {
 	if r.next == len(r.kept) {
-		if r.RecordReader.Err() != nil || !r.RecordReader.Next() {
+		if r.Err() != nil || !r.RecordReader.Next() {
 			return false
 		}
 		batch := r.RecordReader.RecordBatch()

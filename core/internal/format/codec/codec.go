@@ -132,8 +132,10 @@ func decompress(id ID, dst, src []byte) (int, error) {
 
 // readAll reads to the end of the stream, where its checksum is, or to one byte beyond dst.
 func readAll(dst []byte, r io.Reader) (size int, err error) {
-	for n := 0; err == nil && size < len(dst); size += n {
+	for err == nil && size < len(dst) {
+		var n int
 		n, err = r.Read(dst[size:])
+		size += n
 	}
 	if errors.Is(err, io.EOF) {
 		return size, nil

@@ -23,7 +23,7 @@ var (
 // shortZones has the common ones among Java's own abbreviations.
 var shortZones = map[string]string{
 	"AET": "Australia/Sydney", "BET": "America/Sao_Paulo", "CST": "America/Chicago", "CTT": "Asia/Shanghai",
-	"ECT": "Europe/Paris", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "PST": "America/Los_Angeles",
+	"ECT": "Europe/Paris", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo", "PST": "America/Los_Angeles", //nolint:misspell // Java's name
 }
 
 var knownZones sync.Map

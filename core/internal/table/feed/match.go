@@ -59,12 +59,12 @@ func (m *matcher) run() (err error) {
 	const mostShares = 4096
 	m.shares = min(bytes/m.limit+1, mostShares)
 	removed, err := m.divide(m.Before, m.Removed, q)
-	defer removed.Close()
+	defer removed.Close() //nolint:staticcheck // it may hold a file after an error too
 	if err != nil {
 		return err
 	}
 	added, err := m.divide(m.After, m.Added, q)
-	defer added.Close()
+	defer added.Close() //nolint:staticcheck // likewise
 	for share := int64(0); share < m.shares && err == nil; share++ {
 		err = m.matchShare(removed.open(share), added.open(share))
 	}

@@ -57,8 +57,8 @@ func (s *source) isKey(column int, v *filter.Value) bool {
 // read stores the columns that in converts.
 func (s *source) read(ctx context.Context, in *input.Input, rows array.RecordReader) error {
 	limit := s.memory.Rows()
-	kept, _ := types.FindAll(s.fields, types.Names(in.Fields))
-	s.fields = append(kept, sourceRow)
+	s.fields, _ = types.FindAll(s.fields, types.Names(in.Fields))
+	s.fields = append(s.fields, sourceRow)
 	s.places, s.Store = types.PositionsOf(s.fields), spill.New(types.TypesOf(s.fields), limit)
 	var whole []vec.Batch // while the source may yet fit
 	var size int64

@@ -56,7 +56,7 @@ func (b *Builder) Null() { b.primitive(idNull, 0) }
 
 // primitive adds a header, and the low bytes of n as its body.
 func (b *Builder) primitive(id int, n int64) {
-	b.value = appendNumber(append(b.value, byte(id<<2|primitive)), int(n), primitives[id].size)
+	b.value = appendNumber(append(b.value, byte(id<<2)), int(n), primitives[id].size)
 }
 
 func appendNumber(dst []byte, n, width int) []byte {
@@ -82,7 +82,7 @@ func (b *Builder) Binary(data []byte) {
 
 // UUID adds the 16 bytes of a UUID.
 func (b *Builder) UUID(data []byte) {
-	b.value = append(append(b.value, idUUID<<2|primitive), data[:primitives[idUUID].size]...)
+	b.value = append(append(b.value, idUUID<<2), data[:primitives[idUUID].size]...)
 }
 
 // Scalar adds a value of a fixed-width type.
@@ -121,7 +121,7 @@ func (b *Builder) decimal(v types.Value, scale int) {
 		id = idDecimal8
 	}
 	end := len(b.value) + 1 + primitives[id].size
-	b.value = append(b.value, byte(id<<2|primitive), byte(scale))
+	b.value = append(b.value, byte(id<<2), byte(scale))
 	b.value = appendNumber(appendNumber(b.value, int(n), 8), int(v.Hi), 8)[:end]
 }
 

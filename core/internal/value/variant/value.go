@@ -128,7 +128,7 @@ func (v Value) basic() byte { return v[0] & 3 }
 func (v Value) info() int   { return int(v[0] >> 2) }
 
 // IsNull reports whether v is the variant's own null, which JSON spells null.
-func (v Value) IsNull() bool { return v[0] == idNull<<2|primitive }
+func (v Value) IsNull() bool { return v[0] == idNull<<2 }
 
 // IsObject reports whether v is an object.
 func (v Value) IsObject() bool { return v.basic() == object }

@@ -18,7 +18,7 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/oauth2/jws"
+	"golang.org/x/oauth2/jws" //nolint:staticcheck // the mock verifies what the client signed with it
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"

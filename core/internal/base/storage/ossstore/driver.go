@@ -73,7 +73,7 @@ func connect(_ context.Context, _ remote.Object, o *remote.Options) (remote.Driv
 	d.endpoint = cmp.Or(d.endpoint, "https://oss-"+region+".aliyuncs.com")
 	d.client = remote.SharedClient(d.endpoint, o)
 
-	var keys credentials.CredentialsProvider = credentials.NewAnonymousCredentialsProvider()
+	keys := credentials.NewAnonymousCredentialsProvider()
 	if id, secret, token := o.Keys(); !o.Flag("skip_signature", false) {
 		if id == "" {
 			id, secret, token = os.Getenv("OSS_ACCESS_KEY_ID"), os.Getenv("OSS_ACCESS_KEY_SECRET"), os.Getenv("OSS_SESSION_TOKEN")

@@ -133,7 +133,8 @@ func (s *stream) readChunk(c *chunk) error {
 	}
 	*c = chunk{file: s.ID(), offset: s.next, end: body.End()}
 	if !compressed {
-		c.data = append(s.place(len(stored))[:0], stored...)
+		c.data = s.place(len(stored))[:len(stored)]
+		copy(c.data, stored)
 		return nil
 	}
 	most := int(min(int64(f.chunkSize), body.Size*f.codec.MaxExpansion()))

@@ -107,7 +107,7 @@ func (dir *directory) check(c format.Extent) error {
 	}
 	offset, kept := c.Offset, 0
 	for i, page := range dir.pages {
-		if page.Offset < offset || !page.Extent.Within(c.End()) || page.FirstRow > dir.endRow(i) {
+		if page.Offset < offset || !page.Within(c.End()) || page.FirstRow > dir.endRow(i) {
 			return errDirectory
 		}
 		if offset = page.End(); page.FirstRow < dir.endRow(i) {

@@ -92,13 +92,15 @@ func (b *Builder) Vector(a *vec.Arena) (v *vec.Vector, err error) {
 	v = &vec.Vector{Type: b.Type, Len: b.Len}
 	if slices.Contains(b.nulls, true) {
 		b.flagAll()
-		v.Nulls = append(vec.Make[bool](a, b.Len)[:0], b.nulls...)
+		v.Nulls = vec.Make[bool](a, b.Len)
+		copy(v.Nulls, b.nulls)
 	}
 	items := b.Len
 	if b.Type.Kind != types.Row {
 		values := b.Values
 		if !b.reserved {
-			values.Fixed = append(a.Bytes(b.Len * b.Width)[:0], b.Fixed...)
+			values.Fixed = a.Bytes(len(b.Fixed))
+			copy(values.Fixed, b.Fixed)
 		}
 		values.Finish(a, v)
 		items = int(b.Text.Offsets[b.Text.Len()])
