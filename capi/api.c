@@ -374,6 +374,26 @@ paimonidx_status paimonidx_explain_scan(paimonidx_scan *scan, bool analyze, paim
     return ENTER(goExplainScan(&call, analyze, json));
 }
 
+paimonidx_status paimonidx_save_scan(paimonidx_scan *scan, paimonidx_bytes *saved, paimonidx_error *error) {
+    BEGIN(scan, NULL);
+    OUTPUT(saved);
+    return ENTER(goSaveScan(&call, saved));
+}
+
+paimonidx_status paimonidx_restore_scan(paimonidx_table *table, const char *saved, paimonidx_scan **scan,
+                                        paimonidx_token *token, paimonidx_error *error) {
+    BEGIN(table, token);
+    OUTPUT(scan);
+    return ENTER(goRestoreScan(&call, saved, (uintptr_t *)scan));
+}
+
+paimonidx_status paimonidx_divide_scan(paimonidx_scan *scan, int64_t splits, paimonidx_scan **divided,
+                                       paimonidx_error *error) {
+    BEGIN(scan, NULL);
+    OUTPUT(divided);
+    return ENTER(goDivideScan(&call, splits, (uintptr_t *)divided));
+}
+
 paimonidx_status paimonidx_count_splits(paimonidx_scan *scan, int64_t *splits, paimonidx_token *token,
                                         paimonidx_error *error) {
     BEGIN(scan, token);

@@ -104,6 +104,13 @@ paimonidx_status paimonidx_next_batch(struct ArrowArrayStream *stream, struct Ar
     return call.status;
 }
 
+paimonidx_status paimonidx_set_batch_size(struct ArrowArrayStream *stream, int64_t rows, paimonidx_error *error) {
+    struct source *source = source_of(stream);
+    pidx_call call = pidx_begin(source ? source->handle : NULL, NULL, error);
+    if (call.status == PAIMONIDX_OK) goSetBatchSize(&call, rows);
+    return call.status;
+}
+
 static paimonidx_status input_status(struct ArrowArrayStream *stream, int code, const char **message) {
     if (code == 0) return PAIMONIDX_OK;
     *message = stream->get_last_error ? stream->get_last_error(stream) : NULL;

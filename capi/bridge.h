@@ -21,8 +21,6 @@ typedef struct pidx_call {
     uint32_t interrupts; /* ...once pidx_interrupts() differs from this */
 } pidx_call;
 
-bool pidx_forked(void);
-
 /* Starts a call. In a forked child it has already failed. */
 pidx_call pidx_begin(const void *handle, paimonidx_token *token, paimonidx_error *error);
 
@@ -41,6 +39,10 @@ void pidx_set_result(pidx_call *call, const paimonidx_write_result *result);
 
 bool pidx_set_bytes(paimonidx_bytes *bytes, const char *data, size_t size);
 bool pidx_report_progress(const paimonidx_index_options *options, int64_t done, int64_t total);
+
+/* ---- fork.c ---- */
+
+bool pidx_forked(void);
 
 /* ---- events.c ---- */
 

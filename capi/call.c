@@ -1,6 +1,5 @@
 /* What every call does before and after it enters Go. */
 #include <string.h>
-#include <unistd.h>
 
 #include "bridge.h"
 
@@ -9,20 +8,13 @@
 
 #define FAIL(call, status, literal) pidx_fail(call, status, PAIMONIDX_NOT_COMMITTED, literal, sizeof literal - 1)
 
-static pid_t pid_at_load;
-
-__attribute__((constructor)) static void record_pid(void) { pid_at_load = getpid(); }
-
-/* A child has none of the Go runtime's threads, and would hang at its first garbage collection. */
-bool pidx_forked(void) { return getpid() != pid_at_load; }
-
 pidx_call pidx_begin(const void *handle, paimonidx_token *token, paimonidx_error *error) {
     pidx_call call = {.handle = (uintptr_t)handle, .token = (uintptr_t)token, .error = error};
     if (error) *error = (paimonidx_error){0};
     if (pidx_forked()) {
         FAIL(&call, PAIMONIDX_UNSUPPORTED,
-             "paimonidx cannot run in a process that was forked after the library was loaded; start workers with "
-             "spawn (in Python, multiprocessing.get_context(\"spawn\")), or fork before the first call");
+             "paimonidx cannot run in a process that was forked after the library was loaded; spawn workers, or fork "
+             "before loading it. In Python, this only holds for a stream that was opened before the fork");
         return call;
     }
     if (pidx_logging()) { /* it would wait for a lock that this thread holds */

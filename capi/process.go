@@ -1,5 +1,6 @@
 package main
 
+// #cgo linux LDFLAGS: -ldl
 // #include "bridge.h"
 import "C"
 

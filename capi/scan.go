@@ -15,6 +15,7 @@ import (
 // scan keeps a scan's splits, which C fetches one at a time.
 type scan struct {
 	*core.Scan
+	count      int // of splits; 0 leaves it to the plan
 	serialized atomic.Pointer[[][]byte]
 }
 
@@ -22,7 +23,11 @@ var scans = newRegistry[*scan]("scan")
 
 func (s *scan) splits(ctx context.Context) ([][]byte, error) {
 	if s.serialized.Load() == nil {
-		splits, err := s.Splits(ctx)
+		divide := s.Splits
+		if s.count > 0 {
+			divide = func(ctx context.Context) ([][]byte, error) { return s.SplitInto(ctx, s.count) }
+		}
+		splits, err := divide(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -56,10 +61,38 @@ func goPlanScan(call *C.pidx_call, o *C.paimonidx_scan_options, out *C.uintptr_t
 		if o.has_limit {
 			options.Limit = new(a.nonNegative("limit", o.limit))
 		}
+		options.Aligned = o.aligned != 0
+		if count := a.nonNegative("position_count", o.position_count); o.positions != nil && a.err == nil {
+			options.Positions = unsafe.Slice((*int64)(unsafe.Pointer(o.positions)), count)
+		} else if count > 0 {
+			a.fail(invalid("positions is NULL, but position_count is %d", count))
+		}
+		if o.has_sample {
+			options.Sample = &core.Sample{Rows: int64(o.sample_rows), Seed: uint64(o.sample_seed)}
+		}
 		if o.keys != nil {
 			options.Keys = a.rows("keys", o.keys)
 		}
 		return func(ctx context.Context, t *core.Table) error { return asScan(out)(t.Scan(ctx, options)) }
+	})
+}
+
+//export goSaveScan
+func goSaveScan(call *C.pidx_call, out *C.paimonidx_bytes) {
+	with(call, scans, func(_ context.Context, s *scan) error {
+		saved, err := s.Save()
+		if err != nil {
+			return err
+		}
+		return setBytes(out, saved)
+	})
+}
+
+//export goRestoreScan
+func goRestoreScan(call *C.pidx_call, saved C.pidx_text, out *C.uintptr_t) {
+	onTable(call, func(a *arguments) step {
+		text := a.required("saved", saved)
+		return func(ctx context.Context, t *core.Table) error { return asScan(out)(t.RestoreScan(ctx, []byte(text))) }
 	})
 }
 
@@ -108,6 +141,17 @@ func goExplainScan(call *C.pidx_call, analyze C.bool, out *C.paimonidx_bytes) {
 		explanation, err := s.Explain(ctx, bool(analyze))
 		explanation.Indexes, err = orEmpty(explanation.Indexes, err)
 		return asJSON(out)(explanation, err)
+	})
+}
+
+//export goDivideScan
+func goDivideScan(call *C.pidx_call, splits C.int64_t, out *C.uintptr_t) {
+	with(call, scans, func(_ context.Context, s *scan) error {
+		if splits < 1 {
+			return invalid("the number of splits must be at least 1, but is %d", int64(splits))
+		}
+		*out = scans.add(&scan{Scan: s.Scan, count: int(splits)})
+		return nil
 	})
 }
 

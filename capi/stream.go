@@ -100,6 +100,18 @@ func goStreamSchema(call *C.pidx_call, out *C.struct_ArrowSchema) {
 	})
 }
 
+//export goSetBatchSize
+func goSetBatchSize(call *C.pidx_call, rows C.int64_t) {
+	with(call, streams, func(_ context.Context, s *stream) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.reader == nil {
+			return invalid("the stream has ended")
+		}
+		return s.reader.SetBatchSize(int(rows))
+	})
+}
+
 //export goNextBatch
 func goNextBatch(call *C.pidx_call, out *C.struct_ArrowArray) {
 	with(call, streams, func(ctx context.Context, s *stream) error {

@@ -20,17 +20,33 @@ type Reader struct {
 	allocator memory.Allocator
 	open      func(context.Context, func() *vec.Arena) (query.Stream, error)
 
-	stream query.Stream
-	err    error // ends the stream for good
+	batchSize int
+	stream    query.Stream
+	err       error // ends the stream for good
 }
 
 // Schema returns the columns of every batch.
 func (r *Reader) Schema() *arrow.Schema { return r.schema }
 
+// SetBatchSize gives every batch but the last exactly so many rows. Call it before the first Next.
+func (r *Reader) SetBatchSize(rows int) error {
+	if rows < 1 {
+		return errs.Invalid("the batch size must be at least 1, but is %d", rows)
+	}
+	if r.stream != nil || r.err != nil {
+		return errs.Invalid("the batch size must be set before the first batch is read")
+	}
+	r.batchSize = rows
+	return nil
+}
+
 // Next returns the next batch, which the caller releases, or io.EOF after the last.
 func (r *Reader) Next() (arrow.RecordBatch, error) {
 	if r.err == nil && r.stream == nil {
-		r.stream, r.err = r.open(r.ctx, func() *vec.Arena { return vec.NewArena(r.allocator) })
+		newArena := func() *vec.Arena { return vec.NewArena(r.allocator) }
+		if r.stream, r.err = r.open(r.ctx, newArena); r.err == nil && r.batchSize > 0 {
+			r.stream = query.Resize(r.stream, r.batchSize, newArena)
+		}
 	}
 	if r.err != nil {
 		return nil, r.err

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -32,22 +33,50 @@ type ScanOptions struct {
 	Deferred bool
 	// BlobDescriptors gives a descriptor for OpenBlob in the place of each BLOB, as the option blob-as-descriptor does.
 	BlobDescriptors bool
+
+	// Aligned gives exactly one row for each of Keys, in their order, with NULLs for a miss. A key that
+	// several rows have is an error. Like Positions and Sample, it holds the result in memory.
+	Aligned bool
+	// Positions, unless nil, gives the rows that have these places, from 0, in a scan of all rows.
+	// They may repeat and come in any order. Like Sample, it goes with no filter, keys, order or limit.
+	Positions []int64
+	Sample    *Sample
+}
+
+// Sample asks for distinct rows in a random order, or for all if the table has fewer.
+// The same seed draws the same rows from the same snapshot.
+type Sample struct {
+	Rows int64
+	Seed uint64
 }
 
 // Scan is a query on one snapshot. It is planned at its first use, and can be read many times.
 type Scan struct {
 	scan   *query.Scan
 	schema *arrow.Schema
+	ofRows bool // and not of changes
 }
 
-func scanOf(s *query.Scan) *Scan { return &Scan{s, arrowSchema(s.View.Layout, s.Query.Columns)} }
+func scanOf(s *query.Scan) *Scan {
+	schema := arrowSchema(s.View.Layout, s.Query.Columns)
+	if s.Query.Aligned {
+		fields := schema.Fields()
+		for i := range fields {
+			fields[i].Nullable = true
+		}
+		schema = arrow.NewSchema(fields, nil)
+	}
+	return &Scan{scan: s, schema: schema}
+}
 
 func newScan(v *view.View, q query.Query) (*Scan, error) {
 	e, err := engineOf(v.Layout)
 	if err != nil {
 		return nil, err
 	}
-	return scanOf(query.NewScan(e, v, q)), nil
+	s := scanOf(query.NewScan(e, v, q))
+	s.ofRows = true
+	return s, nil
 }
 
 // Scan checks a query and pins the current snapshot for it.
@@ -83,18 +112,64 @@ func (t *Table) Scan(ctx context.Context, o ScanOptions) (*Scan, error) {
 
 func (o ScanOptions) scan(ctx context.Context, v *view.View) (*Scan, error) {
 	q, err := o.query(ctx, v.Layout)
-	if err == nil && v.Meta.Duties().Authorizes {
-		err = v.Meta.Authorize(ctx, q.ColumnNames())
-	}
 	if err != nil {
 		return nil, err
 	}
+	return authorizedScan(ctx, v, q)
+}
+
+func authorizedScan(ctx context.Context, v *view.View, q query.Query) (*Scan, error) {
+	if v.Meta.Duties().Authorizes {
+		if err := v.Meta.Authorize(ctx, q.ColumnNames()); err != nil {
+			return nil, err
+		}
+	}
 	return newScan(v, q)
+}
+
+// Save serialises the query, its schema and the id of its snapshot, for Table.RestoreScan. It reads nothing.
+// It refuses a scan of changes, or by keys or positions.
+func (s *Scan) Save() ([]byte, error) {
+	if !s.ofRows {
+		return nil, errs.Unsupported("a scan of changes cannot be saved")
+	}
+	return s.scan.Save()
+}
+
+// RestoreScan returns the scan of this table that Scan.Save serialised, in this process or another.
+func (t *Table) RestoreScan(ctx context.Context, saved []byte) (*Scan, error) {
+	v, q, err := query.Restore(ctx, t.handle.Meta, saved)
+	if err != nil {
+		return nil, err
+	}
+	return authorizedScan(ctx, v, q)
+}
+
+// arrange checks the options by which the caller gives the order of the rows, and adds them to q.
+func (o ScanOptions) arrange(q *query.Query) error {
+	ordered := o.OrderBy != "" || o.Limit != nil
+	switch q.Aligned = o.Aligned; {
+	case o.Aligned && (o.Keys == nil || ordered):
+		return errs.Invalid("an aligned lookup needs keys, and takes no order or limit")
+	case o.Positions == nil && o.Sample == nil:
+	case ordered || o.Keys != nil || o.Filter.Text != "" || o.Positions != nil && o.Sample != nil:
+		return errs.Invalid("positions and a sample go with no filter, keys, order or limit, nor with each other")
+	case o.Sample == nil:
+		q.Take = &query.Take{Positions: slices.Clone(o.Positions)}
+	case o.Sample.Rows < 0:
+		return errs.Invalid("the size of a sample must not be negative, but is %d", o.Sample.Rows)
+	default:
+		q.Take = &query.Take{Sample: o.Sample.Rows, Seed: o.Sample.Seed}
+	}
+	return nil
 }
 
 func (o ScanOptions) query(ctx context.Context, l *view.Layout) (q query.Query, err error) {
 	q = query.Query{Columns: l.Schema.Fields, NoIndex: o.NoIndex, Deferred: o.Deferred, Memory: l.Memory}
 	q.Descriptors = o.BlobDescriptors || options.BlobAsDescriptor.Get(l.Schema.Options)
+	if err := o.arrange(&q); err != nil {
+		return q, err
+	}
 	if o.Limit != nil {
 		if q.Limit = new(*o.Limit); *q.Limit < 0 {
 			return q, errs.Invalid("limit must not be negative, but is %d", *q.Limit)
@@ -142,6 +217,12 @@ func (s *Scan) Count(ctx context.Context) (int64, error) { return s.scan.Count(c
 
 // Splits divides the scan into self-contained parts for ReadSplit. They hold no storage options.
 func (s *Scan) Splits(ctx context.Context) ([][]byte, error) { return s.scan.Splits(ctx) }
+
+// SplitInto is Splits with exactly n parts of about as many rows, which in turn hold the rows in the scan's order.
+// It cuts files, but not those that must be merged with others; then, and under an order or a limit, some may be empty.
+func (s *Scan) SplitInto(ctx context.Context, n int) ([][]byte, error) {
+	return s.scan.SplitInto(ctx, n)
+}
 
 // ReadSplit reads one of the parts that Scan.Splits made, in this process or another.
 func ReadSplit(ctx context.Context, split []byte, storageOptions map[string]string, allocator memory.Allocator) (*Reader, error) {

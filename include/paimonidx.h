@@ -411,6 +411,14 @@ typedef struct paimonidx_scan_options {
     bool no_index;           /* ignore the indexes */
     bool deferred;           /* query the indexes when splits are read, not when they are planned */
     int64_t blob_descriptors; /* if not 0, each BLOB is given as a descriptor for paimonidx_open_blob */
+    /* The next three ways to read give the order of the rows, and hold them all in memory. */
+    int64_t aligned; /* if not 0, one row for each of keys, with NULLs for a miss; several for one key are an error */
+    /* Unless NULL, the rows at these places, from 0, in a full scan. It takes no filter, keys, order or limit. */
+    const int64_t *positions;
+    int64_t position_count;
+    bool has_sample; /* in place of positions, draws sample_rows distinct ones, or all */
+    int64_t sample_rows;
+    uint64_t sample_seed;
 } paimonidx_scan_options;
 
 /*
@@ -460,6 +468,9 @@ paimonidx_status paimonidx_read_scan(paimonidx_scan *scan, struct ArrowArrayStre
 paimonidx_status paimonidx_next_batch(struct ArrowArrayStream *stream, struct ArrowArray *batch,
                                       paimonidx_error *error);
 
+/* Gives every batch but the last exactly so many rows. Call it before reading a stream of this library. */
+paimonidx_status paimonidx_set_batch_size(struct ArrowArrayStream *stream, int64_t rows, paimonidx_error *error);
+
 paimonidx_status paimonidx_count_rows(paimonidx_scan *scan, int64_t *rows, paimonidx_token *token,
                                       paimonidx_error *error);
 
@@ -469,6 +480,20 @@ paimonidx_status paimonidx_count_rows(paimonidx_scan *scan, int64_t *rows, paimo
  */
 paimonidx_status paimonidx_explain_scan(paimonidx_scan *scan, bool analyze, paimonidx_bytes *json,
                                         paimonidx_token *token, paimonidx_error *error);
+
+/* The scan's query, schema and snapshot as text; not for a scan of changes, or by keys or positions. */
+paimonidx_status paimonidx_save_scan(paimonidx_scan *scan, paimonidx_bytes *saved, paimonidx_error *error);
+
+/* Makes a saved scan of this table again, in any process. */
+paimonidx_status paimonidx_restore_scan(paimonidx_table *table, const char *saved, paimonidx_scan **scan,
+                                        paimonidx_token *token, paimonidx_error *error);
+
+/*
+ * A second handle of the scan, which has exactly so many splits, of about as many rows. Some may be
+ * empty: files that must be merged are not cut, and an order or a limit puts all rows in the first.
+ */
+paimonidx_status paimonidx_divide_scan(paimonidx_scan *scan, int64_t splits, paimonidx_scan **divided,
+                                       paimonidx_error *error);
 
 /* A scan divides into splits, which together hold its rows. */
 paimonidx_status paimonidx_count_splits(paimonidx_scan *scan, int64_t *splits, paimonidx_token *token,

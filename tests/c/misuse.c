@@ -47,6 +47,38 @@ static void bad_arguments(paimonidx_table *table) {
     CHECK(!params.release && !keys.release);
 }
 
+static void positions_and_sizes(paimonidx_table *table) {
+    paimonidx_scan *scan, *divided;
+    int64_t count, positions[] = {7, 0, 7};
+    paimonidx_scan_options options = {.struct_size = sizeof options, .position_count = 3};
+    INVALID("positions is NULL", paimonidx_plan_scan(table, &options, &scan, NULL, &error));
+    options.positions = positions;
+    options.filter = "id > 0";
+    INVALID("no filter", paimonidx_plan_scan(table, &options, &scan, NULL, &error));
+    options.filter = NULL;
+    options.aligned = 1;
+    INVALID("needs keys", paimonidx_plan_scan(table, &options, &scan, NULL, &error));
+    options.aligned = 0;
+    OK(paimonidx_plan_scan(table, &options, &scan, NULL, &error));
+    positions[0] = -1; /* the scan has its own copy */
+    OK(paimonidx_count_rows(scan, &count, NULL, &error));
+    CHECK(count == 3);
+    INVALID("at least 1", paimonidx_divide_scan(scan, 0, &divided, &error));
+    INVALID("no splits", paimonidx_count_splits(scan, &count, NULL, &error));
+    INVALID("not a saved scan", paimonidx_restore_scan(table, "{}", &divided, NULL, &error));
+
+    struct ArrowArrayStream stream;
+    struct ArrowArray batch;
+    OK(paimonidx_read_scan(scan, &stream, NULL, &error));
+    OK(paimonidx_set_batch_size(&stream, 2, &error));
+    OK(paimonidx_next_batch(&stream, &batch, &error));
+    CHECK(batch.length == 2);
+    INVALID("before the first batch", paimonidx_set_batch_size(&stream, 1, &error));
+    batch.release(&batch);
+    stream.release(&stream);
+    OK(paimonidx_close_scan(scan, &error));
+}
+
 static void other_versions_of_options(paimonidx_table *table) {
     paimonidx_scan *scan;
     int64_t count;
@@ -118,6 +150,7 @@ int main(int argc, char **argv) {
     bad_arguments(table);
     other_versions_of_options(table);
     failing_input(table);
+    positions_and_sizes(table);
     moved_children_and_forks(table);
     OK(paimonidx_close_table(table, &error));
     check_nothing_is_left();

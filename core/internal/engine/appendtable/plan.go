@@ -36,9 +36,10 @@ type Plan struct {
 	answer   *planner.Answer
 	outcomes map[*planner.Node]planner.Outcome
 
-	pieces  []scan.Piece
-	skipped int // files with candidates that statistics ruled out
-	perFile perfile.Report
+	pieces   []scan.Piece
+	narrowed bool // the pieces leave out rows that may match
+	skipped  int  // files with candidates that statistics ruled out
+	perFile  perfile.Report
 
 	indexTime time.Duration
 }

@@ -2,6 +2,7 @@ package appendtable
 
 import (
 	"context"
+	"slices"
 
 	"paimonidx/core/internal/index/global"
 	"paimonidx/core/internal/table/query"
@@ -62,7 +63,7 @@ func (p *Plan) Parts() int { return len(p.pieces) }
 func (p *Plan) Fill(s *query.Split, first, end int) {
 	var rows []rowset.Range
 	for _, piece := range p.pieces[first:end] {
-		if p.answer != nil && !p.View.Evolving && !p.Query.Deferred {
+		if !p.View.Evolving && (p.narrowed || p.answer != nil && !p.Query.Deferred) {
 			s.AddCandidates(piece.Group, piece.Candidates)
 		} else {
 			s.Add(piece.Group)
@@ -77,4 +78,21 @@ func (p *Plan) Fill(s *query.Split, first, end int) {
 		s.Indexes = global.Pin(p.View, p.indexes, candidates)
 		p.side.Pin(s, p.indexes, candidates)
 	}
+}
+
+// Candidates implements query.Divisible. The reader of a deferred plan probes the indexes for whole groups.
+func (p *Plan) Candidates(part int) (rows rowset.Set, separable bool) {
+	return p.pieces[part].Candidates, !p.Query.Deferred || p.answer == nil
+}
+
+// Narrow implements query.Divisible.
+func (p *Plan) Narrow(first, end int, rows rowset.Set) query.Divisible {
+	narrow := *p
+	narrow.pieces = slices.Clone(p.pieces[first:end])
+	if narrow.narrowed = rows != nil; narrow.narrowed {
+		for i, piece := range narrow.pieces {
+			narrow.pieces[i].Candidates = rows.Clip(piece.Rows)
+		}
+	}
+	return &narrow
 }

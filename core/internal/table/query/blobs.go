@@ -37,8 +37,8 @@ func (s *Scan) checkBlobs() error {
 	return nil
 }
 
-// read returns the result of a resolved plan.
-func (s *Scan) read(ctx context.Context, p Plan, newArena func() *vec.Arena, m *Metrics) Stream {
+// readWithBlobs returns the rows of a resolved plan, with the query's order, limit and BLOBs.
+func (s *Scan) readWithBlobs(ctx context.Context, p Plan, newArena func() *vec.Arena, m *Metrics) Stream {
 	q, v := s.Query, s.View
 	ofChanges := types.IndexOf(q.Columns, types.RowKind.ID) >= 0 // whose rows are not those of v
 	inFiles := func(f types.Field) bool { return v.Schema.InBlobFiles(f) && !ofChanges }

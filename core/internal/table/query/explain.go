@@ -64,7 +64,11 @@ func (s *Scan) Analyze(ctx context.Context) (Explanation, error) {
 	}
 	planned := time.Now()
 	var m Metrics
-	returned, err := countRows(s.read(storage.WithCounter(ctx, &dataIO), p, vec.Scratch, &m))
+	rows, err := s.read(storage.WithCounter(ctx, &dataIO), p, vec.Scratch, &m)
+	if err != nil {
+		return Explanation{}, err
+	}
+	returned, err := countRows(rows)
 	elapsed := time.Since(planned)
 	if err != nil {
 		return Explanation{}, err
@@ -98,6 +102,12 @@ func (s *Scan) Analyze(ctx context.Context) (Explanation, error) {
 func (q Query) Describe(tree *Outline, residual filter.Expr) {
 	if q.Keys != nil {
 		tree.Add("Keys: %s of (%s)", Counted(int64(q.Keys.Columns[0].Len), "tuple"), strings.Join(types.Names(q.Keys.Fields), ", "))
+	}
+	if q.Aligned {
+		tree.Add("Aligned: one row for each key")
+	}
+	if t := q.Take; t != nil {
+		tree.Add("By position: %s", Counted(max(t.Sample, int64(len(t.Positions))), "row"))
 	}
 	if !filter.IsConst(residual, true) {
 		tree.Add("Filter on the rows read: %s", residual)

@@ -23,6 +23,9 @@ type Query struct {
 	Within  *rowset.Set // if set, only these rows
 	Order   []filter.SortKey
 	Limit   *int64
+	// Aligned gives one row for each of Keys, in their order. It goes with neither Order nor Limit.
+	Aligned bool
+	Take    *Take        // if set, only Columns is too
 	Memory  budget.Limit // for the order; 0 for the default
 
 	Mode     Mode

@@ -104,7 +104,7 @@ func (s *Scan) Read(ctx context.Context, newArena func() *vec.Arena) (Stream, er
 	if err != nil {
 		return nil, err
 	}
-	return s.read(ctx, p, newArena, new(Metrics)), nil
+	return s.read(ctx, p, newArena, new(Metrics))
 }
 
 // read applies the order and limit of q to the rows of p.
@@ -132,7 +132,15 @@ func (s *Scan) Each(ctx context.Context, visit func(Chunk) error) error {
 // an index decides the filter, and elsewhere only the columns that the filter tests.
 func (s *Scan) Count(ctx context.Context) (int64, error) {
 	q := s.Query
-	q.Columns, q.Counting = nil, true
+	q.Columns = nil
+	if q.isArranged() {
+		rows, err := NewScan(s.planner, s.View, q).Read(ctx, vec.Scratch)
+		if err != nil {
+			return 0, err
+		}
+		return countRows(rows)
+	}
+	q.Counting = true
 	if q.Mode != Fast { // where an order can choose an index, and so leave rows out
 		q.Order = nil
 	}

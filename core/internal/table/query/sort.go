@@ -102,12 +102,7 @@ func (s *sorter) orderOf(held []vec.Batch, count int) ([]vec.Ref, error) {
 	if len(held) == 0 {
 		return nil, nil
 	}
-	refs := make([]vec.Ref, 0, count)
-	for part, b := range held {
-		for row := range b.Len {
-			refs = append(refs, vec.Ref{Part: int32(part), Row: int32(row)})
-		}
-	}
+	refs := refsOf(held, count)
 	columns, orders := make([]*vec.Vector, len(s.keys)), make([]keys.Order, len(s.keys))
 	for i, key := range s.keys {
 		parts := make([]*vec.Vector, len(held))
@@ -132,6 +127,17 @@ func (s *sorter) orderOf(held []vec.Batch, count int) ([]vec.Ref, error) {
 		order[i] = refs[row]
 	}
 	return order, nil
+}
+
+// refsOf lists the rows of batches, which are about count.
+func refsOf(held []vec.Batch, count int) []vec.Ref {
+	refs := make([]vec.Ref, 0, count)
+	for part, b := range held {
+		for row := range b.Len {
+			refs = append(refs, vec.Ref{Part: int32(part), Row: int32(row)})
+		}
+	}
+	return refs
 }
 
 // tieZeros makes -0.0 sort as 0.0, as SQL has it.

@@ -32,7 +32,7 @@ type Split struct {
 	// Indexes is what a deferred split's reader probes.
 	Indexes []PinnedIndex `json:"indexes,omitempty"`
 	// Positions is the candidates in a table without row ids, numbered through Files. Like Segments
-	// it only spares work, so a reader that does not know it gives the same rows.
+	// it only spares work, so a reader that does not know it gives the same rows, unless Version is cutVersion.
 	Positions *rowset.Set `json:"positions,omitempty"`
 	// Segments is the part of a side index that a deferred split's reader probes, as a listing.
 	Segments string `json:"segments,omitempty"`
@@ -96,8 +96,8 @@ func (s *Scan) Splits(ctx context.Context) ([][]byte, error) {
 
 // NewSplit returns a split of a query that has no files yet.
 func NewSplit(v *view.View, q Query) (Split, error) {
-	if q.Keys != nil {
-		return Split{}, errs.Invalid("a lookup by keys has no splits; use a filter instead")
+	if q.Keys != nil || q.Take != nil {
+		return Split{}, errs.Invalid("a lookup by keys or positions has no splits; use a filter instead")
 	}
 	s := Split{
 		Version: splitVersion, Ref: v.Meta.Ref(), Schema: v.Schema.WithoutSecrets(),
@@ -138,7 +138,7 @@ func ParseSplit(data []byte) (*Split, error) {
 	if err := json.Unmarshal(data, &s); err != nil {
 		return nil, errs.Invalid("these bytes are not a split: %w", err)
 	}
-	if s.Version > splitVersion && (s.Version != stepVersion || s.Step == nil) {
+	if s.Version > splitVersion && s.Version != cutVersion && (s.Version != stepVersion || s.Step == nil) {
 		return nil, errs.Unsupported("the split has format version %d; read it with the release that planned it", s.Version)
 	}
 	if s.Version < 1 || s.Schema == nil || !s.wellFormed() {
