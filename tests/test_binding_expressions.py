@@ -113,6 +113,8 @@ class Polars(Operators):
             *(real.is_nan(), real.is_not_nan(), flag, pl.lit(True), pl.lit(None, pl.Boolean)),
             *(name.str.starts_with(text), name.str.ends_with(text), name.eq_missing(text), pl.col("other") % 2 == 0),
             *(pl.any_horizontal(flag, real > 0), pl.all_horizontal(flag, real > 0), flag ^ (real > 0)),
+            *(name.str.contains(text, literal=True), name.ne_missing(text), real.eq_missing(None)),
+            *(name.str.len_chars() == 1, pl.col("day").dt.year() < 2000, pl.col("nanos").dt.day().is_in([1, 2])),
         ]
 
 
@@ -134,6 +136,7 @@ class Arrow(Operators):
             *(real.is_nan(), real.is_valid(), flag, pc.scalar(True), pc.scalar(pa.scalar(None, pa.bool_()))),
             *(pc.starts_with(name, text), pc.starts_with(name, text, ignore_case=True), pc.ends_with(name, text)),
             *(pc.if_else(flag, real > 0, name == text), pc.field("other") + 1 == 2),
+            *(pc.match_substring(name, text), pc.utf8_length(name) == 1, pc.month(pc.field("millis")) > 6),
         ]
 
 

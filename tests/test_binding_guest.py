@@ -1,42 +1,15 @@
 """The library is a good guest in a process. Each test is a program of its own."""
 
-import os
-import subprocess
-import sys
 import textwrap
 
 import pytest
 
-PRELUDE = """
-import os, signal, sys, threading
-import paimonidx as pi, pyarrow as pa
-
-def table(rows=1000):
-    t = pi.create_table("t", {"id": "int64"})
-    t.append({"id": range(rows)})
-    return t
-
-def endless_append(t):
-    '''Stays in native code, where Python acts on no signal, until it is cancelled.'''
-    batch = pa.record_batch({"id": pa.repeat(0, 1 << 20)})
-    rows = pa.Table.from_batches([batch] * 200_000)
-    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-    t.append(rows)
-
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits SIG_IGN
-"""
+from programs import runner
 
 
 @pytest.fixture
 def run(tmp_path):
-    def run(program, **environment):
-        command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELUDE + textwrap.dedent(program)]
-        environment = {**os.environ, **environment}
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=60)
-        assert (done.returncode, done.stderr) == (0, "")
-        return done.stdout.strip()
-
-    return run
+    return runner(tmp_path)
 
 
 def test_import_loads_nothing_and_allows_a_fork(run):
@@ -49,49 +22,6 @@ def test_import_loads_nothing_and_allows_a_fork(run):
         print(os.wait()[1], pi.open_table("t").scan().count())
     """
     assert run(program) == "0 1000"
-
-
-def test_a_child_forked_after_use_raises_and_exits(run):
-    program = """
-        t = table()
-        scan = t.scan()
-        rows, reader, capsule = scan.to_arrow(), scan.to_reader(), scan.__arrow_c_stream__()
-        next(reader)
-        if os.fork() == 0:
-            assert rows["id"][999].as_py() == 999
-            for call in (t.scan, scan.to_arrow, lambda: t.append(rows), lambda: pi.open_table("t")):
-                try:
-                    call()
-                except pi.UnsupportedError as error:
-                    print("spawn" in str(error), end=" ")
-            sys.exit()
-        print(os.wait()[1], scan.count())
-    """
-    assert run(program) == "True True True True 0 1000"
-
-
-def test_a_fork_during_a_call(run):
-    program = """
-        t = table(300_000)
-        rows, done = t.scan().to_arrow(), threading.Event()
-        def work():
-            while not done.is_set():
-                t.scan("id > 5").to_arrow()
-        worker = threading.Thread(target=work)
-        worker.start()
-        for _ in range(10):
-            if os.fork() == 0:
-                del rows  # frees our buffers, whose pool the worker may have locked
-                try:
-                    t.scan()
-                except pi.UnsupportedError:
-                    os._exit(0)
-                os._exit(1)
-            assert os.wait()[1] == 0
-        done.set()
-        print(t.scan().count())
-    """
-    assert run(program) == "300000"
 
 
 def test_spawned_workers_read_splits(run):

@@ -14,6 +14,7 @@ import pytest
 
 import paimonidx as pi
 from helpers import create, files, rows, unchanged
+from paimonidx._expressions import from_spark
 
 COUNT = 1_000_000
 SMALL = {"id": [1, 2, 3, 4], "name": ["ab", None, "b", "a%"]}
@@ -72,6 +73,72 @@ def test_polars_reads_under_a_hundredth(large, condition):
 def test_duckdb_reads_under_a_hundredth(large, condition):
     answer, share = share_read(large, lambda t: in_duckdb(t, f"SELECT twice FROM t WHERE {condition}"))
     assert answer == [(1554,)] and 0 < share < 0.01
+
+
+SMALL_TABLE = "CREATE TABLE small AS SELECT unnest([-5, 777777, 2000000])::BIGINT AS id;"
+VARIABLE = f"{SMALL_TABLE} SET VARIABLE ids = (SELECT list(id) FROM small);"
+AS_WRITTEN = f"{SMALL_TABLE} SET disabled_optimizers = 'build_side_probe_side,join_order';"
+
+
+@pytest.mark.parametrize(
+    "setup, query, indexed_in",
+    [
+        ("", "WHERE name >= '777777' AND name < '777778'", "12"),
+        ("", "WHERE name LIKE '777777%'", "1"),
+        (VARIABLE, "WHERE id IN getvariable('ids')", "2"),
+        (SMALL_TABLE, "JOIN small USING (id)", ""),
+        (AS_WRITTEN, "JOIN small USING (id)", "1"),
+        (AS_WRITTEN, "WHERE id IN (FROM small)", "1"),
+    ],
+)
+def test_duckdb_joins_and_prefixes(large, setup, query, indexed_in):
+    """The manual says which major versions reach the index, so it must change when this fails."""
+    answer, share = share_read(large, lambda t: in_duckdb(t, f"{setup} SELECT twice FROM t {query}"))
+    assert answer == [(1555554,)] and (share < 0.01) == (duckdb.__version__[0] in indexed_in)
+
+
+def test_a_lookup_serves_a_join(large):
+    with duckdb.connect() as connection:
+        keys = connection.execute(SMALL_TABLE).sql("FROM small")
+        answer, share = share_read(large, lambda t: rows(t.lookup(keys, columns="twice")))
+    assert answer == [(1555554,)] and 0 < share < 0.01
+
+
+def test_a_joins_list_and_wide_range_reach_the_index(large):
+    """As DuckDB 1 hands them over."""
+    key = pc.field("id")
+    condition = key.isin([-5, 777, 2 * COUNT]) & (key >= -5) & (key <= 2 * COUNT)
+    answer, share = share_read(large, lambda t: rows(t.to_dataset().to_table(["twice"], condition)))
+    assert answer == [(1554,)] and 0 < share < 0.01
+
+
+def test_functions_that_mean_the_same_are_planned_whole(path):
+    t = create(path, {"name": ["é.b", "ab", None], "day": [date(2024, 2, 3), date(1969, 12, 31), None]})
+    name, day = pl.col("name"), pl.col("day")
+    for condition in (
+        *(name.str.ends_with(".b"), name.str.contains(".", literal=True), name.str.len_chars() == 3),
+        *(name.eq_missing("é.b"), day.dt.year() == 2024, day.dt.month() < 3, day.dt.day().is_in([3])),
+        *(pc.ends_with(pc.field("name"), ".b"), pc.match_substring(pc.field("name"), ".")),
+        *(pc.utf8_length(pc.field("name")) == 3, pc.year(pc.field("day")) > 1969),
+    ):
+        [split] = t.scan(condition, columns="name").plan().splits
+        assert rows(split.to_arrow()) == [("é.b",)], str(condition)
+
+
+@pytest.mark.parametrize(
+    "kind, value, matches, others",
+    [
+        ("StringEndsWith", "%", [4], [1, 3]),
+        ("StringContains", "b", [1, 3], [4]),
+        ("EqualNullSafe", "b", [3], [1, 2, 4]),
+        ("EqualNullSafe", None, [2], [1, 3, 4]),
+    ],
+)
+def test_filters_of_spark(t, kind, value, matches, others):
+    offered = type(kind, (), {"attribute": ("name",), "value": value})
+    for spark_filter, ids in ((offered(), matches), (type("Not", (), {"child": offered()})(), others)):
+        bound = from_spark.translate([spark_filter], t.schema)
+        assert t.scan(bound.sql, params=bound.params).to_arrow()["id"].to_pylist() == ids
 
 
 def test_pyarrow_reads_under_a_hundredth(large):
@@ -133,7 +200,7 @@ def t(path):
 
 
 def test_a_scan_that_is_refined_afterwards(t):
-    condition = (pl.col("id") >= 2) & (pl.col("name").str.len_chars() > 0)
+    condition = (pl.col("id") >= 2) & (pl.col("name").str.len_bytes() > 0)
     scan = t.scan(condition, columns="id", order_by="id DESC")
     assert scan.to_arrow().to_pydict() == pa.table(scan).to_pydict() == {"id": [4, 3]}
     assert scan.to_reader().read_all().schema == scan.schema == pa.schema({"id": pa.int64()})

@@ -64,14 +64,13 @@ def test_forking_and_exiting_while_a_thread_logs(tmp_path):
         wrote.wait()
         for _ in range(5):
             if os.fork() == 0:
-                try:
-                    t.delete("id = 1")
-                except pi.UnsupportedError as error:
-                    os._exit(error.committed)
-                os._exit(1)
+                logging.getLogger().handlers = [logging.FileHandler("child")]
+                pi.create_table(str(os.getpid()), t.schema).append({"id": [1]})
+                os._exit(0)
             assert os.wait()[1] == 0
     """
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", program]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
     assert "committed" in (tmp_path / "log").read_text()
+    assert (tmp_path / "child").read_text().count("committed") == 5  # their own events, and none of the parent's

@@ -5,7 +5,7 @@ Keeping both sides lets NOT swap them, so an unknown part stays a superset at an
 
 import itertools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -27,6 +27,8 @@ _FAMILIES: dict[str, Callable[[Any], bool]] = {
     "timestamp": lambda kind: pa.types.is_timestamp(kind) and kind.tz is None,
     "instant": lambda kind: pa.types.is_timestamp(kind) and kind.tz is not None,
 }
+# The functions that cannot fail and mean the same in every engine, with the families that they take.
+_INTEGER_FUNCTIONS = {"length": ["text"], **{unit: ["date", "timestamp"] for unit in ("year", "month", "day")}}
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,12 @@ _CONSTANTS = {True: _TRUE, False: ~_TRUE, None: Condition(_TRUE.false, _TRUE.fal
 
 @dataclass(frozen=True)
 class Column:
-    """Its name goes to the library as a parameter, so nothing here quotes SQL."""
+    """A column, or a function of one. Its name goes to the library as a parameter, so nothing here quotes SQL."""
 
     name: str
     type: Any
     parameter: str
+    function: str = ""
 
 
 # A Column, a constant as an Arrow array, or a Condition. Anything else is unknown.
@@ -96,9 +99,21 @@ def _family(kind: pa.DataType) -> str | None:
     return next((name for name, holds in _FAMILIES.items() if holds(kind)), None)
 
 
+def _sql(column: Column) -> str:
+    name = f"IDENTIFIER(${column.parameter})"
+    return f"{column.function}({name})" if column.function else name
+
+
+def computed(function: str, term: Term) -> Term:
+    """Applies one of _INTEGER_FUNCTIONS to a column."""
+    if isinstance(term, Column) and _family(term.type) in _INTEGER_FUNCTIONS[function]:
+        return replace(term, type=pa.int64(), function=function)
+    return UNKNOWN
+
+
 def _atom(template: str, *columns: Column, **values: Any) -> Condition:
     """Each {} of the template is one of the columns."""
-    sql = template.format(*(f"IDENTIFIER(${column.parameter})" for column in columns))
+    sql = template.format(*(_sql(column) for column in columns))
     params = {**{column.parameter: column.name for column in columns}, **values}
     return Condition(Bound(f"({sql})", params), Bound(f"NOT ({sql})", params))
 
@@ -207,11 +222,22 @@ class Builder:
             return Condition(found.true, found.false | is_null(column).true)
         return is_null(column).choose(_CONSTANTS[for_null], found)
 
-    def starts_with(self, column: Term, prefix: Term) -> Condition:
-        text = self._fit(column, prefix)
+    def same(self, left: Term, right: Term) -> Condition:
+        """Equality of a column and a constant, in which NULL equals NULL."""
+        column, value = (left, right) if isinstance(left, Column) else (right, left)
+        if not (isinstance(column, Column) and isinstance(value, pa.Array) and len(value) == 1):
+            return UNKNOWN
+        return is_null(column) if value.null_count else self.compare("=", column, value) & ~is_null(column)
+
+    def has_text(self, function: str, column: Term, part: Term) -> Condition:
+        """function is starts_with, ends_with or contains."""
+        text = self._fit(column, part)
         if text is None or _family(column.type) != "text" or len(text) != 1 or text.null_count:
             return UNKNOWN
-        return self._test(column, "^@", text[0])
+        if function == "starts_with":
+            return self._test(column, "^@", text[0])
+        name = next(self._names)
+        return _atom(f"{function}({{}}, ${name})", column, **{name: text[0]})
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,11 @@ import pyarrow as pa
 
 from .. import _native
 from .._native import abi
-from .conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
+from .conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, computed, is_nan, is_null
 
 _COMPARISONS = {"equal": "=", "not_equal": "<>", "less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
+_TEXT_TESTS = {"starts_with": "starts_with", "ends_with": "ends_with", "match_substring": "contains"}
+_FUNCTIONS = {"utf8_length": "length", "year": "year", "month": "month", "day": "day"}
 _MATCH_NULLS, _SKIP_NULLS = 0, 1
 
 
@@ -97,6 +99,10 @@ class _Tree:
                     return self._builder.is_in(
                         operand, values, for_null=nulls == _MATCH_NULLS and values.null_count > 0
                     )
-            case "starts_with", [operand, options] if not options[0]["ignore_case"].as_py():
-                return self._builder.starts_with(operand, options.field("pattern").cast(pa.string()))
+            case _, [operand, options] if function in _TEXT_TESTS and not options[0]["ignore_case"].as_py():
+                return self._builder.has_text(
+                    _TEXT_TESTS[function], operand, options.field("pattern").cast(pa.string())
+                )
+            case _, [operand] if function in _FUNCTIONS:
+                return computed(_FUNCTIONS[function], operand)
         return UNKNOWN

@@ -13,13 +13,15 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from .conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, is_nan, is_null
+from .conditions import ANY_ROW, UNKNOWN, Builder, Term, Translation, as_condition, computed, is_nan, is_null
 
 _COMPARISONS = {"Eq": "=", "NotEq": "<>", "Lt": "<", "LtEq": "<=", "Gt": ">", "GtEq": ">="}
 _CONNECTIVES = {
     **dict.fromkeys(["And", "LogicalAnd", "AllHorizontal"], operator.and_),
     **dict.fromkeys(["Or", "LogicalOr", "AnyHorizontal"], operator.or_),
 }
+_TEXT_TESTS = {"StartsWith": "starts_with", "EndsWith": "ends_with", "Contains": "contains"}
+_FUNCTIONS = {"LenChars": "length", "Year": "year", "Month": "month", "Day": "day"}
 _BETWEEN = {"Both": (">=", "<="), "Left": (">=", "<"), "Right": (">", "<="), "None": (">", "<")}
 # Functions known to look at one row at a time, for versions of Polars that cannot say so themselves.
 _ROW_BY_ROW = {
@@ -107,7 +109,7 @@ def _term(expression: pl.Expr, node: Any, builder: Builder) -> Term:
         return UNKNOWN if values.dtype == pl.Object else values.rechunk().to_arrow()
     if kind == "BinaryExpr":
         name, options, children = content["op"], None, [content["left"], content["right"]]
-    elif kind == "Function" and (function := _variant(content["function"]))[0] in ("Boolean", "StringExpr"):
+    elif kind == "Function" and (function := _variant(content["function"]))[0] in _ROW_BY_ROW:
         (name, options), children = _variant(function[1]), content["input"]
     elif kind == "Alias":
         name, options, children = kind, None, content[:1]
@@ -139,6 +141,10 @@ def _call(name: str, options: Any, arguments: list[Term], builder: Builder) -> T
                 values = values.flatten()
             nulls_equal = options and options["nulls_equal"]
             return builder.is_in(operand, values, for_null=values.null_count > 0 if nulls_equal else None)
-        case "StartsWith", [operand, prefix]:
-            return builder.starts_with(operand, prefix)
+        case "EqValidity" | "NotEqValidity", [left, right]:
+            return builder.same(left, right) if name == "EqValidity" else ~builder.same(left, right)
+        case _, [operand, part] if name in _TEXT_TESTS and (name != "Contains" or options["literal"]):
+            return builder.has_text(_TEXT_TESTS[name], operand, part)
+        case _, [operand] if name in _FUNCTIONS:
+            return computed(_FUNCTIONS[name], operand)
     return UNKNOWN

@@ -14,6 +14,7 @@ _COMPARISONS = {
     "LessThan": "<",
     "LessThanOrEqual": "<=",
 }
+_TEXT_TESTS = {"StringStartsWith": "starts_with", "StringEndsWith": "ends_with", "StringContains": "contains"}
 
 
 def translate(filters: Iterable[Any], schema: pa.Schema) -> Bound:
@@ -34,6 +35,8 @@ def _condition(spark_filter: Any, builder: Builder) -> Condition:
     column = builder.column(path[0])
     if kind in _COMPARISONS:
         return builder.compare(_COMPARISONS[kind], column, _array([spark_filter.value]))
+    if kind in _TEXT_TESTS:
+        return builder.has_text(_TEXT_TESTS[kind], column, _array([spark_filter.value]))
     match kind:
         case "IsNull":
             return is_null(column)
@@ -41,8 +44,8 @@ def _condition(spark_filter: Any, builder: Builder) -> Condition:
             return ~is_null(column)
         case "In" if None not in spark_filter.value:
             return builder.is_in(column, _array(spark_filter.value), for_null=None)
-        case "StringStartsWith":
-            return builder.starts_with(column, _array([spark_filter.value]))
+        case "EqualNullSafe":
+            return builder.same(column, _array([spark_filter.value]))
     return UNKNOWN
 
 

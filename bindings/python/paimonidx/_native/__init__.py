@@ -6,6 +6,7 @@ import json
 import operator
 import os
 import signal
+import threading
 from collections.abc import Callable
 from ctypes import addressof, byref, c_int64, c_void_p, sizeof
 from pathlib import Path
@@ -13,8 +14,8 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from .._errors import BY_STATUS, CancelledError, PaimonIdxError
-from . import abi, events, outcome
+from .._errors import BY_STATUS, CancelledError, InvalidInputError, PaimonIdxError, UnsupportedError
+from . import abi, copies, events, outcome
 
 _LIBRARY = "libpaimonidx.so"
 
@@ -33,28 +34,70 @@ def library_path() -> Path:
     )
 
 
-@functools.cache
+class _Process:
+    """The library of one process. A Go runtime does not survive a fork, so each child loads a copy of its own."""
+
+    def __init__(self) -> None:
+        self.pid = os.getpid()
+        self.lock = threading.RLock()
+        self.library: ctypes.CDLL | None = None
+        self.functions: dict[str, tuple[Callable[..., int], tuple[None, ...]]] = {}
+        self.has_events: Callable[[], bool] = bool
+        self.queued_level: int | None = None
+
+
+# By pid, since some servers fork without running the hook, which is for a child that gets an ancestor's pid.
+_processes: dict[int, _Process] = {}
+os.register_at_fork(after_in_child=_processes.clear)
+# The file that each process from the first ancestor on has begun to load.
+_loaded_files: dict[_Process, Path] = {}
+# The calls whose effect a child inherits, with their last arguments.
+settings: dict[str, tuple[object, ...]] = {}
+
+
+def this_process() -> _Process:
+    pid = os.getpid()
+    return _processes.get(pid) or _processes.setdefault(pid, _Process())
+
+
 def library() -> ctypes.CDLL:
-    """Loads the library at its first use, so that a program may import this package and then fork."""
-    path = library_path()
+    """Loads the library at its first use in each process."""
+    process = this_process()
+    if process.library is None:
+        with process.lock:
+            if process.library is None:
+                process.library = _load(process)
+                for name, arguments in settings.items():
+                    _call(name, arguments)
+    return process.library
+
+
+def _load(process: _Process) -> ctypes.CDLL:
+    inherited = [path for owner, path in _loaded_files.items() if owner is not process]
+    path = _loaded_files[process] = inherited[0] if inherited else library_path()
     try:
-        loaded = ctypes.CDLL(str(path))
+        loaded = copies.load_copy(path, len(inherited)) if inherited else ctypes.CDLL(str(path))
         version = loaded.paimonidx_abi_version()
     except (OSError, AttributeError) as error:
-        raise PaimonIdxError(f"cannot load {path}: {error}") from error
+        again = " again in a forked child (spawned workers need no copy)" if inherited else ""
+        raise PaimonIdxError(f"cannot load {path}{again}: {error}") from error
     if version != abi.VERSION:
         raise PaimonIdxError(f"{path} has ABI version {version}, but this package needs {abi.VERSION}")
     loaded.paimonidx_cancel_on_sigint(ctypes.c_bool(True))
+    # This prototype keeps the GIL, since the function only reads a flag.
+    process.has_events = ctypes.PYFUNCTYPE(ctypes.c_bool)(("paimonidx_has_events", loaded))
     return loaded
 
 
-@functools.cache
 def _function(name: str) -> tuple[Callable[..., int], tuple[None, ...]]:
     """Returns a function, and the NULL token that it takes before its error, if any."""
-    signature = abi.SIGNATURES[name]
-    function = library()[f"paimonidx_{name}"]
-    function.argtypes = [*(abi.ARGUMENT_TYPES[code] for code in signature), c_void_p]
-    return function, (None,) * signature.count("t")
+    functions = this_process().functions
+    if name not in functions:
+        signature = abi.SIGNATURES[name]
+        function = library()[f"paimonidx_{name}"]
+        function.argtypes = [*(abi.ARGUMENT_TYPES[code] for code in signature), c_void_p]
+        functions[name] = function, (None,) * signature.count("t")
+    return functions[name]
 
 
 @functools.cache
@@ -70,12 +113,14 @@ def release(owner: ctypes.Structure) -> None:
 
 def call(name: str, *arguments: object) -> None:
     """Calls paimonidx_<name>, logs the library's events, and raises the exception for its status."""
-    if events.log.getEffectiveLevel() != _queued_level:
-        _queue_events()
+    process, level = this_process(), events.log.getEffectiveLevel()
+    if level != process.queued_level:  # the library never makes the events below it
+        _call("queue_events", (min(level, 2**31 - 1),))
+        process.queued_level = level
     try:
         _call(name, arguments)
     finally:
-        if _has_events()():
+        if process.has_events():
             _log_events()
 
 
@@ -115,23 +160,6 @@ def _exception(status: int, error: abi.Error) -> BaseException:
     exception = kind(error.message.decode(errors="replace"))
     exception.committed = _committed(error)
     return exception
-
-
-_queued_level: int | None = None
-
-
-def _queue_events() -> None:
-    """Gives the library the logger's level, so that it never makes the events below it."""
-    global _queued_level
-    level = events.log.getEffectiveLevel()
-    _call("queue_events", (min(level, 2**31 - 1),))
-    _queued_level = level
-
-
-@functools.cache
-def _has_events() -> Callable[[], bool]:
-    """This prototype keeps the GIL, since the function only reads a flag."""
-    return ctypes.PYFUNCTYPE(ctypes.c_bool)(("paimonidx_has_events", library()))
 
 
 def _log_events() -> None:
@@ -184,15 +212,40 @@ def call_for_schema(name: str, *arguments: object) -> pa.Schema:
 
 
 class Handle:
-    """Receives a handle and closes it when dropped, so that no exception can come in between."""
+    """Receives a handle and closes it when dropped, so that no exception can come in between.
+
+    A number means nothing to a forked child's library, so there the first use takes over a new one from reopen.
+    """
 
     def __init__(self, closer: str) -> None:
-        self.pointer = c_void_p()
-        # Closing twice is harmless: the library never reuses a handle.
-        self.close = functools.partial(_function(closer)[0], self.pointer, None)
+        self.process, self._pointer = this_process(), c_void_p()
+        # Closing twice is harmless, as the library never reuses a handle. In a child it does nothing.
+        self._close = functools.partial(_function(closer)[0], self._pointer, None)
+        self.reopen: Callable[[], Handle] | None = None
+        self._closed = False
+
+    @property
+    def pointer(self) -> c_void_p:
+        if self.process is not (process := this_process()):
+            with process.lock:
+                if self.process is not process:
+                    self._adopt()
+        return self._pointer
+
+    def _adopt(self) -> None:
+        if self._closed:
+            raise InvalidInputError("this object is closed")
+        if self.reopen is None:
+            raise UnsupportedError("this scan cannot be carried into a forked child; make it again there")
+        self._reopened = fresh = self.reopen()
+        self._pointer, self._close, self.process = fresh._pointer, fresh._close, fresh.process
+
+    def close(self) -> None:
+        self._closed = True
+        self._close()
 
     # This destructor runs no Python code, in which a pending KeyboardInterrupt would be raised and lost.
-    __del__ = property(operator.attrgetter("close"))
+    __del__ = property(operator.attrgetter("_close"))
 
 
 # A prototype of our own: the argtypes of ctypes.pythonapi's functions are shared with every other package.

@@ -93,6 +93,12 @@ class ScanOptions(Structure):
         no_index=c_bool,
         deferred=c_bool,
         blob_descriptors=c_int64,
+        aligned=c_int64,
+        positions=c_void_p,
+        position_count=c_int64,
+        has_sample=c_bool,
+        sample_rows=c_int64,
+        sample_seed=c_int64,
     )
 
 
@@ -209,6 +215,10 @@ SIGNATURES = {
     "scan_snapshot": "pp",
     "read_scan": "ppt",
     "next_batch": "pp",
+    "set_batch_size": "pi",
+    "save_scan": "pp",
+    "restore_scan": "pppt",
+    "divide_scan": "pip",
     "count_rows": "ppt",
     "explain_scan": "pbpt",
     "count_splits": "ppt",

@@ -1,11 +1,14 @@
 """Checks plain arguments and gives them the form that C takes."""
 
+import array
 import ctypes
 import operator
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any, TypeAlias
+
+import pyarrow as pa
 
 from .._errors import InvalidInputError
 from . import abi
@@ -100,6 +103,23 @@ def integer(name: str, value: Any, minimum: int = 0) -> int:
     if number > _MAX_INT64:
         raise InvalidInputError(f"{name} must be at most {_MAX_INT64}")
     return number
+
+
+def positions(value: Any) -> "array.array[int]":
+    """The library checks their range."""
+    if isinstance(value, pa.Array | pa.ChunkedArray):
+        value = value.to_pylist()
+    elif hasattr(value, "tolist"):  # an array or a tensor, whose items are slow to get one by one
+        value = value.tolist()
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping):
+        raise wrong_type("positions", "a list or array of integers", value)
+    items = list(value)
+    if bool in set(map(type, items)):
+        raise InvalidInputError("positions must be integers, not a mask of booleans")
+    try:
+        return array.array("q", items)
+    except (TypeError, OverflowError) as error:
+        raise InvalidInputError(f"each position must be a 64-bit integer: {error}") from None
 
 
 def optional_positive(name: str, value: object) -> int:

@@ -8,7 +8,9 @@ from . import arguments
 
 def set_cache_limit(size: int) -> None:
     """Bounds, in bytes, the cache of metadata and index blocks. 0 turns it off."""
-    _native.call("set_cache_limit", arguments.integer("size", size))
+    limit = arguments.integer("size", size)
+    _native.call("set_cache_limit", limit)
+    _native.settings["set_cache_limit"] = (limit,)
 
 
 def release_memory() -> None:

@@ -55,6 +55,18 @@ def scan(table: Scannable, expression: object, params: object, columns: Any, lim
     )
 
 
+def _resized(batches: Iterator[pa.RecordBatch], size: int) -> Iterator[pa.RecordBatch]:
+    pieces, missing = list[pa.RecordBatch](), size
+    for batch in batches:
+        while batch.num_rows >= missing:
+            yield from pa.Table.from_batches([*pieces, batch.slice(0, missing)]).combine_chunks().to_batches()
+            pieces, batch, missing = [], batch.slice(missing), size
+        pieces.append(batch)
+        missing -= batch.num_rows
+    if missing < size:
+        yield from pa.Table.from_batches(pieces).combine_chunks().to_batches()
+
+
 class PostFilteredScan(Scan):
     """A scan of a superset of the rows, which the expression's own engine then filters."""
 
@@ -73,7 +85,10 @@ class PostFilteredScan(Scan):
         else:
             yield self._candidates.to_arrow()
 
-    def _batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def _batches(self, schema: pa.Schema, size: int = 0) -> Iterator[pa.RecordBatch]:
+        return _resized(self._matches(), size) if size else self._matches()
+
+    def _matches(self) -> Iterator[pa.RecordBatch]:
         left, parts = self._limit, self._parts()
         while left != 0 and (part := next(parts, None)) is not None:
             rows = evaluate(self._translation, part)
@@ -87,9 +102,9 @@ class PostFilteredScan(Scan):
         return rows.__arrow_c_stream__(requested_schema)
 
     def count(self) -> int:
-        return sum(batch.num_rows for batch in self._batches(self.schema))
+        return sum(batch.num_rows for batch in self._matches())
 
-    def plan(self) -> Plan:
+    def plan(self, *, splits: int | None = None) -> Plan:
         raise UnsupportedError("splits hold only SQL filters, and this expression has no exact form in SQL")
 
     def explain(self, *, analyze: bool = False) -> Explanation:

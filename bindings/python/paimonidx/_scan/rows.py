@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from .. import _native
-from .._native import abi
+from .._errors import UnsupportedError
+from .._native import abi, arguments
 from .shutdown import StoppableBatches
 
 if TYPE_CHECKING:
@@ -35,16 +36,20 @@ class Rows(ABC):
     @abstractmethod
     def schema(self) -> pa.Schema: ...
 
-    def _batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def _batches(self, schema: pa.Schema, size: int = 0) -> Iterator[pa.RecordBatch]:
         stream, batch = abi.ArrowArrayStream(), abi.ArrowArray()
         source, target = addressof(stream), addressof(batch)
         try:
             self._open(stream)
-            while True:
+            if size:
+                _native.call("set_batch_size", source, size)
+            process = _native.this_process()
+            while process is _native.this_process():
                 _native.call("next_batch", source, target)
                 if not batch.release:
                     return
                 yield pa.RecordBatch._import_from_c(target, schema)
+            raise UnsupportedError("this reader was begun before the fork; call to_reader() again in the child")
         finally:
             _native.release(batch)
             _native.release(stream)
@@ -58,17 +63,17 @@ class Rows(ABC):
         schema = self.schema
         return pa.Table.from_batches(list(self._batches(schema)), schema)
 
-    def to_reader(self) -> pa.RecordBatchReader:
-        """Streams the rows in bounded memory.
+    def to_reader(self, *, batch_size: int | None = None) -> pa.RecordBatchReader:
+        """Streams the rows in bounded memory. With batch_size, every batch but the last has exactly so many.
 
         The reader takes the GIL for each batch, to raise our exceptions. Other engines read faster from the scan
         itself, whose stream is native.
 
-        >>> sum(batch.num_rows for batch in t.scan().to_reader())
-        3
+        >>> [batch.num_rows for batch in t.scan().to_reader(batch_size=2)]
+        [2, 1]
         """
-        schema = self.schema
-        return pa.RecordBatchReader.from_batches(schema, StoppableBatches(self._batches(schema)))
+        schema, size = self.schema, arguments.optional_positive("batch_size", batch_size)
+        return pa.RecordBatchReader.from_batches(schema, StoppableBatches(self._batches(schema, size)))
 
     def to_pandas(self, **options: Any) -> "pandas.DataFrame":
         """Reads the rows into pandas. The options are those of pyarrow.Table.to_pandas.

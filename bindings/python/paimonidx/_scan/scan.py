@@ -1,7 +1,7 @@
 """Scans, and the splits that they divide into."""
 
 import re
-from ctypes import byref
+from ctypes import byref, c_void_p
 from dataclasses import dataclass
 from logging import DEBUG
 from typing import Any
@@ -17,7 +17,7 @@ from .._results import Explanation, from_json
 from .rows import Rows
 
 # A catalog's headers, JDBC properties and address may hold a credential under any name.
-# This drops more than the library refuses, and must work in a forked child, which cannot call the library.
+# This drops more than the library refuses.
 _SECRET_OPTION = re.compile(
     r"secret|token|pass(w|phrase)|pwd|credential|key|sas|authorization|connection.?string|account.?json|jaas"
     r"|^header\.|^jdbc\.|^uri$",
@@ -88,8 +88,11 @@ class Scan(Rows):
     """A query, pinned to the snapshot that was current when Table.scan made it."""
 
     def __init__(self, handle: _native.Handle, storage_options: Options | None) -> None:
-        self._owner, self._handle = handle, handle.pointer
-        self._storage_options = storage_options
+        self._owner, self._storage_options = handle, storage_options
+
+    @property
+    def _handle(self) -> c_void_p:
+        return self._owner.pointer
 
     def _open(self, stream: abi.ArrowArrayStream) -> None:
         if is_enabled(DEBUG):
@@ -114,15 +117,23 @@ class Scan(Rows):
         """
         return _native.call_for_number("count_rows", self._handle)
 
-    def plan(self) -> Plan:
-        """Divides the scan into splits.
+    def plan(self, *, splits: int | None = None) -> Plan:
+        """Divides the scan into splits: by its files, or into exactly so many, of about as many rows.
+
+        Some of those may be empty: files that must be merged are not cut, and an order or a limit fills only the first.
 
         >>> sum(split.to_arrow().num_rows for split in t.scan().plan().splits)
         3
+        >>> [split.to_arrow().num_rows for split in t.scan().plan(splits=2).splits]
+        [2, 1]
         """
-        count = _native.call_for_number("count_splits", self._handle)
-        splits = [_native.call_for_bytes("get_split", self._handle, position) for position in range(count)]
-        return Plan([Split(data, self._storage_options) for data in splits], self.snapshot_id)
+        divided = self._owner
+        if splits is not None:
+            divided = _native.Handle("close_scan")
+            _native.call("divide_scan", self._handle, arguments.integer("splits", splits, 1), byref(divided.pointer))
+        count = _native.call_for_number("count_splits", divided.pointer)
+        parts = [_native.call_for_bytes("get_split", divided.pointer, position) for position in range(count)]
+        return Plan([Split(data, self._storage_options) for data in parts], self.snapshot_id)
 
     def explain(self, *, analyze: bool = False) -> Explanation:
         """Describes the plan. With analyze, it runs the scan and adds what that read.

@@ -1,6 +1,7 @@
 """What every part of a table shares: its handle, and what it says about itself."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from ctypes import c_void_p
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
@@ -19,8 +20,23 @@ Values: TypeAlias = Mapping[str, Any]
 
 class TableBase:
     def __init__(self, handle: _native.Handle, opened_with: dict[str, Any]) -> None:
-        self._owner, self._handle = handle, handle.pointer
-        self._opened_with = opened_with
+        self._owner, self._opened_with = handle, opened_with
+
+    @property
+    def _handle(self) -> c_void_p:
+        return self._owner.pointer
+
+    def _child(self, open: Callable[[c_void_p], _native.Handle]) -> _native.Handle:
+        """Opens something that outlives this table, and so in a forked child opens it from a table of its own."""
+        handle, reopen_table = open(self._handle), self._owner.reopen
+        assert reopen_table is not None
+
+        def reopen() -> _native.Handle:
+            table = reopen_table()
+            return open(table.pointer)
+
+        handle.reopen = reopen
+        return handle
 
     def _describe(self, what: str = "table_info") -> Any:
         return _native.call_for_json(what, self._handle)

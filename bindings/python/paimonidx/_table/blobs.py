@@ -73,10 +73,15 @@ class Blobs(TableBase):
         """
         if not isinstance(descriptor, bytes):
             raise arguments.wrong_type("descriptor", "bytes", descriptor)
-        handle, size = _native.Handle("close_blob"), ctypes.c_int64()
-        outputs = ctypes.byref(handle.pointer), ctypes.byref(size)
-        _native.call("open_blob", self._handle, descriptor, len(descriptor), *outputs)
-        return BlobFile(handle, size.value)
+        size = ctypes.c_int64()
+
+        def open(table: ctypes.c_void_p) -> _native.Handle:
+            handle = _native.Handle("close_blob")
+            outputs = ctypes.byref(handle.pointer), ctypes.byref(size)
+            _native.call("open_blob", table, descriptor, len(descriptor), *outputs)
+            return handle
+
+        return BlobFile(self._child(open), size.value)
 
 
 def blob_descriptor(path: Location, offset: int = 0, length: int | None = None) -> bytes:

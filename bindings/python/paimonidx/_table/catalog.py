@@ -1,7 +1,8 @@
 """Catalogs, which find tables by name."""
 
+import functools
 import os
-from ctypes import byref
+from ctypes import byref, c_void_p
 from datetime import datetime
 from typing import Any
 
@@ -22,9 +23,12 @@ class Catalog:
 
     def __init__(self, options: Options) -> None:
         self._options = _with_absolute_warehouse(options)
-        self._owner = _native.Handle("close_catalog")
-        self._handle = self._owner.pointer
-        _native.call("open_catalog", arguments.pairs("options", self._options), byref(self._handle))
+        self._owner = _connect(self._options)
+        self._owner.reopen = functools.partial(_connect, self._options)
+
+    @property
+    def _handle(self) -> c_void_p:
+        return self._owner.pointer
 
     def list_databases(self) -> list[str]:
         """Lists the databases' names, sorted."""
@@ -58,7 +62,7 @@ class Catalog:
         """Opens a table by name. The arguments are those of paimonidx.open_table."""
         version = opening.version(snapshot, tag, as_of, branch, options)
         handle = opening.opened("catalog_open_table", (self._handle, arguments.text("name", name)), **version)
-        return Table(handle, open_named, {**version, "storage_options": self._options})
+        return Table(handle, open_named, name, {**version, "storage_options": self._options})
 
     @reports_outcome
     def create_table(
@@ -83,7 +87,7 @@ class Catalog:
             exist_ok=exist_ok,
             readable_by=readable_by,
         )
-        return Table(handle, open_named, {"storage_options": self._options})
+        return Table(handle, open_named, name, {"storage_options": self._options})
 
     @reports_outcome
     def drop_table(self, name: str) -> None:
@@ -130,12 +134,16 @@ def open_named(name: str, *, storage_options: Options, **version: Any) -> Table:
     return Catalog(storage_options).open_table(name, **version)
 
 
+def _connect(options: Options) -> _native.Handle:
+    handle = _native.Handle("close_catalog")
+    _native.call("open_catalog", arguments.pairs("options", options), byref(handle.pointer))
+    return handle
+
+
 def _with_absolute_warehouse(given: Options) -> Options:
-    """A pickle may be opened from another directory."""
     options = dict(arguments.mapping("options", given))
     warehouse = options.get("warehouse")
     is_name = str(options.get("metastore")).strip().lower() == "rest"
     if isinstance(warehouse, os.PathLike) or (isinstance(warehouse, str) and not is_name):
-        text = os.fsdecode(warehouse).strip()
-        options["warehouse"] = os.path.abspath(text) if text and ":/" not in text else text
+        options["warehouse"] = opening.absolute(os.fsdecode(warehouse).strip())
     return options

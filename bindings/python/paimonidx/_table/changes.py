@@ -1,13 +1,14 @@
 """A table's changes, and the consumers that follow them."""
 
 from collections.abc import Callable
-from ctypes import byref
+from ctypes import byref, c_void_p
 from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
 
 from .. import _native
 from .._display.logs import logged
+from .._errors import NotFoundError
 from .._input.inputs import Inputs
 from .._native import abi, arguments
 from .._native.arguments import Names
@@ -81,9 +82,17 @@ class Changes(TableBase):
             options.start = arguments.optional_text("start", start)
         else:
             options.first_snapshot = max(arguments.integer("start", start), 1)
-        handle = _native.Handle("close_consumer")
-        _native.call("open_consumer", self._handle, arguments.text("name", name), byref(options), byref(handle.pointer))
-        return Consumer(handle, self, name)
+        encoded, first_process = arguments.text("name", name), _native.this_process()
+
+        def open(table: c_void_p) -> _native.Handle:
+            # To store it anew would skip the changes that it had yet to read.
+            if _native.this_process() is not first_process and not _has_consumer(table, name):
+                raise NotFoundError(f"consumer {name!r} has been deleted")
+            handle = _native.Handle("close_consumer")
+            _native.call("open_consumer", table, encoded, byref(options), byref(handle.pointer))
+            return handle
+
+        return Consumer(self._child(open), self, name)
 
     def consumers(self) -> list[ConsumerInfo]:
         """The table's consumers, those of other engines too.
@@ -102,6 +111,10 @@ class Changes(TableBase):
         >>> t.delete_consumer("mirror")
         """
         _native.call("delete_consumer", self._handle, arguments.text("name", name))
+
+
+def _has_consumer(table: c_void_p, name: str) -> bool:
+    return any(consumer["name"] == name for consumer in _native.call_for_json("list_consumers", table))
 
 
 class Consumer:
@@ -141,7 +154,8 @@ class Consumer:
         >>> consumer.poll() is None
         True
         """
-        _native.call("commit_consumer", self._owner.pointer, arguments.optional_positive("snapshot_id", snapshot_id))
+        through = arguments.optional_positive("snapshot_id", snapshot_id)
+        _native.call("commit_consumer", self._owner.pointer, through)
 
     def __repr__(self) -> str:
         return f"<paimonidx.Consumer {self._name!r}>"

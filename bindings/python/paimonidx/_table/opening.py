@@ -1,5 +1,6 @@
 """Creates, opens and lists tables."""
 
+import os
 from ctypes import byref
 from datetime import datetime
 from typing import Any
@@ -47,7 +48,7 @@ def create_table(
         exist_ok=exist_ok,
         readable_by=readable_by,
     )
-    return Table(handle, open_table, {"storage_options": _copy(storage_options)})
+    return Table(handle, open_table, absolute(path), {"storage_options": _copy(storage_options)})
 
 
 def open_table(
@@ -70,7 +71,7 @@ def open_table(
     """
     chosen = version(snapshot, tag, as_of, branch, options)
     handle = opened("open_table", (arguments.location("path", path),), **chosen, storage_options=storage_options)
-    return Table(handle, open_table, {**chosen, "storage_options": _copy(storage_options)})
+    return Table(handle, open_table, absolute(path), {**chosen, "storage_options": _copy(storage_options)})
 
 
 def list_tables(warehouse: Location, *, storage_options: Options | None = None) -> list[TableName]:
@@ -146,6 +147,12 @@ def opened(
     handle = _native.Handle("close_table")
     _native.call(function, *place, byref(settings), byref(handle.pointer))
     return handle
+
+
+def absolute(path: Location) -> str:
+    """A forked child, or a pickle, may open it from another directory."""
+    text = os.fsdecode(path)
+    return text if not text or ":/" in text else os.path.abspath(text)
 
 
 def _copy(options: Options | None) -> Options | None:

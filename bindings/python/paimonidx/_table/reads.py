@@ -1,5 +1,6 @@
 """A table's queries. The code for expressions and dataframes is imported at its first use."""
 
+import os
 from ctypes import byref
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -9,7 +10,7 @@ from .. import _native
 from .._input.inputs import Inputs
 from .._native import abi, arguments
 from .._native.arguments import Names
-from .._scan import Scan
+from .._scan import Scan, forks
 from .._scan.rows import require
 from .base import TableBase, Values
 
@@ -70,32 +71,72 @@ class Reads(TableBase):
         if blob_descriptors is not False:
             options.blob_descriptors = arguments.flag("blob_descriptors", blob_descriptors)
         if params is None:
-            return self._plan("plan_scan", byref(options))
-        with Inputs() as inputs:
-            options.params = inputs.params(params)
-            return self._plan("plan_scan", byref(options))
+            scan = self._plan(options)
+        else:
+            with Inputs() as inputs:
+                options.params = inputs.params(params)
+                scan = self._plan(options)
+        forks.carry(scan._owner, self._owner)
+        return scan
 
-    def _plan(self, operation: str, *given: object) -> Scan:
+    def _plan(self, options: abi.ScanOptions) -> Scan:
         handle = _native.Handle("close_scan")
-        _native.call(operation, self._handle, *given, byref(handle.pointer))
+        _native.call("plan_scan", self._handle, byref(options), byref(handle.pointer))
         return Scan(handle, self._opened_with["storage_options"])
 
-    def lookup(self, keys: Any, *, columns: Names | None = None) -> pa.Table:
+    def lookup(self, keys: Any, *, columns: Names | None = None, aligned: bool = False) -> pa.Table:
         """Returns the rows that equal a row of keys in its columns, in no set order. NULL matches NULL.
+
+        aligned gives one row for each key, in order, with NULLs for a miss. A key that several rows have is then an
+        error.
 
         >>> t.lookup({"id": [2, 99]}, columns="status").to_pydict()
         {'status': ['paid']}
+        >>> t.lookup({"id": [99, 2, 2]}, columns="status", aligned=True).to_pydict()
+        {'status': [None, 'paid', 'paid']}
         """
+        aligned = arguments.flag("aligned", aligned)
         if isinstance(keys, list) and not keys:
-            return self.scan(columns=columns, limit=0).to_arrow()
+            schema = self.scan(columns=columns).schema
+            return pa.Table.from_batches([], pa.schema([f.with_nullable(f.nullable or aligned) for f in schema]))
         with Inputs() as inputs:
             options = _native.sized(
                 abi.ScanOptions,
                 columns=arguments.names("columns", columns),
                 keys=inputs.rows("keys", keys, self._read_schema),
+                aligned=aligned,
             )
-            scan = self._plan("plan_scan", byref(options))
+            scan = self._plan(options)
         return scan.to_arrow()
+
+    def take(self, positions: Any, *, columns: Names | None = None) -> pa.Table:
+        """Returns the rows at these positions, which may repeat and come in any order.
+
+        A position is a row's place, from 0, in scan() of the same snapshot.
+
+        >>> t.take([2, 0, 2], columns="id").to_pydict()
+        {'id': [3, 1, 3]}
+        """
+        numbers = arguments.positions(positions)
+        if not numbers:
+            return self.sample(0, columns=columns)
+        address, count = numbers.buffer_info()
+        return self._read(columns, positions=address, position_count=count)
+
+    def sample(self, n: int, *, seed: int | None = None, columns: Names | None = None) -> pa.Table:
+        """Returns n distinct rows in a random order, or all if there are fewer.
+
+        The same seed draws the same rows from the same snapshot.
+
+        >>> t.sample(2, seed=7).num_rows
+        2
+        """
+        seed = int.from_bytes(os.urandom(7), "little") if seed is None else arguments.integer("seed", seed)
+        return self._read(columns, has_sample=True, sample_rows=arguments.integer("n", n), sample_seed=seed)
+
+    def _read(self, columns: Names | None, **fields: object) -> pa.Table:
+        options = _native.sized(abi.ScanOptions, columns=arguments.names("columns", columns), **fields)
+        return self._plan(options).to_arrow()
 
     def to_polars_lazy(self) -> "polars.LazyFrame":
         """Returns a LazyFrame whose projections, filters and limits reach our planner and indexes.

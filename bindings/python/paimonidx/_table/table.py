@@ -25,8 +25,12 @@ class Table(Reads, Blobs, Writes, Changes, Indexes, SchemaChanges, Partitions, U
     Data is a pyarrow, pandas, Polars or DuckDB table, any Arrow stream, a dict of lists or a list of dicts.
     """
 
-    def __init__(self, handle: _native.Handle, opener: Callable[..., "Table"], opened_with: dict[str, Any]) -> None:
+    def __init__(
+        self, handle: _native.Handle, opener: Callable[..., "Table"], place: str, opened_with: dict[str, Any]
+    ) -> None:
+        """opener(place, **opened_with) opens the same table in any process."""
         super().__init__(handle, opened_with)
+        handle.reopen = lambda: opener(place, **opened_with)._owner
         self._opener = opener
 
     def close(self) -> None:
