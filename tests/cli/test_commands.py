@@ -213,7 +213,7 @@ def test_verify(cli, path, table):
     ("line", "code", "message"),
     [
         ("query TABLE 'idd = 1'", 1, 'did you mean "id"'),
-        ("append TABLE .", 1, "Is a directory"),
+        ("append TABLE .", 1, "is a Paimon table"),
         ("query TABLE --output rows.xlsx", 1, "pass --format"),
         ("", 2, "examples:"),
         ("select TABLE", 2, "invalid choice"),

@@ -1,4 +1,4 @@
-"""What each command does."""
+"""The commands that read, index and keep up a table, and what all commands share."""
 
 import dataclasses
 import json
@@ -7,14 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from .._errors import AlreadyExistsError, CorruptError, InvalidInputError, PaimonIdxError
+from .._errors import CorruptError
 from .._scan import Scan
-from .._table import Table, create_table, open_table
+from .._table import Table, open_table
 from . import catalogs, flags, load
-from .load.cells import ROW_KIND, Cells, Names
+from .load.cells import Names
 from .output import table_lines, write_rows
-from .sql_types import check_rows, parse_schema
-from .terminal import confirm, counted, printable, say, tell
+from .terminal import confirm, counted, printable, say
 
 _INDEXES = pa.schema(
     [("columns", pa.string()), ("kind", pa.string())]
@@ -31,12 +30,6 @@ def _open(args: Namespace, defaults: dict[str, str] | None = None) -> Table:
     return open_table(args.table, **version, options=options, storage_options=dict(args.storage_option))
 
 
-def _cells(args: Namespace, schema: pa.Schema | None, primary_key: list[str]) -> Cells:
-    settings: dict[str, Any] = vars(args) | {"primary_key": primary_key}
-    given = {field.name: settings[field.name] for field in dataclasses.fields(load.Settings)}
-    return load.open_cells(args.file, load.Settings(**given), schema)
-
-
 def _columns(names: list[str] | None, schema: pa.Schema) -> Any:
     """Takes names as loosely as a file's header. The library reports those that are unknown."""
     known = Names(schema)
@@ -49,86 +42,6 @@ def _report(outcome: str, snapshot_id: int | None) -> None:
 
 def _write(args: Namespace, rows: pa.RecordBatchReader) -> None:
     write_rows(rows, args.format, args.output, header=args.header, escape_formulas=args.escape_formulas)
-
-
-def create(args: Namespace) -> None:
-    schema = None if args.schema is None else parse_schema(args.schema)
-    cells = None if args.file is None else _cells(args, schema, args.primary_key or [])
-    if schema is None:
-        if cells is None:
-            args.parser.error("give a FILE to take the columns from, or --schema")
-        assert cells is not None
-        schema = load.infer_schema(cells)
-    key = _columns(args.primary_key, schema)
-    schema = pa.schema(field.with_nullable(False) if field.name in (key or ()) else field for field in schema)
-    if args.empty:
-        cells = None
-    # A bad value must not leave an empty table in the way of the next attempt.
-    if cells:
-        known = schema if cells.row_kind_position is None else schema.append(ROW_KIND)
-        check_rows(known, load.typed_rows(cells, schema))
-    shape = {
-        "partition_by": _columns(args.partition_by, schema),
-        "primary_key": key,
-        "options": dict(args.option),
-        "readable_by": args.readable_by,
-    }
-    try:
-        if catalog := catalogs.chosen(args):
-            table = catalog.create_table(args.table, schema, **shape)
-        else:
-            table = create_table(args.table, schema, **shape, storage_options=dict(args.storage_option))
-    except AlreadyExistsError:
-        if not args.exist_ok:
-            raise
-        _open(args)
-        confirm(printable(f"{args.table} already exists, and is left as it is"))
-        return
-    except InvalidInputError as error:
-        if str(error).endswith("pass it in storage_options"):  # the wrong flag, so a usage error
-            args.parser.error(str(error).replace("in storage_options", "with --storage-option"))
-        raise
-    columns = ", ".join(f"{column['name']} {column['type']}" for column in table._describe()["columns"])
-    try:
-        result = table.append(load.typed_rows(cells, table.schema)) if cells else None
-    except (PaimonIdxError, KeyboardInterrupt) as error:
-        if getattr(error, "committed", False) is False:
-            tell("note", "the table was created, and is empty; load it with append")
-        raise
-    confirm(printable(f"created {args.table}: {columns}"))
-    if result:
-        _report(f"appended {counted(result.rows, 'row')}", result.snapshot_id)
-
-
-def append(args: Namespace) -> None:
-    table = _open(args)
-    schema = table.schema
-    cells = _cells(args, schema, table.primary_key)
-    if args.mode != "append" and cells.source.is_blank:
-        raise InvalidInputError(f"{cells.source.name} is empty, so the table was not overwritten")
-    result = table.append(
-        load.typed_rows(cells, schema), mode=args.mode.replace("-", "_"), schema_mode=args.schema_mode
-    )
-    _report(f"{'appended' if args.mode == 'append' else 'wrote'} {counted(result.rows, 'row')}", result.snapshot_id)
-    without_default = [column["name"] for column in table._describe()["columns"] if "default" not in column]
-    if absent := [name for name in without_default if name not in cells.names]:
-        tell("note", printable(f"{cells.source.name} lacks {', '.join(absent)}: NULL in the new rows"))
-
-
-def upsert(args: Namespace) -> None:
-    table = _open(args)
-    schema = table.schema
-    if args.on is None and not table.primary_key:
-        raise InvalidInputError("the table has no primary key; name the key columns with --on")
-    result = table.upsert(
-        load.typed_rows(_cells(args, schema, table.primary_key), schema),
-        on=_columns(args.on, schema),
-        update=_columns(args.update, schema),
-        duplicates=args.duplicates,
-        strategy=args.strategy,
-        schema_mode=args.schema_mode,
-    )
-    _report(f"inserted {counted(result.inserted, 'row')}, updated {counted(result.updated, 'row')}", result.snapshot_id)
 
 
 def _scan(args: Namespace) -> Scan:

@@ -10,7 +10,9 @@ from .output import FORMATS
 
 CATALOG = "this catalog, from ~/.config/paimonidx/catalogs.ini or PAIMONIDX_CATALOG_<NAME>__<KEY>"
 STORAGE_OPTION = "a setting of the object store, such as s3.endpoint"
+FILES = "CSV, TSV, JSON Lines or Parquet files, folders of them, or - for standard input"
 
+_ASSIGNMENT = re.compile(r'\s*(?:"((?:[^"]|"")+)"|`([^`]+)`|([^=]*[^=\s]))\s*=\s*(\S.*)', re.DOTALL)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _AGE = re.compile(r"(\d{1,9}) ?(s|sec|second|m|min|minute|h|hour|d|day|w|week)(?:(?<=[a-z]{3})s)?")
 
@@ -32,6 +34,19 @@ def pair(text: str) -> tuple[str, str]:
 
 def pairs(text: str) -> list[tuple[str, str]]:
     return [pair(item) for item in names(text)]
+
+
+def assignment(text: str) -> tuple[str, str]:
+    if not (found := _ASSIGNMENT.fullmatch(text)):
+        raise ArgumentTypeError(f"expected a column, = and SQL, such as 'n=n + 1', not {text!r}")
+    return found[2] or found[3] or found[1].replace('""', '"'), found[4]
+
+
+def commit_id(text: str) -> tuple[str, int]:
+    job, _, number = text.rpartition(":")
+    if not job:
+        raise ArgumentTypeError(f"expected a job's name and a number, such as etl:42, not {text!r}")
+    return job, count(number)
 
 
 def count(text: str) -> int:
@@ -108,9 +123,8 @@ def add_version(parser: ArgumentParser, *, verb: str = "read", required: bool = 
     one("--as-of", type=moment_or_millis, metavar="TIME", help=f"{verb} the table as of then (local, if no zone)")
 
 
-def add_input(parser: ArgumentParser, *, optional: bool = False) -> None:
-    purpose = "a CSV, TSV, JSON Lines or Parquet file, or - for standard input"
-    parser.add_argument("file", metavar="FILE", nargs="?" if optional else None, help=purpose)
+def add_reading(parser: ArgumentParser) -> Any:
+    """Adds the flags that say how files are written, and returns their group."""
     group = parser.add_argument_group("reading FILE (what is not given is detected)")
     add = group.add_argument
     add("--format", choices=FORMATS[1:], help="the file's format")
@@ -122,11 +136,14 @@ def add_input(parser: ArgumentParser, *, optional: bool = False) -> None:
     add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 03/04/2026")
     add("--null", action="append", default=[], metavar="TEXT", help="a value that means NULL; may be repeated")
     add("--trim", action="store_true", help="drop the spaces around unquoted text")
-    extra = group.add_mutually_exclusive_group().add_argument
+    return group
+
+
+def add_input(parser: ArgumentParser, *, optional: bool = False) -> None:
+    parser.add_argument("files", metavar="FILE", nargs="*" if optional else "+", default=[], help=FILES)
+    extra = add_reading(parser).add_mutually_exclusive_group().add_argument
     extra("--ignore-extra-columns", action="store_true", help="leave out the columns that the table lacks")
-    if optional:
-        parser.set_defaults(schema_mode=None)
-    else:
+    if not optional:
         extra("--schema-mode", choices=["merge"], help="add the columns that the table lacks, and widen its types")
 
 
@@ -138,16 +155,36 @@ def add_output(parser: ArgumentParser) -> None:
     add("--escape-formulas", action="store_true", help="in CSV and TSV, put ' before text that a spreadsheet would run")
 
 
-def add_selection(parser: ArgumentParser) -> None:
+def add_commit_conditions(parser: ArgumentParser, *, exists: bool = True) -> None:
+    add = parser.add_argument_group("committing").add_argument
+    add("--commit-id", type=commit_id, metavar="JOB:N", help="do nothing if JOB has committed N or a higher number")
+    if exists:
+        add("--if-snapshot", type=count, metavar="ID", help="fail if rows have changed since this snapshot")
+
+
+def add_params(parser: ArgumentParser) -> None:
+    purpose = "the text of $KEY, never read as SQL; write $KEY::INT for a number"
+    add_setting(parser, "--param", purpose)
+
+
+def add_filter(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("filter", metavar="FILTER", nargs="?", help="a SQL condition, as after WHERE")
     add("-w", "--where", "--filter", action="append", default=[], metavar="FILTER", help="a condition that must hold")
+
+
+def add_selection(parser: ArgumentParser) -> None:
+    add_filter(parser)
+    add = parser.add_argument
     add("-c", "--columns", type=names, action="extend", metavar="A,B", help="the columns to read; default: all")
 
 
 def condition(args: Namespace) -> str | None:
-    """Joins the conditions of add_selection."""
-    conditions: list[str] = ([] if args.filter is None else [args.filter]) + args.where
+    """Joins the conditions of add_filter."""
+    return all_of(([] if args.filter is None else [args.filter]) + args.where)
+
+
+def all_of(conditions: list[str]) -> str | None:
     if len(conditions) > 1:
         return " AND ".join(f"({one}\n)" for one in conditions)  # one may end in a -- comment
     return conditions[0] if conditions else None

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from typing import Any, NoReturn
 
 from .. import __version__
-from . import alter, catalogs, changes, commands, flags, orphans, upkeep, versions, warehouse
+from . import alter, catalogs, changes, commands, flags, merge, orphans, upkeep, versions, warehouse, writes
 from .subcommands import command as _command
 from .subcommands import examples as _examples
 from .subcommands import family
@@ -30,52 +30,6 @@ class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         message = _SECRET.sub(r"\1***", message)  # it quotes a storage option that is mistyped or out of place
         self.exit(2, f"{self.prog}: error: {printable(message)}\nsee: {self.prog} --help\n")
-
-
-def _add_writes(group: Any) -> None:
-    create = _command(
-        group,
-        commands.create,
-        "create a table, and load a file into it",
-        "create TABLE orders.csv --partition-by day",
-        "create TABLE --schema 'id BIGINT, price DECIMAL(10,2)' --primary-key id",
-    )
-    flags.add_input(create, optional=True)
-    create.set_defaults(missing_as_null=True)
-    add = create.add_argument
-    add("--schema", metavar="SQL", help="the columns, as 'name TYPE, ...'; default: inferred from FILE")
-    add("--primary-key", type=flags.names, action="extend", metavar="A,B", help="make it a primary-key table")
-    add("--partition-by", type=flags.names, action="extend", metavar="A,B", help="the partition columns")
-    add("--readable-by", metavar="RELEASE", help="the oldest release of Paimon that must read it, such as 1.0")
-    add("--empty", action="store_true", help="take only the columns from FILE, and none of its rows")
-    add("--exist-ok", action="store_true", help="if the table exists, load nothing and succeed")
-
-    append = _command(
-        group,
-        commands.append,
-        "add a file's rows",
-        "append TABLE new.parquet",
-        "append TABLE - --mode overwrite < all.csv",
-    )
-    flags.add_input(append)
-    append.set_defaults(missing_as_null=True)
-    modes = ["append", "overwrite", "overwrite-partitions"]
-    append.add_argument("--mode", choices=modes, default="append", help="replace all rows, or FILE's partitions")
-
-    upsert = _command(
-        group,
-        commands.upsert,
-        "update the rows whose key is in a file, and insert the rest",
-        "upsert TABLE changes.csv --on tenant,id",
-        "upsert TABLE - --on id --update status < changes.jsonl",
-    )
-    flags.add_input(upsert)
-    add = upsert.add_argument
-    add("--on", type=flags.names, action="extend", metavar="A,B", help="the key; default: the primary key")
-    add("--update", type=flags.names, action="extend", metavar="A,B", help="the columns to change; default: FILE's")
-    add("--duplicates", choices=["last", "error"], default="last", help="for a key that FILE repeats; default: last")
-    add("--strategy", choices=["patch", "move", "auto"], help="how rows are rewritten; default: the table's")
-    add("--missing-as-null", action="store_true", help="in JSON, take a key that only some rows lack for NULL")
 
 
 def _add_reads(group: Any) -> None:
@@ -159,7 +113,7 @@ def parse(arguments: list[str]) -> Namespace:
     parser = _Parser(prog="paimonidx", description=description, epilog=f"{tour}\n{_EXIT_CODES}")
     parser.add_argument("--version", action="version", version=f"paimonidx {__version__}")
     group = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for add in (_add_writes, _add_reads, _add_changes, _add_indexes):
+    for add in (writes.add_commands, merge.add_commands, _add_reads, _add_changes, _add_indexes):
         add(group)
     for module in (upkeep, orphans, alter, versions, warehouse, catalogs):
         module.add_commands(group)

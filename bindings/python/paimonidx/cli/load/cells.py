@@ -113,12 +113,14 @@ class Cells(ABC):
     """A file's rows, which can be read any number of times. names are the table's names for its columns."""
 
     names: list[str]
+    has_columns = True  # JSON without objects has none, and passes for a file with the table's
 
     def __init__(self, source: Source, settings: Settings, schema: pa.Schema | None) -> None:
         self.source, self.settings = source, settings
         self.style = Style(settings.decimal, settings.date_order, settings.null)
         self._table_names = None if schema is None else Names(schema)
         self._has_row_kinds = False
+        self.unused: list[str] = []  # by a merge: neither the table nor its SQL has them
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]: ...
@@ -152,6 +154,8 @@ class Cells(ABC):
         """Returns None for a column that is to be left out."""
         if self._table_names is not None and (found := self._table_names.find(name)) is not None:
             return found
+        if self.settings.merge_sql is not None:
+            return self._column_for_merge(name.strip(), self.settings.merge_sql, place)
         if name.strip() in ROW_KIND_SPELLINGS and (self.settings.primary_key or self._table_names is not None):
             if not (self.settings.primary_key or self.settings.ignore_extra_columns):
                 raise InvalidInputError(f"{place()}: {quoted(name)} marks changes, which need a primary-key table")
@@ -168,7 +172,23 @@ class Cells(ABC):
                 raise InvalidInputError(f"{place()}: the table has no column {quoted(name)}; {advice}")
             raise InvalidInputError(f"{place()}: {self._table_names.unknown(name)}")
         if like_row_kind:
-            tell("warning", f"{place()}: column {quoted(name)} is left out; {advice}")
+            self.settings.tell("warning", f"{place()}: column {quoted(name)} is left out; {advice}")
+        return None
+
+    def _column_for_merge(self, name: str, sql: str, place: Callable[[], str]) -> str | None:
+        """Keeps a column that the table lacks if the SQL may name it, or the table is to get it."""
+        spellings = (name, name.replace('"', '""'), name.replace("`", "``"))
+        if re.search(rf"(?<!\w)(?:{'|'.join(map(re.escape, spellings))})(?!\w)", sql, re.IGNORECASE):
+            return name
+        if _folded(name) == _folded(ROW_KIND.name):
+            if not self.settings.ignore_extra_columns:
+                raise InvalidInputError(
+                    f"{place()}: {quoted(name)} marks changes, but no clause looks at it, so deletes would be written "
+                    "as rows; test it with --if, or pass --ignore-extra-columns"
+                )
+        elif self.settings.schema_mode:
+            return name
+        self.unused.append(name)
         return None
 
     def _match(self, header: dict[int, str], place: str) -> list[int]:

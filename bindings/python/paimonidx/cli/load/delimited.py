@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from ..._errors import InvalidInputError
 from ..kernels import Column, matches, one_value, pc
-from ..terminal import counted, quoted, tell
+from ..terminal import counted, quoted
 from .cells import Block, Cells
 from .layout import find_layout
 from .records import Record, RecordReader
@@ -38,10 +38,10 @@ class DelimitedCells(Cells):
         self._fewest_cells = max(header, default=0) + 1
         self._positions = self._match(header, source.place(top.offsets[0]))
         if below_title:
-            tell("note", f"{source.place(top.offsets[0])} is the header; the lines above it were skipped")
+            settings.tell("note", f"{source.place(top.offsets[0])} is the header; the lines above it were skipped")
         tail = max(self._start, len(source.data) - 4096)
         if totals := _TOTALS.search(source.data, tail):
-            tell("warning", f"{source.place(totals.start(1))} looks like a row of totals, and is read as data")
+            settings.tell("warning", f"{source.place(totals.start(1))} looks like a row of totals, and is read as data")
 
     def _header(self, top: Record, schema: pa.Schema | None) -> dict[int, str]:
         if not self.settings.header:

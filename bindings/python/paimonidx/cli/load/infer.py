@@ -1,14 +1,16 @@
 """Chooses the column types of a new table. A column stays text unless every value converts without loss."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 import pyarrow as pa
 
+from ..._errors import InvalidInputError
 from ..kernels import Column, Type, characters, first, matches, pc
 from ..sql_types import type_name
-from ..terminal import quoted, tell
+from ..terminal import printable, quoted, tell
 from .cells import AmbiguousValueError, BadValueError, Cells, Style, WholeColumn, present
 from .numbers import CURRENCIES, NOT_FINITE, Numbers, style_of
 from .times import ZONE
@@ -106,20 +108,62 @@ def storable(kind: Type) -> Type:
     return pa.string() if pa.types.is_null(kind) else kind
 
 
-def infer_schema(cells: Cells, known: Container[str] = ()) -> pa.Schema:
-    """Reads the whole file, unless its format has types of its own. The known columns are left out."""
-    kinds = cells.declared_types()
-    style = style_of(cells, kinds)
-    undecided = {
-        position: _candidates(kind, style, partial(cells.text_of, position))
-        for position, kind in enumerate(kinds)
-        if cells.source.format != "parquet"
-        and (kind is None or pa.types.is_string(kind))
-        and cells.names[position] not in known
+def common_type(name: str, types: dict[Type, str]) -> Type:
+    """Returns a type that holds a column's values in all files. types has a file's name for each type."""
+    (result, origin), *others = types.items()
+    for kind, file in others:
+        pair = [one.value_type if pa.types.is_dictionary(one) else one for one in (result, kind)]
+        with suppress(pa.ArrowException):
+            # Arrow would make floats of the decimals.
+            if not (any(map(pa.types.is_decimal, pair)) and any(map(pa.types.is_floating, pair))):
+                schemas = [pa.schema([(name, one)]) for one in pair]
+                result = pa.unify_schemas(schemas, promote_options="permissive").types[0]
+                continue
+        raise InvalidInputError(
+            f"column {quoted(name)} is {printable(str(result))} in {origin}, but {printable(str(kind))} in {file}; "
+            "give it one type, or load the files one at a time"
+        )
+    return result
+
+
+def infer_schema(files: Iterable[Cells], known: Container[str] = (), *, to_store: bool = True) -> pa.Schema:
+    """Reads the whole files, unless their format has types of its own. The known columns are left out.
+
+    A type that a format gives wins over those of text. A column without values has a type only if it is to be stored.
+    """
+    declared: dict[str, dict[Type, str]] = {}
+    fitting: dict[str, list[Type]] = {}
+    for cells in files:
+        kinds = cells.declared_types()
+        of_text = _types_of_text(cells, kinds, known)
+        for position, (name, kind) in enumerate(zip(cells.names, kinds, strict=True)):
+            if position == cells.row_kind_position or name in known:
+                continue
+            given = declared.setdefault(name, {})
+            if position in of_text:
+                fitting[name] = [one for one in fitting.get(name, of_text[position]) if one in of_text[position]]
+            elif kind is not None and not pa.types.is_null(kind):
+                given.setdefault(kind, cells.source.name)
+    columns = {
+        name: common_type(name, given) if given else fitting.get(name, [pa.null()])[0]
+        for name, given in declared.items()
     }
+    return pa.schema((name, storable(kind) if to_store else kind) for name, kind in columns.items())
+
+
+def _types_of_text(cells: Cells, kinds: list[Type | None], known: Container[str]) -> dict[int, list[Type]]:
+    """Returns the types that hold all values of each text column that has any, from the best to STRING."""
+    undecided = [
+        position
+        for position, kind in enumerate(kinds)
+        if (kind is None or (pa.types.is_string(kind) and cells.source.format != "parquet"))
+        and cells.names[position] not in known
+    ]
+    style = style_of(cells, kinds)
+    left_for = {at: _candidates(kinds[at], style, partial(cells.text_of, at)) for at in undecided}
     values_seen = dict.fromkeys(undecided, 0)
     for block in cells.blocks() if undecided else ():
-        for position, candidates in undecided.items():
+        for position, candidates in left_for.items():
             if not candidates:
                 continue
             text = present(with_nulls(block.columns[position], cells.style))
@@ -133,11 +177,5 @@ def infer_schema(cells: Cells, known: Container[str] = ()) -> pa.Schema:
                 place = f"{cells.source.name}, column {quoted(cells.names[position])}"
                 tell("note", f"{place} is STRING, to keep its currency symbols; --schema can make it a DECIMAL")
             candidates[:] = left
-            kinds[position] = left[0].kind if left else pa.string()
             values_seen[position] += len(text) - text.null_count
-    columns = zip(cells.names, (pa.string() if kind is None else storable(kind) for kind in kinds), strict=True)
-    return pa.schema(
-        column
-        for position, column in enumerate(columns)
-        if position != cells.row_kind_position and column[0] not in known
-    )
+    return {at: [*(one.kind for one in left), pa.string()] for at, left in left_for.items() if values_seen[at]}

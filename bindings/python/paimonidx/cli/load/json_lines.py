@@ -44,7 +44,7 @@ class JsonCells(Cells):
         if not self.names:
             if schema is None or self._columns:
                 raise InvalidInputError(f"{source.name} has no object with the name of a column")
-            self.names = schema.names
+            self.names, self.has_columns = schema.names, False
 
     def _spans(self) -> Iterator[tuple[int, int]]:
         start, size = self.source.start, len(self.source.data)
@@ -60,7 +60,8 @@ class JsonCells(Cells):
             first_end = self.source.line_end(start) if self._one_per_line else end
             for _ in self._rows(start, first_end):
                 pass
-            expected = None if self._schema is None or self.settings.schema_mode else {*self._schema.names, *row_kinds}
+            takes_others = self.settings.schema_mode or self.settings.merge_sql is not None
+            expected = None if self._schema is None or takes_others else {*self._schema.names, *row_kinds}
             if expected is not None and set(self._columns.values()) >= expected:
                 return
             table = self._read_with_arrow(self.source.data[start:end], None)
@@ -155,6 +156,8 @@ class JsonCells(Cells):
         if self.settings.schema_mode:  # the table's types may be too few, or too narrow
             return None
         kinds_at = self.row_kind_position
+        if kinds_at is None and not set(self.names) <= set(self._schema.names):
+            return None
         kinds = [(ROW_KIND if at == kinds_at else self._schema.field(name)).type for at, name in enumerate(self.names)]
         if any(map(pa.types.is_nested, kinds)):
             return None

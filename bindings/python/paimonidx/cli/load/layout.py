@@ -29,7 +29,8 @@ def find_layout(source: Source, settings: Settings, names: Names | None) -> Layo
     for delimiter in settings.delimiter or ("\t,;|" if source.format == "tsv" else ",\t;|"):
         if sample := _sample(source, delimiter, start):
             if names and settings.header:
-                top = _best_named(sample, names, settings.ignore_extra_columns) if may_have_title else 0
+                has_extras = settings.ignore_extra_columns or settings.merge_sql is not None
+                top = _best_named(sample, names, has_extras) if may_have_title else 0
                 score = (_known(sample[top], names), len(sample[top].cells))
             else:
                 top = _below_title(sample) if may_have_title else 0

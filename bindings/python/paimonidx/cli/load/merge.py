@@ -1,5 +1,6 @@
-"""Chooses the types in which a file is loaded under --schema-mode merge. The library then changes the table."""
+"""Chooses the types in which files are loaded under --schema-mode merge. The library then changes the table."""
 
+from collections.abc import Iterable
 from functools import partial
 
 import pyarrow as pa
@@ -11,16 +12,17 @@ from .numbers import style_of
 from .values import as_loaded, converter
 
 
-def merged_schema(cells: Cells, schema: pa.Schema) -> pa.Schema:
-    """Returns the table's columns, as wide as the file's text needs them, and then the file's other columns."""
-    declared = dict(zip(cells.names, cells.declared_types(), strict=True))
-    fields = []
-    for field in map(as_loaded, schema):
-        if field.name in declared:
-            field = field.with_type(_with_members(field.type, declared[field.name]))
-            field = _wide_enough(cells, field)
-        fields.append(field)
-    return pa.schema([*fields, *infer_schema(cells, known=schema.names)])
+def merged_schema(files: Iterable[Cells], schema: pa.Schema) -> pa.Schema:
+    """Returns the table's columns, as wide as the files' text needs them, and then the files' other columns.
+
+    It goes through the files several times.
+    """
+    fields = {field.name: as_loaded(field) for field in schema}
+    for cells in files:
+        for name, declared in zip(cells.names, cells.declared_types(), strict=True):
+            if name in fields:
+                fields[name] = fields[name].with_type(_with_members(fields[name].type, declared))
+    return pa.schema([*(_wide_enough(files, field) for field in fields.values()), *infer_schema(files, schema.names)])
 
 
 def _with_members(kind: Type, declared: Type | None) -> Type:
@@ -45,16 +47,22 @@ def _wider(kind: Type) -> list[Type]:
     return []
 
 
-def _wide_enough(cells: Cells, field: Type) -> Type:
+def _wide_enough(files: Iterable[Cells], field: Type) -> Type:
     """If no type takes all values, the field stays, and loading names the first bad one."""
-    position, wider = cells.names.index(field.name), _wider(field.type)
-    for kind in [field.type, *wider] if wider else []:
-        style = style_of(cells, [kind if at == position else None for at in range(len(cells.names))])
-        convert = converter(field.with_type(kind), style, partial(cells.text_of, position))
-        try:
-            for block in cells.blocks():
-                convert(block.columns[position])
-        except BadValueError:
-            continue
-        return field.with_type(kind)
+    wider = _wider(field.type)
+    for candidate in map(field.with_type, [field.type, *wider] if wider else []):
+        if all(_holds(candidate, cells) for cells in files if field.name in cells.names):
+            return candidate
     return field
+
+
+def _holds(field: Type, cells: Cells) -> bool:
+    position = cells.names.index(field.name)
+    style = style_of(cells, [field.type if at == position else None for at in range(len(cells.names))])
+    convert = converter(field, style, partial(cells.text_of, position))
+    try:
+        for block in cells.blocks():
+            convert(block.columns[position])
+    except BadValueError:
+        return False
+    return True

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .. import terminal
+
 BLOCK_BYTES = 4 << 20
 
 
@@ -23,3 +25,11 @@ class Settings:
     schema_mode: str | None = None
     missing_as_null: bool = True
     primary_key: Sequence[str] = ()  # the table's; only a table that has one takes changes
+    partition_by: Sequence[str] = ()  # the table's
+    defaulted: Sequence[str] = ()  # the columns that get a default, not NULL, from rows that lack them
+    merge_sql: str | None = None  # all SQL of a merge, which may name columns that the table lacks
+    reopened: bool = False  # whether the notes on the file have been given
+
+    def tell(self, level: str, text: str) -> None:
+        if not self.reopened:
+            terminal.tell(level, text)

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from ..._errors import InvalidInputError
 from ..kernels import one_value
-from ..terminal import printable, tell
+from ..terminal import printable
 from .settings import BLOCK_BYTES, Settings
 
 _LINE_END = re.compile(rb"\r\n|\r|\n|\Z")
@@ -83,7 +83,7 @@ class Source:
         if settings.format == "parquet" or (is_parquet and not settings.format):
             self.format = "parquet"
             return
-        self._decode(settings.encoding or self._recognise(_WIDE_ENCODINGS))
+        self._decode(settings.encoding or self._recognise(_WIDE_ENCODINGS), settings)
         is_json = re.compile(rb'[\s\[]*\{\s*["}]').match(self.data, self.start)
         self.format = settings.format or _SUFFIXES.get(suffix, "jsonl" if is_json else "csv")
 
@@ -96,11 +96,11 @@ class Source:
         except OSError as error:
             raise InvalidInputError(f"{self.name} does not decompress as {compression}: {error}") from error
 
-    def _decode(self, encoding: str | None) -> None:
+    def _decode(self, encoding: str | None, settings: Settings) -> None:
         if encoding is None and not self._is_utf8():
             western = self.data[:3] != codecs.BOM_UTF8 and not _NOT_WESTERN.search(self.data)
             self.data = _spooled(self._transcoded("windows-1252" if western else "utf-8"))
-            tell("note", f"{self.name} is not UTF-8, and was read as Windows-1252; --encoding names another")
+            settings.tell("note", f"{self.name} is not UTF-8, and was read as Windows-1252; --encoding names another")
         elif encoding is not None:
             self.data = _spooled(self._transcoded(encoding))
         self.start = 3 if self.data[:3] == codecs.BOM_UTF8 else 0
