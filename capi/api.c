@@ -63,6 +63,13 @@ paimonidx_status paimonidx_parse_schema(const char *columns, struct ArrowSchema 
     return ENTER(goParseSchema(&call, columns, schema));
 }
 
+paimonidx_status paimonidx_parse_rows(const char *columns, const char *const *values, size_t count,
+                                      struct ArrowArrayStream *rows, paimonidx_error *error) {
+    BEGIN(NULL, NULL);
+    OUTPUT(rows);
+    return ENTER(goParseRows(&call, columns, values, count, rows));
+}
+
 paimonidx_status paimonidx_describe_schema(struct ArrowSchema *schema, paimonidx_bytes *json, paimonidx_error *error) {
     BEGIN(NULL, NULL);
     OUTPUT(json);

@@ -199,6 +199,15 @@ void paimonidx_cancel_on_sigint(bool enabled);
  */
 paimonidx_status paimonidx_parse_schema(const char *columns, struct ArrowSchema *schema, paimonidx_error *error);
 
+/*
+ * Makes a few rows from text, for any argument that is a stream: params, an update's values, keys, partitions or data.
+ * columns are scalar ones in SQL, such as "id BIGINT, note STRING". values has count texts, row after row, where a
+ * NULL pointer is NULL. A text is a value and never SQL, so it takes no quotes: 7, it's, 1.50, true, 2026-01-31 13:45.
+ * One that its type would round is refused, but for FLOAT and DOUBLE. The texts are copied.
+ */
+paimonidx_status paimonidx_parse_rows(const char *columns, const char *const *values, size_t count,
+                                      struct ArrowArrayStream *rows, paimonidx_error *error);
+
 /* [{"name", "type"}]: the Paimon types that a table created from schema would have. Consumes schema. */
 paimonidx_status paimonidx_describe_schema(struct ArrowSchema *schema, paimonidx_bytes *json, paimonidx_error *error);
 
