@@ -10,12 +10,13 @@
 #   make test-stores   against fake-gcs-server, Azurite (which needs Node and npm) and a MiniDFSCluster
 #   make test-release   the release's tables, splits, index plans and programs, on today's code
 #   make test-old-releases   Paimon 0.8 to 1.3 read, continue and compact tables after our writes
+#   make test-platforms   what Linux can check of macOS and Arm (PLATFORM_CHECKS="darwin-c darwin-vet arm")
 #   make torture  every fault at every storage call, killed writers, and a soak (SOAK_SECONDS=300)
 #   make fuzz     each fuzz target in turn (FUZZTIME=3m, FUZZ="btree|Split")
 #   make lint     formatters, linters and the type checker
 #   make bench    compare with other engines (ARGS="--suite main --engines paimonidx,lance --scale 1")
 #                 or with the release (ARGS="--suite main,keyed --engines paimonidx,release --rounds 2")
-#   make lib      build/out/lib/libpaimonidx.so
+#   make lib      build/out/lib/libpaimonidx.so, or .dylib on macOS
 #   make wheel, make sdist   the Python packages, in build/out/dist/
 #   make install  the C library, its header, and pkg-config and CMake files (PREFIX=/usr/local, DESTDIR=)
 #   make test-packages   install the Python packages in fresh environments (Python 3.10 and 3.13)
@@ -24,15 +25,27 @@ PYTHON ?= python3
 PREFIX ?= /usr/local
 FUZZTIME ?= 3m
 SOAK_SECONDS ?= 300
+PLATFORM_CHECKS ?= darwin-c darwin-vet arm
 # The oldest that pyproject.toml declares, and two that ask other things of a source. `make test` has the newest.
 POLARS_VERSIONS := 1.26.0 1.40.1 1.44.2
 GOLANGCI_VERSION := v2.15.0
+NANOARROW_VERSION := 0.9.0
+ZIG_VERSION := 0.17.1
 RELEASE_COMMIT := d9cb18ee59275e9a1cbd18b16b8c167f7e6ca61b
 
 OUT := build/out
-LIBRARY := $(OUT)/lib/libpaimonidx.so
 VERSION := $(shell sed -n 's/^.define PAIMONIDX_VERSION "\(.*\)"/\1/p' include/paimonidx.h)
-SONAME := libpaimonidx.so.$(shell sed -n 's/^.define PAIMONIDX_ABI_VERSION //p' include/paimonidx.h)
+ABI := $(shell sed -n 's/^.define PAIMONIDX_ABI_VERSION //p' include/paimonidx.h)
+ifeq ($(shell uname -s),Darwin)
+LIBRARY_NAME := libpaimonidx.dylib
+SONAME := libpaimonidx.$(ABI).dylib
+LINKER_FLAGS := -Wl,-exported_symbols_list,$(CURDIR)/build/exports_darwin.txt -Wl,-install_name,@rpath/$(SONAME)
+else
+LIBRARY_NAME := libpaimonidx.so
+SONAME := libpaimonidx.so.$(ABI)
+LINKER_FLAGS := -Wl,--version-script=$(CURDIR)/build/exports.map -Wl,-soname,$(SONAME)
+endif
+LIBRARY := $(OUT)/lib/$(LIBRARY_NAME)
 GOLANGCI := $(OUT)/bin/golangci-lint
 BIN := $(OUT)/venv/bin
 JAVA_PEER := tests/interop/peers/java
@@ -44,6 +57,8 @@ S3_ENV := $(OUT)/venv-s3/.installed
 SPARK_ENV := $(OUT)/venv-spark/.installed
 NEWEST_SPARK_ENV := $(OUT)/venv-spark-newest/.installed
 SPARK_JAR := $(OUT)/spark/paimon-spark-4.0_2.13-2.1.0.jar
+NANOARROW := $(OUT)/nanoarrow/nanoarrow.c
+ZIG := $(OUT)/zig-$(ZIG_VERSION)/ziglang/zig
 CATALOGS := $(OUT)/catalogs
 STORES := $(OUT)/stores
 RELEASE := $(OUT)/release/.built-$(RELEASE_COMMIT)
@@ -61,7 +76,7 @@ export AWS_EC2_METADATA_DISABLED := true
 unexport MAKEFLAGS MFLAGS
 
 .PHONY: lib wheel demo test test-go test-python test-s3 test-spark test-spark-4.0 lint lint-go lint-python bench env peers clean
-.PHONY: sdist install test-packages test-release test-old-releases
+.PHONY: sdist install nanoarrow test-platforms test-packages test-release test-old-releases
 .PHONY: fuzz torture soak test-s3-all test-polars test-memory
 .PHONY: test-catalogs test-catalogs-rest test-stores
 .DELETE_ON_ERROR:
@@ -69,12 +84,11 @@ unexport MAKEFLAGS MFLAGS
 # Go decides what is out of date. The rename leaves running programs their old copy.
 lib:
 	@mkdir -p $(OUT)/lib
-	@ln -sf libpaimonidx.so $(OUT)/lib/$(SONAME)
+	@ln -sf $(LIBRARY_NAME) $(OUT)/lib/$(SONAME)
 	@set -e; work=$$(mktemp -d $(OUT)/lib/.link-XXXXXX); trap 'rm -rf $$work' EXIT; \
 	if [ -f $(LIBRARY) ]; then cp $(LIBRARY) $$work; fi; \
-	go build -buildmode=c-shared -o $$work/libpaimonidx.so \
-		-ldflags '-extldflags "-Wl,--version-script=$(CURDIR)/build/exports.map -Wl,-soname,$(SONAME)"' ./capi; \
-	mv $$work/libpaimonidx.so $(LIBRARY)
+	go build -buildmode=c-shared -o $$work/$(LIBRARY_NAME) -ldflags '-extldflags "$(LINKER_FLAGS)"' ./capi; \
+	mv $$work/$(LIBRARY_NAME) $(LIBRARY)
 
 wheel sdist: $(DEV_ENV)
 	$(BIN)/python -m hatchling build --target $@ --directory $(OUT)/dist
@@ -92,7 +106,7 @@ test-go:
 	go test -race -vet=off ./...
 
 # The manual's Go program is built offline, and needs the whole module graph.
-test-python: lib $(DEV_ENV) peers
+test-python: lib $(DEV_ENV) peers nanoarrow
 	go mod download
 	$(BIN)/python -m pytest $(PYTEST_ARGS)
 
@@ -136,6 +150,9 @@ test-memory: lib $(DEV_ENV)
 
 test-old-releases: lib $(DEV_ENV) $(OLD_PEERS)
 	$(BIN)/python -m pytest tests/old_releases $(PYTEST_ARGS)
+
+test-platforms: $(ZIG)
+	build/platforms.sh $(CURDIR)/$(ZIG) $(PLATFORM_CHECKS)
 
 fuzz:
 	build/fuzz.sh $(FUZZTIME) "$(FUZZ)"
@@ -209,6 +226,14 @@ $(RELEASE):
 $(OUT)/polars-%/.installed: | $(DEV_ENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --upgrade --target $(@D) polars==$*
 	@touch $@
+
+$(ZIG):
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --upgrade --target $(OUT)/zig-$(ZIG_VERSION) ziglang==$(ZIG_VERSION)
+
+nanoarrow: $(NANOARROW)
+
+$(NANOARROW):
+	build/nanoarrow.sh $(PYTHON) $(NANOARROW_VERSION) $(@D)
 
 $(SPARK_JAR):
 	mvn --batch-mode --quiet dependency:copy -Dartifact=org.apache.paimon:paimon-spark-4.0_2.13:2.1.0 \

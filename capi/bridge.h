@@ -63,6 +63,18 @@ bool pidx_prepare_sigint(void);
 void pidx_notify_interrupts(int fd);
 uint32_t pidx_interrupts(void);
 
+/* ---- system_linux.c, system_darwin.c ---- */
+
+bool pidx_is_main_thread(void);
+
+/* The host's present environment, which ends with NULL. */
+char **pidx_environment(void);
+
+void pidx_prefer_huge_pages(void *start, size_t size);
+
+/* Gives pages back to the system. Their addresses stay usable, and their content is lost. */
+void pidx_discard_pages(void *start, size_t size);
+
 /* ---- memory.c ---- */
 
 #define PIDX_ALIGNMENT 64

@@ -1,7 +1,6 @@
 package main
 
 // #include "bridge.h"
-// extern char **environ;
 import "C"
 
 import (
@@ -32,7 +31,7 @@ func syncEnvironment() {
 	environmentMu.Lock()
 	defer environmentMu.Unlock()
 	host := map[string]string{}
-	for entry := C.environ; entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
+	for entry := C.pidx_environment(); entry != nil && *entry != nil; entry = (**C.char)(unsafe.Add(unsafe.Pointer(entry), unsafe.Sizeof(*entry))) {
 		if name, value, _ := strings.Cut(C.GoString(*entry), "="); isSynced(name) {
 			host[name] = value
 		}

@@ -16,6 +16,8 @@ type interrupter struct {
 	start sync.Once
 	mu    sync.Mutex
 	calls []interruptibleCall // a stack: an input stream's callback may call the library again
+
+	notified *os.File // the handler's end of the pipe, which would be closed if it were collected
 }
 
 type interruptibleCall struct {
@@ -49,12 +51,14 @@ func (in *interrupter) watch(parent context.Context, call *C.pidx_call) (ctx con
 }
 
 func (in *interrupter) listen() {
-	var ends [2]int
-	if syscall.Pipe2(ends[:], syscall.O_CLOEXEC|syscall.O_NONBLOCK) != nil {
+	pipe, notified, err := os.Pipe()
+	if err != nil {
 		return // out of descriptors: SIGINT takes effect when the call returns
 	}
-	pipe := os.NewFile(uintptr(ends[0]), "interrupts")
-	C.pidx_notify_interrupts(C.int(ends[1]))
+	in.notified = notified
+	fd := notified.Fd()
+	_ = syscall.SetNonblock(int(fd), true) // fails only for a bad descriptor; a handler must never wait
+	C.pidx_notify_interrupts(C.int(fd))
 	go func() {
 		for wakeUps := make([]byte, 64); ; {
 			if _, err := pipe.Read(wakeUps); err != nil {

@@ -67,7 +67,7 @@ static char *map_pages(size_t size) {
     size_t lead = round_up((uintptr_t)mapped, PAGE) - (uintptr_t)mapped;
     if (lead) munmap(mapped, lead);
     munmap(mapped + lead + size, PAGE - lead);
-    madvise(mapped + lead, size, MADV_HUGEPAGE);
+    pidx_prefer_huge_pages(mapped + lead, size);
     return mapped + lead;
 }
 
@@ -104,7 +104,7 @@ static int find_run(struct region *region, int count) {
 }
 
 static void evict_page(struct region *region, int page) {
-    madvise(region->base + (size_t)page * PAGE, PAGE, MADV_DONTNEED);
+    pidx_discard_pages(region->base + (size_t)page * PAGE, PAGE);
     region->resident[page] = false;
     region->resident_pages--;
     idle_pages--;

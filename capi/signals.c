@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "bridge.h"
@@ -66,7 +65,7 @@ static bool add_relay(struct sigaction *action) {
 
 static bool on_main_thread(void) {
     static _Thread_local enum { UNKNOWN, MAIN, OTHER } thread;
-    if (thread == UNKNOWN) thread = syscall(SYS_gettid) == getpid() ? MAIN : OTHER;
+    if (thread == UNKNOWN) thread = pidx_is_main_thread() ? MAIN : OTHER;
     return thread == MAIN;
 }
 

@@ -88,3 +88,41 @@ jobs:
           name: packages-${{ matrix.arch }}
           path: dist/
           if-no-files-found: error
+
+  macos-wheel:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {runner: macos-15, arch: arm64}
+          - {runner: macos-15-intel, arch: x86_64}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Build the wheel
+        run: |
+          python -m venv /tmp/venv
+          /tmp/venv/bin/pip install build
+          /tmp/venv/bin/python -m build --wheel
+      - name: Check the wheel
+        run: |
+          /tmp/venv/bin/pip install dist/*.whl
+          /tmp/venv/bin/python tests/packaging/main_job.py /tmp/warehouse/shop.db/orders
+      - name: Check the C library
+        run: |
+          make install PREFIX=/tmp/prefix
+          export PKG_CONFIG_PATH=/tmp/prefix/lib/pkgconfig
+          pkg-config --cflags --libs paimonidx | xargs cc examples/stock.c -o /tmp/stock
+          /tmp/stock /tmp/warehouse/shop.db/stock
+      - uses: actions/upload-artifact@v4
+        with:
+          name: packages-macos-${{ matrix.arch }}
+          path: dist/
+          if-no-files-found: error

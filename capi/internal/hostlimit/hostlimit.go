@@ -6,19 +6,10 @@
 // host's main function may have set another limit.
 package hostlimit
 
-import _ "unsafe" // for go:linkname
-
 // Limit has the layout of syscall.Rlimit.
 type Limit struct{ Cur, Max uint64 }
-
-const rlimitNofile = 7
 
 // OpenFiles is the limit that the host had set, or zero if it could not be read.
 var OpenFiles Limit
 
-func init() { _ = prlimit(0, rlimitNofile, nil, &OpenFiles) }
-
-// Package syscall keeps this name and signature stable for golang.org/x/sys.
-//
-//go:linkname prlimit syscall.prlimit
-func prlimit(pid, resource int, set, old *Limit) error
+func init() { readOpenFiles() }

@@ -17,7 +17,7 @@ import pyarrow as pa
 from .._errors import BY_STATUS, CancelledError, InvalidInputError, PaimonIdxError, UnsupportedError
 from . import abi, copies, events, outcome
 
-_LIBRARY = "libpaimonidx.so"
+_LIBRARY = "libpaimonidx.dylib" if os.uname().sysname == "Darwin" else "libpaimonidx.so"
 
 Struct = TypeVar("Struct", bound=ctypes.Structure)
 

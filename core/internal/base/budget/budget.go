@@ -2,9 +2,6 @@
 package budget
 
 import (
-	"os"
-	"strconv"
-	"strings"
 	"sync"
 
 	"paimonidx/core/internal/base/par"
@@ -47,28 +44,7 @@ func (l Limit) perWorker() int64 { return int64(l) / int64(4*max(par.Cores(), 4)
 func (l Limit) Cache() int64 { return max(int64(l)/8, 8<<20) }
 
 // Default is half the memory of the machine, or of the container if that is less.
-var Default = sync.OnceValue(func() Limit {
-	total := int64(8 << 30) // where the system does not tell
-	if kb, ok := firstNumber("/proc/meminfo"); ok {
-		total = kb << 10
-	}
-	for _, path := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		if limit, ok := firstNumber(path); ok {
-			total = min(total, limit)
-		}
-	}
-	return Limit(total / 2)
-})
+var Default = sync.OnceValue(func() Limit { return Limit(systemMemory() / 2) })
 
-func firstNumber(path string) (int64, bool) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return 0, false
-	}
-	for word := range strings.FieldsSeq(string(text)) {
-		if n, err := strconv.ParseInt(word, 10, 64); err == nil && n > 0 {
-			return n, true
-		}
-	}
-	return 0, false
-}
+// assumedMemory is for a system that does not tell.
+const assumedMemory int64 = 8 << 30
