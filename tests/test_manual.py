@@ -9,6 +9,8 @@ import pytest
 import manual
 from installed import ROOT, WARNINGS, install, run
 
+NANOARROW = ROOT / "build" / "out" / "nanoarrow"
+
 # A part of what each example prints.
 EXAMPLES = {
     "cdc_upsert.py": "the table equals its source",
@@ -16,6 +18,7 @@ EXAMPLES = {
     "feature_lookup.py": "[1234, 42, -1], 'clicks_7d': [0, 99, None], 'spend_30d': [8.5, 10.5, None]}\n"
     "at training: {'user_id': [1234, 42], 'clicks_7d': [34, 42], 'spend_30d': [8.5, 10.5]}\n",
     "flights.py": "2 updated and 2 inserted",
+    "prices_nanoarrow.c": "cocoa: unknown\ntea: 3.50\n",
     "stock.c": "1 updated, 1 inserted\nsku 102: 40\nsku 103: 7\nsku 104: 9\n",
 }
 
@@ -31,9 +34,13 @@ def variables(tmp_path_factory):
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.*")), ids=name_of)
 def test_example(example, variables, tmp_path):
-    script = f'cc -std=c99 {WARNINGS} "$0" $(pkg-config --cflags --libs paimonidx) && ./a.out shop.db/stock'
+    script = f'cc -std=c99 {WARNINGS} "$0" "$@" $(pkg-config --cflags --libs paimonidx) && ./a.out shop.db/stock'
+    extra = []
+    if "nanoarrow" in example.name:
+        run("make", "nanoarrow", cwd=ROOT)
+        extra = ["-isystem", NANOARROW, NANOARROW / "nanoarrow.c"]
     command = ["sh", "-c", script] if example.suffix == ".c" else [sys.executable]
-    assert EXAMPLES[example.name] in run(*command, example, cwd=tmp_path, env=os.environ | variables)
+    assert EXAMPLES[example.name] in run(*command, example, *extra, cwd=tmp_path, env=os.environ | variables)
 
 
 @pytest.mark.parametrize("page", [page for page in manual.PAGES if manual.runnable(page)], ids=name_of)

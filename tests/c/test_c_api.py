@@ -36,7 +36,8 @@ def build(source, directory):
 
 
 @pytest.mark.parametrize(
-    "source", ["catalog.c", "changes.c", "events.c", "file_limit.c", "main_job.c", "misuse.c", "threads.cpp"]
+    "source",
+    ["catalog.c", "changes.c", "events.c", "file_limit.c", "main_job.c", "misuse.c", "text_rows.c", "threads.cpp"],
 )
 def test_program(source, tmp_path):
     run(build(HERE / source, tmp_path), tmp_path / "shop.db" / "orders")
