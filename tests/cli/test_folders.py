@@ -41,7 +41,9 @@ def test_what_other_programs_partition_loads_back(cli, writer):
     cities = ["a/b=c", "100% + ü", None, "New York"]
     data = pa.table({"id": range(4), "day": [date(2026, 1, 31)] * 3 + [None], "city": cities})
     if writer == "pyarrow":
-        pyarrow.dataset.write_dataset(data, "in", format="csv", partitioning=["day", "city"], partitioning_flavor="hive")
+        pyarrow.dataset.write_dataset(
+            data, "in", format="csv", partitioning=["day", "city"], partitioning_flavor="hive"
+        )
     else:
         kept = "columns" in writer
         duckdb.sql(f"COPY data TO 'in' (FORMAT parquet, PARTITION_BY (day, city), WRITE_PARTITION_COLUMNS {kept})")

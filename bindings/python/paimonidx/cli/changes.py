@@ -33,7 +33,8 @@ def show(args: Namespace) -> None:
         args.parser.error("--follow writes text as it comes; redirect the output in place of --output or Parquet")
     table = _open(args, {"paimonidx.variant-as": "json"})
     # The columns are fixed, so that those under a header stay the same when the schema changes.
-    selection = {"filter": flags.condition(args), "columns": _columns(args.columns, table.schema) or table.schema.names}
+    columns = _columns(args.columns, table.schema) or table.schema.names
+    selection: dict[str, Any] = {"filter": flags.condition(args), "columns": columns}
     latest = table.snapshot_id or 0
     nothing = table.changes(latest, latest or None, **selection)  # which checks them before a consumer is made
     polls = _consumed(args, table, selection) if args.consumer is not None else _ranges(args, table, selection)
@@ -76,7 +77,7 @@ def _ranges(args: Namespace, table: Table, selection: dict[str, Any]) -> Iterato
 
 def list_consumers(args: Namespace) -> None:
     consumers = _open(args).consumers()
-    columns = {
+    columns: dict[str, Any] = {
         "name": pa.array([one.name for one in consumers], pa.string()),
         "next_snapshot": pa.array([one.next_snapshot for one in consumers], pa.int64()),
         "updated": pa.array([one.updated_millis for one in consumers], pa.timestamp("ms", "UTC")),

@@ -51,7 +51,9 @@ def _check(args: Namespace) -> None:
 
 
 def _all_sql(args: Namespace) -> str:
-    texts = [text for one in args.clauses for text in (*one.conditions, *(part for pair in one.values for part in pair))]
+    texts = [
+        text for one in args.clauses for text in (*one.conditions, *(part for pair in one.values for part in pair))
+    ]
     return "\n".join([*texts, args.order_by or "", *(args.excepted or ())])
 
 
@@ -121,7 +123,9 @@ def add_commands(group: Any) -> None:
     purpose = "columns of FILE that only --set may write"
     add("--except", dest="excepted", type=flags.names, action="extend", metavar="A,B", help=purpose)
     flags.add_params(parser)
-    clauses = parser.add_argument_group("clauses (each row takes the first that holds; SQL names source.a and target.a)")
+    clauses = parser.add_argument_group(
+        "clauses (each row takes the first that holds; SQL names source.a and target.a)"
+    )
     listed: dict[str, dict[str, Any]] = {
         "--when-matched": {"choices": ["update", "delete"], "help": "for the table's rows whose key is in FILE"},
         "--when-not-matched": {"choices": ["insert"], "help": "for FILE's rows whose key is not in the table"},

@@ -80,13 +80,13 @@ class Files:
             if not source.is_blank or (file is found[-1] and not self._files):
                 self._add(file, _open(file, source, settings, schema), is_last=file is found[-1])
         if not self._files:
-            raise InvalidInputError(f"{self.name} has neither columns nor rows")
+            raise InvalidInputError(f"{self.name} has no object with the name of a column")
         self.names = list(dict.fromkeys(name for names in self._names_by_file.values() for name in names))
         self._check_columns()
 
     def _add(self, file: Found, opened: _Opened, *, is_last: bool) -> None:
         content = opened.content
-        if not content.has_columns and (self._files or not is_last):
+        if not content.has_columns and (self._files or not is_last or self._schema is None):
             return
         if self._schema is None:
             self._check_new_names(opened)
@@ -185,8 +185,9 @@ def _column(field: Type, batch: pa.RecordBatch, constants: pa.RecordBatch | None
     in_path = constants[field.name] if constants is not None and field.name in constants.schema.names else None
     try:
         if field.name not in batch.schema.names:
-            absent = pa.array(["+I" if field.name == ROW_KIND.name else None])
-            return pa.repeat((absent if in_path is None else in_path).cast(field.type)[0], len(batch))
+            absent: Column = pa.array(["+I" if field.name == ROW_KIND.name else None])
+            constant: Column = absent if in_path is None else in_path
+            return pa.repeat(constant.cast(field.type)[0], len(batch))
         values: Column = batch[field.name]
         if in_path is not None and (row := _first_other(values, in_path)) is not None:
             raise InvalidInputError(

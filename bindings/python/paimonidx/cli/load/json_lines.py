@@ -42,9 +42,9 @@ class JsonCells(Cells):
         self._find_keys()
         self.names = list(dict.fromkeys(name for name in self._columns.values() if name is not None))
         if not self.names:
-            if schema is None or self._columns:
+            if self._columns:
                 raise InvalidInputError(f"{source.name} has no object with the name of a column")
-            self.names, self.has_columns = schema.names, False
+            self.names, self.has_columns = [] if schema is None else schema.names, False
 
     def _spans(self) -> Iterator[tuple[int, int]]:
         start, size = self.source.start, len(self.source.data)
