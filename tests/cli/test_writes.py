@@ -73,6 +73,7 @@ def test_delete(cli, save, rows):
     assert cli("delete", T, "note = $note", "--param", "note=a").out == "deleted 1 row (snapshot 2)\n"
     assert "deleted 0 rows" in cli("delete", T, "--keys", "-", stdin="id,note\n2,c\n").out
     assert "deleted 0 rows" in cli("delete", T, "--keys", save("none.json", "[]")).out
+    assert "--on leaves" in cli("delete", T, "--keys", "-", stdin="id,why\n2,asked\n", code=1).err
     assert "deleted 1 row" in cli("delete", T, "--keys", "-", "--on", "id", stdin="ID,note,why\n2,c,asked\n").out
     assert rows() == "3,30,c"
 

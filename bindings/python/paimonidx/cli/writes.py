@@ -185,7 +185,9 @@ def _keys(args: Namespace, table: Table) -> tuple[load.Files, pa.Schema]:
         raise InvalidInputError(f"--on: the table has no column {quoted(unknown[0])}")
     if key:
         schema = pa.schema(map(schema.field, dict.fromkeys(key)))
-    files = open_files(args, schema, ignore_extra_columns=bool(key), partition_by=table.partition_by)
+    files = open_files(
+        args, schema, ignore_extra_columns=bool(key), leave_out_flag="--on", partition_by=table.partition_by
+    )
     if absent := [name for name in key if name not in files.names]:
         raise InvalidInputError(f"{files.name} lacks the key column {quoted(absent[0])}")
     return files, schema
@@ -212,13 +214,18 @@ def add_strategy(parser: ArgumentParser) -> None:
     parser.add_argument("--strategy", choices=["patch", "move", "auto"], help=purpose)
 
 
+def _add_missing_as_null(parser: ArgumentParser) -> None:
+    purpose = "take a column that only some files or JSON rows lack for NULL"
+    parser.add_argument("--missing-as-null", action="store_true", help=purpose)
+
+
 def add_matching(parser: ArgumentParser) -> None:
     """Adds the input of a command that matches it with the table's rows."""
     flags.add_input(parser)
     add = parser.add_argument
     add("--on", type=flags.names, action="extend", metavar="A,B", help="the key; default: the primary key")
     add("--duplicates", choices=["last", "error"], default="last", help="for a key that FILE repeats; default: last")
-    add("--missing-as-null", action="store_true", help="take a column that only some files or JSON rows lack for NULL")
+    _add_missing_as_null(parser)
     add_strategy(parser)
     flags.add_commit_conditions(parser)
 
@@ -302,7 +309,7 @@ def _add_delete(group: Any) -> None:
     add("--keys", dest="files", nargs="+", action="extend", metavar="FILE", help=flags.FILES)
     add("--on", type=flags.names, action="extend", metavar="A,B", help="the key; default: all columns of FILE")
     flags.add_reading(parser)
-    parser.set_defaults(missing_as_null=False)
+    _add_missing_as_null(parser)
     flags.add_commit_conditions(parser)
 
 

@@ -103,10 +103,10 @@ class Names:
         alike = self._alike.get(_folded(name), [])
         return alike[0] if len(alike) == 1 else None
 
-    def unknown(self, name: str) -> str:
+    def unknown(self, name: str, flag: str) -> str:
         close = difflib.get_close_matches(name.lower(), self._columns, 1)
         hint = f"did you mean {quoted(close[0])}?" if close else f"it has {', '.join(map(quoted, self._columns))}."
-        return f"the table has no column {quoted(name)}; {hint} --ignore-extra-columns leaves such columns out"
+        return f"the table has no column {quoted(name)}; {hint} {flag} leaves such columns out"
 
 
 class Cells(ABC):
@@ -170,7 +170,7 @@ class Cells(ABC):
         if not self.settings.ignore_extra_columns:
             if like_row_kind:
                 raise InvalidInputError(f"{place()}: the table has no column {quoted(name)}; {advice}")
-            raise InvalidInputError(f"{place()}: {self._table_names.unknown(name)}")
+            raise InvalidInputError(f"{place()}: {self._table_names.unknown(name, self.settings.leave_out_flag)}")
         if like_row_kind:
             self.settings.tell("warning", f"{place()}: column {quoted(name)} is left out; {advice}")
         return None

@@ -122,7 +122,7 @@ class DelimitedCells(Cells):
                 if at < len(cells) and (cells[at] or "").strip():
                     raise InvalidInputError(
                         f"{self.source.place(record.offsets[at])}: field {at + 1} has a value, but no name in the "
-                        "header; name it, or pass --ignore-extra-columns"
+                        f"header; name it, or pass {self.settings.leave_out_flag}"
                     )
             yield record
 

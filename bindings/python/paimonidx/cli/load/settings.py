@@ -28,6 +28,7 @@ class Settings:
     partition_by: Sequence[str] = ()  # the table's
     defaulted: Sequence[str] = ()  # the columns that get a default, not NULL, from rows that lack them
     merge_sql: str | None = None  # all SQL of a merge, which may name columns that the table lacks
+    leave_out_flag: str = "--ignore-extra-columns"  # for advice
     reopened: bool = False  # whether the notes on the file have been given
 
     def tell(self, level: str, text: str) -> None:
