@@ -34,14 +34,13 @@ type TableInfo struct {
 	PartitionBy []string          `json:"partition_by"`
 	PrimaryKey  []string          `json:"primary_key"`
 	Options     map[string]string `json:"options"`
+	Defaults    map[string]string `json:"defaults,omitempty"` // the text of each default value, by column
 }
 
 // ColumnInfo is a column with its Paimon type.
 type ColumnInfo struct {
 	Name string `json:"name"`
 	Type string `json:"type"`
-	// Default is the text of its default value, if it has one.
-	Default *string `json:"default,omitempty"`
 }
 
 // Info describes the table without reading its manifests.
@@ -54,6 +53,7 @@ func (t *Table) Info(ctx context.Context) (TableInfo, error) {
 	info := TableInfo{
 		Path: layout.Meta.Root, Branch: layout.Meta.Ref().Branch, SchemaID: s.ID, Options: map[string]string{},
 		PartitionBy: append([]string{}, s.PartitionKeys...), PrimaryKey: append([]string{}, s.PrimaryKeys...),
+		Defaults: map[string]string{},
 	}
 	if ref := layout.Meta.Ref(); ref.Table != "" {
 		info.Name = ref.Name().String()
@@ -63,7 +63,10 @@ func (t *Table) Info(ctx context.Context) (TableInfo, error) {
 		info.SnapshotID = snapshot.ID
 	}
 	for _, f := range s.Fields {
-		info.Columns = append(info.Columns, ColumnInfo{f.Name, f.Type.String(), f.Default})
+		info.Columns = append(info.Columns, ColumnInfo{f.Name, f.Type.String()})
+		if f.Default != nil {
+			info.Defaults[f.Name] = *f.Default
+		}
 	}
 	return info, nil
 }
