@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"paimonidx/core/internal/base/cache"
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/par"
 	"paimonidx/core/internal/base/storage"
@@ -128,13 +129,22 @@ func (tv *treeView) loadIndex(ctx context.Context, trees []*tree) (*bucket.Index
 	return index, nil
 }
 
+// hashFile is the content of a hash index file in the cache.
+type hashFile []byte
+
 func (tv *treeView) readIndexFile(ctx context.Context, entry *meta.IndexFile) (path string, data []byte, err error) {
 	if path, err = tv.Meta.IndexPath(tv.Schema, entry); err != nil {
 		return path, nil, err
 	}
-	if data, err = tv.Meta.FS.ReadFile(ctx, path); err == nil && int64(len(data)) != entry.Size {
-		err = errs.Corrupt(path, "it has %d bytes, but its manifest entry says %d", len(data), entry.Size)
+	file, err := tv.Meta.FS.Open(ctx, path, entry.Size)
+	if err != nil {
+		return path, nil, err
 	}
+	defer file.Close()
+	data, err = cache.Load(cache.Key{File: file.ID()}, func() (hashFile, int64, error) {
+		data := make(hashFile, file.Size())
+		return data, file.Size(), file.ReadAt(data, 0)
+	})
 	return path, data, err
 }
 

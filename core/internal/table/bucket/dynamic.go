@@ -3,6 +3,7 @@ package bucket
 import (
 	"encoding/binary"
 	"maps"
+	"math/bits"
 	"slices"
 
 	"paimonidx/core/internal/base/errs"
@@ -33,30 +34,22 @@ func NewIndex(target, most int64) *Index {
 	return x
 }
 
-// Load adds the index file of a bucket.
+// Load adds the index file of a bucket. It keeps data and never changes it.
 func (x *Index) Load(bucket int32, path string, data []byte) error {
 	if len(data)%4 != 0 {
 		return errs.Corrupt(path, "its %d bytes are not a list of hashes", len(data))
 	}
-	x.files[bucket] = append(x.files[bucket], data...)
+	if earlier := x.files[bucket]; earlier != nil {
+		data = slices.Concat(earlier, data)
+	}
+	x.files[bucket] = slices.Clip(data)
 	return nil
 }
 
 // Assign replaces each hash by its bucket. A known hash keeps its own, and a new one
 // goes to the first with room.
 func (x *Index) Assign(hashes []int32) error {
-	// One pass over the files costs less than a table of them all, for a write is mostly the smaller.
-	buckets := make(map[int32]int32, len(hashes))
-	for _, hash := range hashes {
-		buckets[hash] = -1
-	}
-	for bucket, data := range x.files {
-		for ; len(data) > 0; data = data[4:] {
-			if hash := int32(binary.BigEndian.Uint32(data)); buckets[hash] < 0 {
-				buckets[hash] = bucket
-			}
-		}
-	}
+	buckets := x.bucketsOf(hashes)
 	var open int32
 	for i, hash := range hashes {
 		if hashes[i] = buckets[hash]; hashes[i] >= 0 {
@@ -75,6 +68,28 @@ func (x *Index) Assign(hashes []int32) error {
 		hashes[i], buckets[hash] = bucket, bucket
 	}
 	return nil
+}
+
+// bucketsOf returns the bucket of each of hashes, or -1. One pass over the files costs
+// less than a table of them all, for a write is mostly the smaller.
+func (x *Index) bucketsOf(hashes []int32) map[int32]int32 {
+	buckets := make(map[int32]int32, len(hashes))
+	// A bit for each sought hash spares nearly every stored one the map.
+	sought := make([]uint64, 1<<max(bits.Len(uint(len(hashes))), 9))
+	mask := uint32(len(sought) - 1)
+	for _, hash := range hashes {
+		buckets[hash] = -1
+		sought[uint32(hash)>>6&mask] |= 1 << (hash & 63)
+	}
+	for bucket, data := range x.files {
+		for ; len(data) >= 4; data = data[4:] {
+			hash := binary.BigEndian.Uint32(data)
+			if sought[hash>>6&mask]>>(hash&63)&1 != 0 && buckets[int32(hash)] < 0 {
+				buckets[int32(hash)] = bucket
+			}
+		}
+	}
+	return buckets
 }
 
 // Len returns the number of hashes.
