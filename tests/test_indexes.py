@@ -166,13 +166,28 @@ def test_analyze_adds_the_work_of_each_stage(path):
     assert (plan.rows_read, plan.rows_returned) == (10, 5) and plan.bytes_read > 0
 
 
-def test_files_are_pruned_by_their_typed_key_bounds(path):
+def test_totalare_pruned_by_their_typed_key_bounds(path):
     """In the byte order of their keys, the negative numbers would come last."""
     t = create(path, {"a": [0] * 100, "b": range(-50, 50)})
     t.build_index(["a", "b"], options={"sorted-index.records-per-range": 10})
     for where, pruned, count in [("a = 0 AND b = -7", 9, 1), ("a = 0 AND b BETWEEN -5 AND 5", 8, 11), ("a = 1", 10, 0)]:
         assert f"10 index files, {pruned} pruned by key bounds" in t.scan(where).explain().text
         assert t.scan(where).count() == count
+
+
+def test_key_bounds_prune_among_many_partitions(path):
+    keys = [None if p == 70 else 10 * p for p in range(150)]
+    keys[140] = 30
+    t = create(path, {"p": range(150), "k": keys}, ["k"], partition_by=["p"])
+    for where, total, found in [
+        ("k = 30", 150, [3, 140]),
+        ("k IN (630, 640, 1490)", 150, [63, 64, 149]),
+        ("k IS NULL", 150, [70]),
+        ("k = 30 AND p >= 10", 140, [140]),
+        ("k = 1000 AND p >= 10", 140, [100]),
+    ]:
+        assert f"{total} index files, {total - len(found)} pruned by key bounds" in t.scan(where).explain().text
+        assert sorted(t.scan(where).to_arrow()["p"].to_pylist()) == found
 
 
 def test_a_composite_never_orders_rows_or_covers_for_its_first_column(path):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"sync"
 
 	"paimonidx/core/internal/base/errs"
 	"paimonidx/core/internal/base/storage"
@@ -19,6 +20,9 @@ type Coverage struct {
 	Rows  rowset.Set // recorded and fresh
 	Stale rowset.Set // recorded, but not to be trusted
 	Parts []Part     // those that have rows in Rows
+
+	divide  sync.Once
+	divided []block
 }
 
 // Part is index files that number the same rows. They divide the keys among them,

@@ -109,28 +109,37 @@ type target struct {
 // selectFiles finds the files that may hold the keys of a probe among the rows of scope.
 func (path *Path) selectFiles(probe *Node, scope rowset.Set) {
 	path.targets, path.Files = path.targets[:0], 0
-	for i := range path.Coverage.Parts {
-		p := &path.Coverage.Parts[i]
-		if !p.Overlaps(scope) {
+	for _, b := range path.Coverage.blocks() {
+		// Keys that are divided by partition are not in one order.
+		if b.bounds != nil && probe.byPartition == nil && len(b.bounds.Select(probe.intervals)) == 0 {
+			path.Files += b.filesIn(scope)
 			continue
 		}
-		sought := probe.intervals
-		if probe.byPartition != nil && p.Partition != nil {
-			sought = probe.byPartition[p.Partition.Key]
-		}
-		if p.Truncated {
-			sought = toMicroseconds(sought)
-		}
-		for file, bounds := range p.Bounds {
-			t := target{p, file, sought}
-			if bounds != nil {
-				t.intervals = bounds.Select(sought)
-			}
-			if len(t.intervals) > 0 {
-				path.targets = append(path.targets, t)
+		for i := range b.parts {
+			if b.parts[i].Overlaps(scope) {
+				path.selectIn(&b.parts[i], probe)
 			}
 		}
-		path.Files += len(p.Bounds)
 	}
 	path.Pruned = path.Files - len(path.targets)
+}
+
+func (path *Path) selectIn(p *Part, probe *Node) {
+	sought := probe.intervals
+	if probe.byPartition != nil && p.Partition != nil {
+		sought = probe.byPartition[p.Partition.Key]
+	}
+	if p.Truncated {
+		sought = toMicroseconds(sought)
+	}
+	for file, bounds := range p.Bounds {
+		t := target{p, file, sought}
+		if bounds != nil {
+			t.intervals = bounds.Select(sought)
+		}
+		if len(t.intervals) > 0 {
+			path.targets = append(path.targets, t)
+		}
+	}
+	path.Files += len(p.Bounds)
 }

@@ -122,3 +122,24 @@ func (m Meta) Select(sorted []Interval) []Interval {
 	sorted = sorted[sort.Search(len(sorted), func(i int) bool { return !sorted[i].endsBefore(low) }):]
 	return sorted[:sort.Search(len(sorted), func(i int) bool { return sorted[i].startsAfter(high) })]
 }
+
+// Enclosing returns bounds that select whatever one of all does. It returns nil if
+// one of them is nil, disordered or widened.
+func Enclosing(all []*Meta) *Meta {
+	out := &Meta{}
+	for _, m := range all {
+		if m == nil || m.Disordered || m.span.Lo != nil {
+			return nil
+		}
+		if out.HasNulls = out.HasNulls || m.HasNulls; m.Min == nil {
+			continue
+		}
+		if out.Min == nil || comparePrefixes(m.Min, out.Min) < 0 {
+			out.Min = m.Min
+		}
+		if out.Max == nil || comparePrefixes(m.Max, out.Max) > 0 {
+			out.Max = m.Max
+		}
+	}
+	return out
+}
