@@ -126,7 +126,7 @@ def append(args: Namespace) -> None:
         args.parser.error("--where says which rows to replace, so it needs --mode overwrite")
     table = _open(args)
     schema = table.schema
-    defaulted = [column["name"] for column in table._describe()["columns"] if "default" in column]
+    defaulted = list(table._describe().get("defaults", ()))
     files = open_files(
         args, schema, primary_key=table.primary_key, partition_by=table.partition_by, defaulted=defaulted
     )
