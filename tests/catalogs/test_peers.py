@@ -56,7 +56,7 @@ def test_schema_changes_both_ways(place, peer_in):
     assert java.read(place.path).column_names == ["id", "v", "ours", "both"]
 
 
-@on("rest", "hive2", "postgresql")
+@on("rest", "hive4", "postgresql")
 def test_wider_types_and_new_members(place, peer_in):
     java = peer_in(place)
     t = place.catalog.create_table(place.name, "id INT, r ROW<a INT>, l ARRAY<ROW<b FLOAT>>, m MAP<STRING, INT>")
@@ -97,3 +97,13 @@ def test_a_change_that_hive_refuses_changes_nothing(place):
     with pytest.raises(pi.InvalidInputError, match=r"disallow\.incompatible") as caught:
         t.drop_column("b")
     assert (caught.value.committed, t.schema.names) == (False, ["a", "b", "c"])
+
+
+@on("hive2")
+def test_hive_widens_a_column_but_no_member(place):
+    t = place.catalog.create_table(place.name, "id INT, m MAP<STRING, INT>")
+    t.alter_column("id", type="BIGINT")
+    before = t.schema
+    with pytest.raises(pi.InvalidInputError, match=r"disallow\.incompatible"):
+        t.alter_column("m.value", type="BIGINT")
+    assert t.schema == before and str(before.field("id").type) == "int64"

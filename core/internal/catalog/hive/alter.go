@@ -64,7 +64,7 @@ func (m *metastore) alter(ctx context.Context, name catalog.Name, altered record
 	environment := record{1: textMap(map[string]string{"DO_NOT_UPDATE_STATS": "true"})}
 	_, err := m.change(ctx, "alter_table_with_environment_context", record{1: name.Database, 2: name.Table, 3: altered, 4: environment})
 	if threw(err, 1) && strings.Contains(err.Error(), "incompatible") {
-		return errs.Invalid("%w; Hive matches columns by position, unless its hive.metastore.disallow.incompatible.col.type.changes is false", err)
+		return errs.Invalid("%w; Hive matches columns by position and keeps nested types fixed, unless its hive.metastore.disallow.incompatible.col.type.changes is false", err)
 	} else if threw(err, 1) {
 		return errs.Invalid("%w", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -159,7 +160,7 @@ func parseTagExpiry(data []byte) time.Time {
 	if err != nil {
 		return time.Time{}
 	}
-	at := append(e.Created, 0, 0) // Java leaves out seconds and nanoseconds that are 0
+	at := slices.Concat(e.Created, []int{0, 0}) // Java leaves out seconds and nanoseconds that are 0
 	return time.Date(at[0], time.Month(at[1]), at[2], at[3], at[4], at[5], at[6], time.UTC).Add(lifetime)
 }
 
