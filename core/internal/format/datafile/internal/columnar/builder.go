@@ -99,7 +99,7 @@ func (b *Builder) Vector(a *vec.Arena) (v *vec.Vector, err error) {
 	if b.Type.Kind != types.Row {
 		values := b.Values
 		if !b.reserved {
-			values.Fixed = a.Bytes(len(b.Fixed))
+			values.Fixed = a.Bytes(b.Len * b.Width)[:len(b.Fixed)] // Finish spreads them over the NULL rows too
 			copy(values.Fixed, b.Fixed)
 		}
 		values.Finish(a, v)
