@@ -33,6 +33,7 @@ LEAVES = {
     "timestamp": ["{}.ts", "TIMESTAMP '2024-02-29 12:00:00.5'"],
     "bool": ["{}.ok", "{}.n > 2", "{}.s IS NULL", "{}.id IN (1, 2, 3, 5, 8, 13)"],
 }
+# A constant DOUBLE is compared with a decimal exactly, and not as in DuckDB, so that form has a cast.
 FORMS = {
     "int": """<int> + <int>; <int> - <int> * 2; <int> * <int> % 97; <int> // nullif(<int>, 0); -(<int>); abs(<int>);
         length(<text>); <date> - <date>; year(<date>) % 100; extract(month FROM <timestamp>); hour(<timestamp>);
@@ -51,7 +52,8 @@ FORMS = {
     "timestamp": """<timestamp> + INTERVAL 1 MONTH; <date> - INTERVAL '36 hours'; <timestamp> + INTERVAL (<int>) DAY;
         <timestamp> - INTERVAL '1' YEAR; date_trunc('week', <timestamp>); date_trunc('quarter', <timestamp>);
         date_trunc('hour', <timestamp>); CAST(<date> AS TIMESTAMP); CAST(<timestamp>::STRING AS TIMESTAMP)""",
-    "bool": """<int> < <int>; <decimal> >= <int>; <double> > <decimal>; <text> <> <text>; <date> <= <timestamp>;
+    "bool": """<int> < <int>; <decimal> >= <int>; <text> <> <text>; <date> <= <timestamp>;
+        <double> > CAST(<decimal> AS DOUBLE);
         <int> BETWEEN <int> AND 20; <int> IN (1, 2, <int>); <text> LIKE 'a%'; <text> IS DISTINCT FROM <text>;
         <int> IS NOT DISTINCT FROM <int>; <decimal> IS NULL; NOT <bool>; <bool> AND <bool>; <bool> OR <bool>;
         <bool> = <bool>; <bool> IS NOT TRUE; starts_with(<text>, <text>); contains(<text>, 'b')""",

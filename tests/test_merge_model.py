@@ -62,6 +62,7 @@ def test_filters_and_values(path, db, seed):
         assert sorted(row for split in found.plan().splits for row in rows(split)) == wanted, condition
     for _ in range(30):
         values = {column: expression(random, sort, [""]) for column, sort in SORTS.items()}
+        values["price"] += " + 0"  # a lone literal with more decimal places than its column is refused
         t.update({column: pi.sql(text) for column, text in values.items()}, "TRUE")
         db.execute("UPDATE t SET " + ", ".join(f"{column} = {text}" for column, text in values.items()))
         for column, text in values.items():
@@ -69,6 +70,12 @@ def test_filters_and_values(path, db, seed):
             assert dict(rows(t.scan(columns=["id", column]))) == dict(wanted), text
         t.append(data, mode="overwrite")
         load(db, "t", data)
+
+
+def test_a_constant_null_keeps_its_type(path):
+    t = create(path, {"n": [1]})
+    t.update({"n": pi.sql("coalesce(nullif(DATE '2024-01-31', DATE '2024-01-31') - DATE '2024-01-01', 7)")}, "TRUE")
+    assert rows(t) == [(7,)]
 
 
 def add_clause(random, merge, when, last):

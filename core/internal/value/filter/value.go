@@ -214,7 +214,9 @@ func (p *parser) computed(at int, value *expr.Value, err error) term {
 			panic(p.refuse(at, "cannot compute this value: %w", err))
 		}
 		constant := p.element(at, v, 0)
-		constant.folded = true
+		if constant.folded = true; v.IsNull(0) {
+			constant.literalType = v.Type // it still decides what an operator means
+		}
 		return constant
 	}
 	field := &types.Field{ID: firstComputedID - len(p.computations), Name: brief(p.source[at:p.lastEnd]), Type: value.Type}
