@@ -57,6 +57,9 @@ func goPlanScan(call *C.pidx_call, o *C.paimonidx_scan_options, out *C.uintptr_t
 			NoIndex:    bool(o.no_index),
 			Deferred:   bool(o.deferred),
 		}
+		if o.reserved != 0 {
+			a.fail(&statusError{C.PAIMONIDX_UNSUPPORTED, "an option is set that this libpaimonidx lacks"})
+		}
 		options.BlobDescriptors = o.blob_descriptors != 0
 		if o.has_limit {
 			options.Limit = new(a.nonNegative("limit", o.limit))

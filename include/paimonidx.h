@@ -419,6 +419,7 @@ typedef struct paimonidx_scan_options {
     const char *search_mode; /* "full" (the default), "detail", or "fast", which skips rows that no index covers */
     bool no_index;           /* ignore the indexes */
     bool deferred;           /* query the indexes when splits are read, not when they are planned */
+    int64_t reserved;        /* must be 0: programs set it to see an unknown option refused */
     int64_t blob_descriptors; /* if not 0, each BLOB is given as a descriptor for paimonidx_open_blob */
     /* The next three ways to read give the order of the rows, and hold them all in memory. */
     int64_t aligned; /* if not 0, one row for each of keys, with NULLs for a miss; several for one key are an error */

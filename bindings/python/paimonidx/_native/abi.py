@@ -92,6 +92,7 @@ class ScanOptions(Structure):
         search_mode=c_char_p,
         no_index=c_bool,
         deferred=c_bool,
+        reserved=c_int64,
         blob_descriptors=c_int64,
         aligned=c_int64,
         positions=c_void_p,
