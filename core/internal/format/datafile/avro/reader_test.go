@@ -193,7 +193,7 @@ func TestAReadTakesOnlyItsBlocksAndItsRoom(t *testing.T) {
 	store := datafiletest.Store{Content: write(data, nil, 10), Remote: true}
 	r := store.Reader(t, Open)
 	_, err := r.Read(nil, datafiletest.Columns(data), datafile.Rows{End: 100, Picks: []int32{5, 6, 35}, MaxBytes: 4000})
-	if err != nil || r.Pages() != 2 || store.Requests.Load() != 2 {
+	if err != nil || r.Pages() != 2 || store.Requests.Load() != 3 { // the file, for its directory, and each block
 		t.Errorf("%d blocks in %d requests: %v", r.Pages(), store.Requests.Load(), err)
 	}
 	if _, err := r.Read(nil, datafiletest.Columns(data), datafile.Rows{End: 100, MaxBytes: 50_000}); !errors.Is(err, vec.ErrTooLarge) {

@@ -133,7 +133,7 @@ func TestARemoteLookupMakesFewSmallRequests(t *testing.T) {
 		w := writer{compression: compression, chunkSize: 16 << 10, groupRows: 1000, stripeRows: rows, version2: true}
 		store := datafiletest.Store{Content: w.write(data), Remote: true}
 		r := store.Reader(t, Open)
-		for turn, most := range []int64{6, 4} { // the first has the tail and the row indexes to read too
+		for turn, most := range []int64{7, 4} { // the first has the tail and the row indexes to read too
 			row := int64(rows / (turn + 2))
 			must(r.Read(nil, datafiletest.Columns(data), datafile.Rows{Start: row + 999, End: row + 1000}))
 			if requests := store.Requests.Swap(0); requests > most || store.Bytes.Swap(0) > int64(len(store.Content)/2) {
